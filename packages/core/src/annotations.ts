@@ -1,0 +1,76 @@
+import { defaultValues, isUnset, type Settings, type SettingValues } from './config/settings.ts';
+import { values } from './config/values.ts';
+import { FairleadError } from './errors.ts';
+import type { Service } from './kubernetes.ts';
+import { warning, type Notice } from './plan.ts';
+import { closest } from './text.ts';
+
+/** Those that mean the same on every cloud. */
+export const commonAnnotations = {
+  sourceRanges: {
+    key: 'service.beta.kubernetes.io/load-balancer-source-ranges',
+    type: values.list(values.cidr),
+    doc: 'The sources that may connect. `spec.loadBalancerSourceRanges` wins when it is set.',
+  },
+  paused: {
+    key: 'fairlead/paused',
+    type: values.boolean,
+    default: 'false',
+    doc: 'Stops every write to the cloud for this Service, deletion included.',
+  },
+  shareWith: {
+    key: 'fairlead/share-with',
+    type: values.list(values.text),
+    doc: "Who may newly join this Service's load balancer or address from another namespace: `namespace`, `namespace/name` or `*`.",
+  },
+  rebuild: {
+    key: 'fairlead/rebuild',
+    type: values.boolean,
+    default: 'false',
+    doc: 'Lets a vanished load balancer be rebuilt even while a mass rebuild is held.',
+  },
+} satisfies Settings;
+
+/** Throws an `invalid` error that names the first bad annotation. Pass only those that you need. */
+export function readAnnotations<S extends Settings>(service: Service, settings: S): SettingValues<S> {
+  const given = service.metadata.annotations ?? {};
+  const result: Record<string, unknown> = defaultValues(settings);
+  for (const [name, setting] of Object.entries(settings)) {
+    const key = [setting.key, ...(setting.aliases ?? [])].find((known) => given[known] !== undefined);
+    const text = key === undefined ? undefined : given[key];
+    if (text === undefined || isUnset(setting, text)) continue;
+    try {
+      result[name] = setting.type.parse(text);
+    } catch (error) {
+      if (!(error instanceof FairleadError)) throw error;
+      const fix = error.fix ?? 'Correct or remove the annotation.';
+      throw new FairleadError('invalid', `annotation ${key}: ${error.message}`, { fix });
+    }
+  }
+  return result as SettingValues<S>;
+}
+
+/** A warning for each annotation under one of the prefixes that nothing declares. */
+export function unknownAnnotations(
+  service: Service,
+  settings: Settings,
+  prefixes: readonly string[],
+): Notice[] {
+  const known = Object.values(settings).flatMap(({ key, aliases = [] }) => [key, ...aliases]);
+  return Object.keys(service.metadata.annotations ?? {}).flatMap((key) => {
+    const prefix = prefixes.find((start) => key.startsWith(start));
+    if (prefix === undefined || known.includes(key)) return [];
+    const endings = known.filter((name) => name.startsWith(prefix)).map((name) => name.slice(prefix.length));
+    const guess = closest(key.slice(prefix.length), endings);
+    const hint = guess === undefined ? '' : ` Did you mean ${prefix}${guess}?`;
+    return [warning('UnknownAnnotation', `Annotation ${key} is not known, and has no effect.${hint}`)];
+  });
+}
+
+/** Whether `guest` may newly join what `owner` has. A namespace shares freely within itself. */
+export function sharesWith(owner: Service, guest: Service): boolean {
+  const { name, namespace = 'default' } = guest.metadata;
+  if ((owner.metadata.namespace ?? 'default') === namespace) return true;
+  const { shareWith = [] } = readAnnotations(owner, { shareWith: commonAnnotations.shareWith });
+  return shareWith.some((entry) => ['*', namespace, `${namespace}/${name}`].includes(entry));
+}

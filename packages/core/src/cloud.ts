@@ -1,0 +1,139 @@
+import type { Environment } from './http/dispatcher.ts';
+import type { LoadBalancerStatus, Node, NodeAddress, Service } from './kubernetes.ts';
+import type { Cluster, Mark } from './marks.ts';
+import type { Notice, Plan, Step } from './plan.ts';
+import type { Call, Runtime } from './runtime.ts';
+
+export interface ServiceCall extends Call {
+  /**
+   * The cluster's Services of type LoadBalancer, those being deleted too, for a backend whose resources
+   * are shared. Without it the others are unknown, and a backend leaves alone whatever could be theirs.
+   */
+  services?: (() => readonly Service[]) | undefined;
+  /** The newest eligible nodes. A step that runs after a long wait uses these, not the call's own. */
+  latestNodes?: (() => readonly Node[]) | undefined;
+}
+
+export interface Outcome {
+  status: LoadBalancerStatus;
+  /** To set on the Service; null removes one. */
+  annotations: Record<string, string | null>;
+  notices: Notice[];
+  /** What this call wrote; empty when the cloud was already right. */
+  applied: Step[];
+}
+
+/** Something in the cloud that Fairlead made, or may have made. */
+export interface OwnedResource {
+  resource: string;
+  id: string;
+  name?: string | undefined;
+  address?: string | undefined;
+  /**
+   * `owned` goes when `ensureLoadBalancerDeleted` has run for each of its marks. `kept` is an address that
+   * outlives its Service. `suspect` has no mark and only looks like ours. The last two are never deleted.
+   */
+  standing: 'owned' | 'kept' | 'suspect';
+  marks: Mark[];
+  /** Why it is kept or suspect. */
+  note?: string | undefined;
+}
+
+/** A tree from an address down to its members. */
+export interface Description {
+  resource: string;
+  label: string;
+  health: 'healthy' | 'pending' | 'degraded' | 'failed' | 'unknown';
+  /** The cloud's own state, or the reason that it is not healthy. */
+  detail?: string | undefined;
+  children?: Description[] | undefined;
+}
+
+export interface Finding {
+  /** What was checked, such as `credentials` or `quota`. */
+  check: string;
+  level: 'ok' | 'warning' | 'error';
+  message: string;
+  fix?: string | undefined;
+}
+
+/** The contract of a backend. Every method may be repeated, and called for many Services at once. */
+export interface LoadBalancer {
+  getLoadBalancerName(service: Service): string;
+  /** Undefined when there is none. It never writes. */
+  getLoadBalancer(service: Service, call?: ServiceCall): Promise<LoadBalancerStatus | undefined>;
+  /** Creates, edits or repairs, and resolves once the address serves. */
+  ensureLoadBalancer(service: Service, nodes: readonly Node[], call?: ServiceCall): Promise<Outcome>;
+  /** After a node change. It takes the same path as `ensureLoadBalancer`. */
+  updateLoadBalancer(service: Service, nodes: readonly Node[], call?: ServiceCall): Promise<Outcome>;
+  /** Removes every part. It needs only the Service's UID, namespace and name, and succeeds if nothing is there. */
+  ensureLoadBalancerDeleted(service: Service, call?: ServiceCall): Promise<void>;
+  /** What `ensureLoadBalancer` would write. */
+  planLoadBalancer(service: Service, nodes: readonly Node[], call?: ServiceCall): Promise<Plan>;
+  /** What `ensureLoadBalancerDeleted` would write. */
+  planLoadBalancerDeletion(service: Service, call?: ServiceCall): Promise<Plan>;
+  /** What this cluster marked, or any cluster with `allClusters`; and the suspects. */
+  listOwned(call?: ServiceCall & { allClusters?: boolean | undefined }): Promise<OwnedResource[]>;
+  /** Undefined when there is none. */
+  describeLoadBalancer?(service: Service, call?: ServiceCall): Promise<Description | undefined>;
+  /** For `doctor`: endpoints, networks, routing and quota. It never writes. */
+  check?(nodes: readonly Node[], call?: ServiceCall): Promise<Finding[]>;
+  /** Runs before the Lease is taken, and throws if the backend could not maintain what exists. */
+  checkEstate?(services: readonly Service[], call?: Call): Promise<void>;
+}
+
+export interface InstanceMetadata {
+  providerID: string;
+  addresses: NodeAddress[];
+  instanceType?: string | undefined;
+  zone?: string | undefined;
+  region?: string | undefined;
+  labels?: Record<string, string> | undefined;
+}
+
+/** Callers ask about many nodes at once, and an implementation shares its lists between them. */
+export interface Instances {
+  /** True for a stopped machine too. False gets the Node deleted, so any doubt must throw. */
+  instanceExists(node: Node, call?: Call): Promise<boolean>;
+  instanceShutdown(node: Node, call?: Call): Promise<boolean>;
+  instanceMetadata(node: Node, call?: Call): Promise<InstanceMetadata>;
+}
+
+export interface Route {
+  destination: string;
+  nextHop: string;
+  /** Undefined when the next hop is no node's. */
+  nodeName: string | undefined;
+}
+
+export interface Routes {
+  /** Leaves out a node's route that is only half made, so that it is created again. */
+  listRoutes(nodes: readonly Node[], call?: Call): Promise<Route[]>;
+  createRoute(node: Node, destination: string, call?: Call): Promise<void>;
+  deleteRoute(route: Route, call?: Call): Promise<void>;
+}
+
+/** What one config file gives a controller. A part that the config turns off is absent. */
+export interface Cloud {
+  /** The backend in use, such as `octavia`. */
+  name: string;
+  loadBalancer?: LoadBalancer | undefined;
+  instances?: Instances | undefined;
+  routes?: Routes | undefined;
+  /** What the config files deserve a warning for. The factory also logs them. */
+  warnings: readonly string[];
+  /** Closes connections and stops watching the config. */
+  close(): Promise<void>;
+}
+
+export interface CloudOptions {
+  configFile: string;
+  cluster: Cluster;
+  runtime?: Partial<Runtime> | undefined;
+  /** The default is the process's environment. */
+  env?: Environment | undefined;
+  userAgent?: string | undefined;
+}
+
+/** Reads the config and logs in. A bad config or refused credentials reject. */
+export type CloudFactory = (options: CloudOptions) => Promise<Cloud>;

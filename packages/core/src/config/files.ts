@@ -1,0 +1,58 @@
+import { createReadStream } from 'node:fs';
+import { buffer } from 'node:stream/consumers';
+import { configError, explain } from '../errors.ts';
+import type { Runtime } from '../runtime.ts';
+
+export const MAX_CONFIG_BYTES = 4 * 2 ** 20;
+const CHECK_EVERY_MS = 5000;
+
+/** A UTF-8 file without its byte-order mark. */
+export async function readConfigFile(file: string, maxBytes = MAX_CONFIG_BYTES): Promise<string> {
+  const bytes = await buffer(createReadStream(file, { end: maxBytes })).catch((error: unknown) => {
+    throw configError(file, undefined, `cannot be read (${explain(error).replace(/, \w+ '.*/, '')})`);
+  });
+  if (bytes.length > maxBytes) throw configError(file, undefined, `is larger than ${maxBytes / 2 ** 20} MiB`);
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw configError(file, undefined, 'is not UTF-8 text', 'Save it as UTF-8.');
+  }
+}
+
+export interface ConfigWatch {
+  runtime: Runtime;
+  signal: AbortSignal;
+  /** Asked again each time, since a config can name other files. */
+  files(): readonly string[];
+  /** Loads and proves the new config. While it throws, the old one stays and it is tried again. */
+  reload(): Promise<void>;
+}
+
+/**
+ * Calls `reload` when a file's content changes, until the signal aborts. It compares content because
+ * a mounted Secret changes by a symlink swap, which file events miss.
+ */
+export async function watchConfig(watch: ConfigWatch): Promise<void> {
+  const { runtime, signal } = watch;
+  const contents = async () =>
+    JSON.stringify(await Promise.all(watch.files().map((file) => readConfigFile(file).catch(() => null))));
+  let loaded = await contents();
+  let failed: { content: string; tries: number; skip: number } | undefined;
+  while (!signal.aborted) {
+    await runtime.clock.sleep(CHECK_EVERY_MS, signal).catch(() => {});
+    const content = await contents();
+    if (signal.aborted || content === loaded) continue;
+    // Ever rarer tries, so that a wrong password does not lock the account.
+    if (failed?.content === content && failed.skip-- > 0) continue;
+    try {
+      await watch.reload();
+      [loaded, failed] = [content, undefined];
+      runtime.logger.info({ files: watch.files() }, 'reloaded the cloud config');
+    } catch (error) {
+      const tries = failed?.content === content ? failed.tries + 1 : 1;
+      failed = { content, tries, skip: Math.min(2 ** (tries - 1) - 1, 60) };
+      const cause = runtime.secrets.redact(explain(error));
+      runtime.logger.error({ cause }, 'the changed cloud config does not work; keeping the old one');
+    }
+  }
+}

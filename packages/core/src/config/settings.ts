@@ -1,0 +1,46 @@
+import type { ValueType } from './values.ts';
+
+/** One annotation or config key. The declaration drives its parser, its type and its reference page. */
+export interface Setting<T = unknown> {
+  key: string;
+  type: ValueType<T>;
+  /** Written as a user would write it. */
+  default?: string;
+  /** Other spellings that are read as this key. */
+  aliases?: readonly string[];
+  doc: string;
+}
+
+/** Declare with `satisfies Settings`, so that each value keeps its own type. */
+export type Settings = Record<string, Setting>;
+
+export type SettingValues<S extends Settings> = {
+  [Name in keyof S]:
+    ReturnType<S[Name]['type']['parse']> | (S[Name] extends { default: string } ? never : undefined);
+};
+
+export function defaultValues<S extends Settings>(settings: S): SettingValues<S> {
+  const entries = Object.entries(settings).map(([name, setting]) => [
+    name,
+    setting.default === undefined ? undefined : setting.type.parse(setting.default),
+  ]);
+  return Object.fromEntries(entries) as SettingValues<S>;
+}
+
+export function isUnset(setting: Setting, text: string): boolean {
+  return text.trim() === '' && !setting.type.keepsBlank;
+}
+
+/** A Markdown table for a reference page. */
+export function referenceTable(settings: Settings): string {
+  const code = (text: string) => `\`${text}\``;
+  const rows = Object.values(settings).map(({ key, aliases = [], type, default: fallback, doc }) => [
+    [key, ...aliases].map(code).join(', '),
+    type.name,
+    fallback ? code(fallback) : '',
+    doc,
+  ]);
+  return [['Key', 'Type', 'Default', 'Meaning'], Array<string>(4).fill('---'), ...rows]
+    .map((cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`)
+    .join('\n');
+}

@@ -1,0 +1,83 @@
+/** The parts of Kubernetes objects that Fairlead reads. Whole API objects fit these types. */
+
+export interface ObjectMeta {
+  name: string;
+  namespace?: string | undefined;
+  uid?: string | undefined;
+  resourceVersion?: string | undefined;
+  generation?: number | undefined;
+  creationTimestamp?: string | undefined;
+  deletionTimestamp?: string | undefined;
+  labels?: Record<string, string> | undefined;
+  annotations?: Record<string, string> | undefined;
+  finalizers?: string[] | undefined;
+}
+
+export interface ServicePort {
+  port: number;
+  name?: string | undefined;
+  protocol?: string | undefined;
+  nodePort?: number | undefined;
+  targetPort?: number | string | undefined;
+  appProtocol?: string | undefined;
+}
+
+export interface LoadBalancerIngress {
+  ip?: string | undefined;
+  hostname?: string | undefined;
+  ipMode?: string | undefined;
+  ports?: { port: number; protocol: string; error?: string | undefined }[] | undefined;
+}
+
+export interface LoadBalancerStatus {
+  ingress?: LoadBalancerIngress[] | undefined;
+}
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string | undefined;
+  message?: string | undefined;
+  observedGeneration?: number | undefined;
+  lastTransitionTime?: string | undefined;
+}
+
+export interface Service {
+  apiVersion?: string | undefined;
+  kind?: string | undefined;
+  metadata: ObjectMeta;
+  spec: {
+    type?: string | undefined;
+    ports?: ServicePort[] | undefined;
+    ipFamilies?: string[] | undefined;
+    sessionAffinity?: string | undefined;
+    externalTrafficPolicy?: string | undefined;
+    healthCheckNodePort?: number | undefined;
+    loadBalancerIP?: string | undefined;
+    loadBalancerClass?: string | undefined;
+    loadBalancerSourceRanges?: string[] | undefined;
+  };
+  status?:
+    { loadBalancer?: LoadBalancerStatus | undefined; conditions?: Condition[] | undefined } | undefined;
+}
+
+export interface NodeAddress {
+  type: string;
+  address: string;
+}
+
+export interface Node {
+  apiVersion?: string | undefined;
+  kind?: string | undefined;
+  metadata: ObjectMeta;
+  spec?:
+    | {
+        providerID?: string | undefined;
+        podCIDR?: string | undefined;
+        podCIDRs?: string[] | undefined;
+        unschedulable?: boolean | undefined;
+        taints?: { key: string; value?: string | undefined; effect: string }[] | undefined;
+      }
+    | undefined;
+  status?: { addresses?: NodeAddress[] | undefined; conditions?: Condition[] | undefined } | undefined;
+}

@@ -1,0 +1,111 @@
+import { createHash } from 'node:crypto';
+import { FairleadError } from './errors.ts';
+import { printable } from './text.ts';
+import type { ServiceRef } from './service.ts';
+
+export interface Cluster {
+  /** `--cluster-name`. It appears in resource names, and several clusters may share it. */
+  name: string;
+  /** Unique to this cluster. It appears in marks. */
+  id: string;
+  /** Ids of other clusters whose resources this one takes over. */
+  adoptFrom?: readonly string[] | undefined;
+}
+
+/** Tags as keys and values. A cloud with plain string tags holds each as `key=value`. */
+export type Tags = Readonly<Record<string, string>>;
+
+/** Says that a resource serves one Service of one cluster. A shared resource has several. */
+export interface Mark extends ServiceRef {
+  clusterId: string;
+}
+
+/** Holds the cluster's id, for list filters. It never proves ownership. */
+export const CLUSTER_TAG = 'fairlead-cluster';
+/** On an address that outlives its Service, so that `gc` knows it once the annotation is gone. */
+export const KEEP_TAG = 'fairlead-keep';
+const SERVICE_TAG = 'fairlead-service-';
+const HELD_TAG = 'fairlead-held-';
+
+/** The id goes into tags, which some clouds compare without case or split at commas. */
+export function checkClusterId(id: string): string {
+  if (/^[a-z0-9][a-z0-9._-]{0,62}$/.test(id)) return id;
+  throw new FairleadError('config', `"${printable(id, 80)}" cannot be a cluster id`, {
+    fix: 'Use up to 63 lower-case letters, digits, dots, dashes and underscores.',
+  });
+}
+
+export function markTags(cluster: Cluster, { uid, namespace, name }: ServiceRef): Tags {
+  return {
+    [CLUSTER_TAG]: checkClusterId(cluster.id),
+    [SERVICE_TAG + uid]: `${cluster.id}/${namespace}/${name}`,
+  };
+}
+
+export function readMarks(tags: Tags): Mark[] {
+  return Object.entries(tags).flatMap(([key, value]) => {
+    if (!key.startsWith(SERVICE_TAG)) return [];
+    const [clusterId = '', namespace = '', name = ''] = value.split('/');
+    return [{ uid: key.slice(SERVICE_TAG.length), clusterId, namespace, name }];
+  });
+}
+
+/** The tags without one Service's mark. The last mark takes all of Fairlead's tags with it. */
+export function withoutMark(tags: Tags, { uid }: Pick<ServiceRef, 'uid'>): Tags {
+  const others = readMarks(tags).some((mark) => mark.uid !== uid);
+  const goes = (key: string) =>
+    others ? key === SERVICE_TAG + uid || key === HELD_TAG + uid : key.startsWith('fairlead-');
+  return Object.fromEntries(Object.entries(tags).filter(([key]) => !goes(key)));
+}
+
+/**
+ * - `ours`: it holds this Service's UID, whatever cluster id is beside it.
+ * - `adoptable`: the same namespace and name, in a cluster that `--adopt-from` names.
+ * - `predecessor`: an earlier Service of this name in this cluster.
+ * - `sibling`: another Service of this cluster.
+ */
+export type Claim = 'ours' | 'adoptable' | 'predecessor' | 'sibling' | 'foreign';
+
+export function judgeMark(mark: Mark, cluster: Cluster, service: ServiceRef): Claim {
+  if (mark.uid === service.uid) return 'ours';
+  const namesake = mark.namespace === service.namespace && mark.name === service.name;
+  if (mark.clusterId === cluster.id) return namesake ? 'predecessor' : 'sibling';
+  return namesake && cluster.adoptFrom?.includes(mark.clusterId) ? 'adoptable' : 'foreign';
+}
+
+export function tagsToStrings(tags: Tags): string[] {
+  return Object.entries(tags).map(([key, value]) => `${key}=${value}`);
+}
+
+/** Reads only Fairlead's own tags; carry the other strings through unchanged. */
+export function tagsFromStrings(strings: readonly string[]): Tags {
+  const pairs = strings.map((tag) => /^(fairlead-[^=]+)=(.*)$/.exec(tag)).filter((match) => match !== null);
+  return Object.fromEntries(pairs.map(([, key = '', value = '']) => [key, value]));
+}
+
+/**
+ * The tag that records what adoption left as it was. `fields` maps a short name, such as `monitor`,
+ * to the Service's input that decides it. Write it with the mark, so that a crash cannot part them.
+ */
+export function holdTags({ uid }: Pick<ServiceRef, 'uid'>, fields: Record<string, unknown>): Tags {
+  const holds = Object.entries(fields).map(([name, input]) => hold(name, input));
+  return holds.length === 0 ? {} : { [HELD_TAG + uid]: holds.sort().join('+') };
+}
+
+/** The part of `fields` that adoption held and nobody has edited since. */
+export function heldFields<Fields extends Record<string, unknown>>(
+  tags: Tags,
+  { uid }: Pick<ServiceRef, 'uid'>,
+  fields: Fields,
+): Partial<Fields> {
+  const holds = tags[HELD_TAG + uid]?.split('+') ?? [];
+  const unedited = Object.entries(fields).filter(([name, input]) => holds.includes(hold(name, input)));
+  return Object.fromEntries(unedited) as Partial<Fields>;
+}
+
+function hold(name: string, input: unknown): string {
+  return `${name}:${createHash('sha256')
+    .update(JSON.stringify([input]))
+    .digest('hex')
+    .slice(0, 8)}`;
+}

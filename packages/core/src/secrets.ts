@@ -1,0 +1,28 @@
+const SHORTEST_SECRET = 4;
+const VALUES_PER_NAME = 4;
+
+/** The secrets in use, so that text from a server or a library can be shown without them. */
+export class Secrets {
+  readonly #recent = new Map<string, string[]>();
+
+  /** A name keeps its last few values, so rotating tokens do not pile up. */
+  protect(name: string, value: string | undefined): void {
+    if (value === undefined || value.length < SHORTEST_SECRET) return;
+    const others = (this.#recent.get(name) ?? []).filter((known) => known !== value);
+    this.#recent.set(name, [value, ...others].slice(0, VALUES_PER_NAME));
+  }
+
+  redact(text: string): string {
+    return [...this.#recent.values()]
+      .flat()
+      .flatMap(spellings)
+      .sort((a, b) => b.length - a.length)
+      .reduce((clean, secret) => clean.replaceAll(secret, '[redacted]'), text);
+  }
+}
+
+/** A server that echoes a request does so as it travelled: in a URL, a form or JSON. */
+function spellings(secret: string): string[] {
+  const inForm = new URLSearchParams({ v: secret }).toString().slice('v='.length);
+  return [secret, encodeURIComponent(secret.toWellFormed()), inForm, JSON.stringify(secret).slice(1, -1)];
+}

@@ -1,0 +1,139 @@
+import { commonAnnotations, readAnnotations } from './annotations.ts';
+import { values } from './config/values.ts';
+import { FairleadError } from './errors.ts';
+import { anywhere, canonicalCidr, canonicalIp, familyOf, isIp, type IpFamily } from './ip.ts';
+import type { Node, Service } from './kubernetes.ts';
+
+export type Protocol = 'TCP' | 'UDP' | 'SCTP';
+
+export interface ServiceRef {
+  uid: string;
+  namespace: string;
+  name: string;
+}
+
+export interface Port {
+  /** The place in `spec.ports`, which some resource names hold. */
+  index: number;
+  name: string | undefined;
+  protocol: Protocol;
+  port: number;
+  /** Absent with `allocateLoadBalancerNodePorts: false`. */
+  nodePort: number | undefined;
+  appProtocol: string | undefined;
+}
+
+export interface ParsedService extends ServiceRef {
+  ports: Port[];
+  families: [IpFamily, ...IpFamily[]];
+  /** Canonical and sorted. Undefined admits everyone; otherwise a family with no range admits nobody. */
+  sourceRanges: string[] | undefined;
+  clientIpAffinity: boolean;
+  /** `externalTrafficPolicy: Local`. */
+  local: boolean;
+  healthCheckNodePort: number | undefined;
+  loadBalancerIP: string | undefined;
+}
+
+/** A Service's identity. Unlike `parseService` it works whatever the spec says, as deletion must. */
+export function serviceRef({ metadata: { uid, namespace = 'default', name } }: Service): ServiceRef {
+  if (!uid) {
+    throw new FairleadError('invalid', `Service ${namespace}/${name} has no metadata.uid`, {
+      fix: 'Pass the Service as the Kubernetes API returns it; its UID marks what it owns.',
+    });
+  }
+  return { uid, namespace, name };
+}
+
+export function serviceKey({
+  namespace = 'default',
+  name,
+}: {
+  namespace?: string | undefined;
+  name: string;
+}) {
+  return `${namespace}/${name}`;
+}
+
+function field<T>(name: string, read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    if (!(error instanceof FairleadError)) throw error;
+    throw new FairleadError('invalid', `${name}: ${error.message}`, {
+      fix: error.fix ?? 'Correct the field.',
+    });
+  }
+}
+
+/** Throws an `invalid` error that names the field. */
+export function parseService(service: Service): ParsedService {
+  const { spec } = service;
+  const family = values.oneOf('IPv4', 'IPv6');
+  const [first = 'IPv4', ...others] =
+    field('spec.ipFamilies', () => spec.ipFamilies?.map((f) => family.parse(f))) ?? [];
+  const local = spec.externalTrafficPolicy === 'Local';
+  const wantedIp = spec.loadBalancerIP?.trim();
+  return {
+    ...serviceRef(service),
+    ports: field('spec.ports', () => parsePorts(service)),
+    families: [first, ...others],
+    sourceRanges: parseSourceRanges(service),
+    clientIpAffinity: spec.sessionAffinity === 'ClientIP',
+    local,
+    healthCheckNodePort: (local && spec.healthCheckNodePort) || undefined,
+    loadBalancerIP: wantedIp ? field('spec.loadBalancerIP', () => canonicalIp(wantedIp)) : undefined,
+  };
+}
+
+function parsePorts({ spec }: Service): Port[] {
+  if (!spec.ports?.length) throw new FairleadError('invalid', 'a load balancer needs at least one port');
+  const number = (value: number) => values.integer(1, 65535).parse(String(value));
+  const seen = new Set<string>();
+  return spec.ports.map(({ name, protocol: given = 'TCP', port, nodePort, appProtocol }, index) => {
+    const protocol = values.oneOf('TCP', 'UDP', 'SCTP').parse(given);
+    const key = `${protocol} port ${port}`;
+    if (seen.has(key)) throw new FairleadError('invalid', `${key} is listed twice`);
+    seen.add(key);
+    return {
+      index,
+      name,
+      protocol,
+      port: number(port),
+      nodePort: nodePort ? number(nodePort) : undefined,
+      appProtocol,
+    };
+  });
+}
+
+function parseSourceRanges(service: Service): string[] | undefined {
+  const listed = service.spec.loadBalancerSourceRanges;
+  const ranges = listed?.length
+    ? field('spec.loadBalancerSourceRanges', () => listed.map((range) => canonicalCidr(range.trim())))
+    : readAnnotations(service, { ranges: commonAnnotations.sourceRanges }).ranges;
+  return ranges && [...new Set(ranges)].sort();
+}
+
+/** The sources that may connect in one family. Empty admits nobody, which many clouds read as everybody. */
+export function rangesIn({ sourceRanges }: Pick<ParsedService, 'sourceRanges'>, family: IpFamily): string[] {
+  return sourceRanges?.filter((range) => familyOf(range) === family) ?? [anywhere(family)];
+}
+
+/** The IP addresses that the Service's status gives out. */
+export function publishedAddresses({ status }: Service): string[] {
+  return (status?.loadBalancer?.ingress ?? []).flatMap(({ ip }) => (ip && isIp(ip) ? [canonicalIp(ip)] : []));
+}
+
+/** Whether clients may rely on the load balancer, by address or by host name. */
+export function isPublished({ status }: Service): boolean {
+  return Boolean(status?.loadBalancer?.ingress?.length);
+}
+
+/** A node's addresses in one family, the internal ones first. */
+export function nodeAddresses(node: Node, family: IpFamily): string[] {
+  return ['InternalIP', 'ExternalIP'].flatMap((wanted) =>
+    (node.status?.addresses ?? [])
+      .filter(({ type, address }) => type === wanted && isIp(address) && familyOf(address) === family)
+      .map(({ address }) => canonicalIp(address)),
+  );
+}
