@@ -16,6 +16,7 @@ export interface IniSection {
   entries: IniEntry[];
 }
 
+const MAX_LINES = 10_000;
 const HEADER = /^\[\s*([a-z][\w-]*)(?:\s+"((?:[^"\\]|\\.)*)")?\s*\]\s*(?:[#;].*)?$/i;
 const ASSIGNMENT = /^([a-z][\w-]*)\s*(?:=(.*)|[#;].*)?$/is;
 const ESCAPES: Record<string, string> = { '\\': '\\', '"': '"', n: '\n', t: '\t' };
@@ -23,6 +24,7 @@ const ESCAPES: Record<string, string> = { '\\': '\\', '"': '"', n: '\n', t: '\t'
 /** The git-config dialect of cloud.conf. Errors never quote the file, since any line may hold a secret. */
 export function parseIni(text: string, file: string): IniSection[] {
   const lines = text.replace(/^\uFEFF/, '').split(/\r\n?|\n/);
+  if (lines.length > MAX_LINES) throw configError(file, undefined, `has more than ${MAX_LINES} lines`);
   const sections: IniSection[] = [];
   let line = 0;
   const fail = (cause: string, fix?: string): never => {
