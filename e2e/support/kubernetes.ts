@@ -21,11 +21,12 @@ export async function useKubernetes() {
   const { clusters, users } = parse(await readFile(kubeconfig, 'utf8'));
   const { server, 'certificate-authority-data': ca } = clusters[0].cluster;
   const dispatcher = new Agent({ connect: { ca: Buffer.from(ca, 'base64') } });
+  const authorization = `Bearer ${users[0].user.token}`;
 
   /** A PATCH is a merge patch. A 404 gives undefined, except to a POST. */
   async function api(method: string, path: string, body?: unknown): Promise<any> {
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
-    const headers = { authorization: `Bearer ${users[0].user.token}`, 'content-type': type };
+    const headers = { authorization, 'content-type': type };
     const reply = await request(server + path, { dispatcher, method, headers, body: JSON.stringify(body) });
     const text = await reply.body.text();
     if (reply.statusCode === 404 && method !== 'POST') return undefined;
@@ -41,6 +42,9 @@ export async function useKubernetes() {
     ccmKubeconfig: join(rigDirectory('kubernetes'), 'ccm.kubeconfig'),
     server: server as string,
     api,
+    /** The body of a watch: one event a line. */
+    watch: async (path: string) =>
+      (await request(server + path, { dispatcher, headers: { authorization }, bodyTimeout: 0 })).body,
     kubectl: async (...args: string[]) =>
       (await run(join(programs, 'kubectl'), ['--kubeconfig', kubeconfig, ...args])).stdout,
     getService,
