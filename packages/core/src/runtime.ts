@@ -35,6 +35,8 @@ export interface Runtime {
   onRequest?: ((record: RequestRecord) => void) | undefined;
   /** Runs just before each write is sent, and throws to stop it: a dry run, or a lost Lease. */
   beforeWrite?: (() => void) | undefined;
+  /** Runs when a write that `beforeWrite` let through has ended, however it ended. */
+  afterWrite?: (() => void) | undefined;
 }
 
 const ignore = () => {};

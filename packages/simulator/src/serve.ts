@@ -14,6 +14,8 @@ export interface CloudModel extends Pick<SimulatedCloud, OwnParts | 'resources' 
   /** The cloud's API; a Hono app's `fetch` fits. */
   fetch(request: Request): Response | Promise<Response>;
   classify(method: string, url: URL, body: string): Pick<SimulatedRequest, 'label' | 'kind'>;
+  /** A cheaper `resources().length`. */
+  countResources?(): number;
   /** An injected failure, in the cloud's own error format. */
   failure(status: number, request: SimulatedRequest): Response;
 }
@@ -45,7 +47,7 @@ export async function serveCloud<Model extends CloudModel>(
   const totals = { requests: 0, writes: 0 };
   const lastReads = new Map<string, Answer>();
   let interceptor: Interceptor | undefined;
-  const stats = () => ({ ...totals, resources: model.resources().length });
+  const stats = () => ({ ...totals, resources: model.countResources?.() ?? model.resources().length });
 
   function inspect({ pathname, searchParams }: URL): Response {
     if (pathname === '/_sim/stats') return Response.json(stats());

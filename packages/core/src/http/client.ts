@@ -111,7 +111,8 @@ export class HttpClient {
     const { api, runtime } = this.#options;
     const { signal, method, operation } = request;
     signal?.throwIfAborted();
-    if (effectOf(request) !== 'read') runtime.beforeWrite?.();
+    const writes = effectOf(request) !== 'read';
+    if (writes) runtime.beforeWrite?.();
 
     const deadline = new AbortController();
     const stop = () => deadline.abort();
@@ -125,6 +126,7 @@ export class HttpClient {
       throw this.#explainLoss(error, request, deadline.signal.aborted);
     } finally {
       clearTimeout(timer);
+      if (writes) runtime.afterWrite?.();
       signal?.removeEventListener('abort', stop);
       if (!signal?.aborted) {
         const [status, durationMs] = [reply?.status, runtime.clock.now() - begunAt];

@@ -21,7 +21,9 @@ export interface Connections {
 export function createConnections(tls: TlsOptions, env: Environment): Connections {
   const { ca, cert, key, serverName, insecure } = tls;
   const connect = { ca, cert, key, servername: serverName, rejectUnauthorized: !insecure };
-  const direct = new Agent({ connect });
+  // On HTTP/1.1 a request that times out takes its dead connection with it; HTTP/2 would use it again.
+  const pooling = { connect, allowH2: false };
+  const direct = new Agent(pooling);
   const variable = (name: string) => env[name.toUpperCase()] || env[name] || '';
   const withScheme = (proxy: string) => (proxy === '' || proxy.includes('://') ? proxy : `http://${proxy}`);
   const httpProxy = withScheme(variable('http_proxy'));
@@ -29,7 +31,7 @@ export function createConnections(tls: TlsOptions, env: Environment): Connection
   const noProxy = variable('no_proxy');
   const proxied =
     httpProxy || httpsProxy
-      ? new EnvHttpProxyAgent({ httpProxy, httpsProxy, noProxy, connect, requestTls: connect })
+      ? new EnvHttpProxyAgent({ httpProxy, httpsProxy, noProxy, ...pooling, requestTls: connect })
       : direct;
 
   // Clusters write NO_PROXY for Go programs, which exempt loopback and understand CIDRs. undici does neither.
