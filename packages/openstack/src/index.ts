@@ -1,1 +1,16 @@
-export {};
+export type { ServiceName } from './client/catalog.ts';
+export { hasCode, isBusy } from './client/failures.ts';
+export { related, type Filter, type FilterRule } from './client/filter.ts';
+export { MAX_LIST_ITEMS } from './client/paging.ts';
+export * from './client/resource.ts';
+export type { Requester, ServiceRequest } from './client/session.ts';
+export * from './cloud.ts';
+export * from './compute/provider-id.ts';
+export type { OpenStackConfig } from './config/load.ts';
+export { cloudConfSchema } from './config/schema.ts';
+export type { GlobalSettings, LoadBalancerClass, LoadBalancerSettings } from './config/schema.ts';
+export { connectOpenStack, type ConnectOptions, type OpenStack } from './connection.ts';
+export type * from './resources/compute.ts';
+export * as fields from './resources/fields.ts';
+export type * from './resources/load-balancers.ts';
+export type * from './resources/network.ts';

@@ -1,0 +1,93 @@
+import { FairleadError, type Query } from '@fairlead/core';
+import type { ServiceName } from './catalog.ts';
+
+export type RawItem = Record<string, unknown>;
+
+type Scalar = string | number | boolean;
+type TagFilter = 'tags' | 'tags-any' | 'not-tags' | 'not-tags-any';
+
+/** Each field must equal its value, or one value of a list. The tag filters have Neutron's meanings. */
+export type Filter<Item, Extra extends string = never> = {
+  [Key in keyof Item as NonNullable<Item[Key]> extends Scalar ? Key : never]?:
+    NonNullable<Item[Key]> | (Item[Key] & string)[] | readonly (Item[Key] & string)[];
+} & Partial<Record<Extra, string | readonly string[]>> &
+  ('tags' extends keyof Item ? Partial<Record<TagFilter, readonly string[]>> : unknown);
+
+/** For a filter that is not simply a field's value. */
+export interface FilterRule {
+  /** The item's field that answers it. */
+  field: string;
+  /** The values that the field holds. */
+  read?(value: unknown): unknown[];
+  /** The text to send, or undefined to check it only here. */
+  send?(value: string): string | undefined;
+}
+
+/** A filter on a list of objects, such as `loadbalancers: [{ id }]`. */
+export function related(field: string, key = 'id'): FilterRule {
+  return {
+    field,
+    read: (items) => (Array.isArray(items) ? items.map((item: RawItem | null) => item?.[key]) : []),
+  };
+}
+
+const TAG_TESTS: Record<string, (wanted: string[], has: (tag: string) => boolean) => boolean> = {
+  tags: (wanted, has) => wanted.every(has),
+  'tags-any': (wanted, has) => wanted.some(has),
+  'not-tags': (wanted, has) => !wanted.every(has),
+  'not-tags-any': (wanted, has) => !wanted.some(has),
+};
+
+/** Servers refuse a URL beyond 8 KiB. */
+const LONGEST_LIST_CHARS = 5500;
+
+export function compileFilter(filter: object, service: ServiceName, rules: Record<string, FilterRule> = {}) {
+  let queries: Query[] = [{}];
+  const checks: ((item: RawItem) => boolean)[] = [];
+  const reads: string[] = [];
+  const sendOneOf = (key: string, choices: Query[string][]) => {
+    queries = queries.flatMap((query) => choices.map((choice) => ({ ...query, [key]: choice })));
+  };
+
+  for (const [key, value] of Object.entries(filter) as [string, Scalar | Scalar[] | undefined][]) {
+    const wanted = [...new Set([value].flat())];
+    // A server drops an empty filter, and then everything in the project matches.
+    if (wanted.some((one) => (one ?? '') === ''))
+      throw new FairleadError('invalid', `the filter "${key}" is empty`);
+    const texts = wanted.map(String);
+    const tagTest = TAG_TESTS[key];
+    if (tagTest) {
+      if (texts.length === 0) throw new FairleadError('invalid', `the filter "${key}" names no tag`);
+      reads.push('tags');
+      checks.push(({ tags }) => tagTest(texts, (tag) => Array.isArray(tags) && tags.includes(tag)));
+      if (!texts.some((tag) => tag.includes(','))) sendOneOf(key, [texts.join(',')]);
+      continue;
+    }
+    const rule = rules[key] ?? { field: key };
+    const allowed = new Set<unknown>(wanted);
+    reads.push(rule.field);
+    checks.push((item) =>
+      (rule.read?.(item[rule.field]) ?? [item[rule.field]].flat()).some((one) => allowed.has(one)),
+    );
+    const sent = texts.map((text) => (rule.send ? rule.send(text) : text));
+    if (!sent.every((text) => text !== undefined)) continue;
+    // Only Neutron reads a repeated parameter as "any of these"; Octavia answers 500.
+    if (sent.length <= 1 || service === 'network') sendOneOf(key, inUrlSizedRuns(key, sent));
+  }
+  return { queries, reads, matches: (item: RawItem) => checks.every((check) => check(item)) };
+}
+
+function inUrlSizedRuns(key: string, values: string[]): string[][] {
+  const runs: string[][] = [];
+  let length = Infinity;
+  for (const value of values) {
+    const size = new URLSearchParams({ [key]: value }).toString().length + 1;
+    if (length + size > LONGEST_LIST_CHARS) {
+      runs.push([]);
+      length = 0;
+    }
+    runs.at(-1)?.push(value);
+    length += size;
+  }
+  return runs;
+}

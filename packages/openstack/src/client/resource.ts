@@ -1,0 +1,189 @@
+import { FairleadError, parseReply, path, unlessMissing } from '@fairlead/core';
+import type { Call, HttpRequest, Query } from '@fairlead/core';
+import * as z from 'zod';
+import type { ServiceName } from './catalog.ts';
+import { compileFilter, type Filter, type FilterRule } from './filter.ts';
+import { listItems, MAX_LIST_ITEMS } from './paging.ts';
+import type { Requester } from './session.ts';
+
+/** All that is particular to one kind of resource. */
+export interface Definition<Item> {
+  service: ServiceName;
+  /** Below the service's versioned root. */
+  path: string;
+  /** Where it differs from `path`, such as `/servers/detail`. */
+  listPath?: string;
+  /** The key that wraps one item. Glance and Designate have none. */
+  one?: string;
+  many: string;
+  /** The first half of the metric label, as in `floating_ip_create`. */
+  label: string;
+  /** Names only the fields that are used. */
+  schema: z.ZodObject & z.ZodType<Item>;
+  filters?: Record<string, FilterRule>;
+  /** Each item of a list is wrapped in `one` too. */
+  wrappedItems?: boolean;
+  pagedByOffset?: boolean;
+  /** The path holds a parent's id, so a 404 for the list means that the parent is gone. */
+  nested?: boolean;
+}
+
+/** A request body: the item's fields, of which `Needed` must be given. */
+export type Draft<Item, Needed extends keyof Item = never> = Partial<Omit<Item, 'id'>> & Pick<Item, Needed>;
+
+export interface QueryCall extends Call {
+  /** Sent as it is and never checked, such as `limit` or `cascade`. */
+  query?: Query | undefined;
+}
+
+export interface UpdateCall extends Call {
+  /** Neutron's `revision_number`. If the resource has changed since, the error is a `conflict`. */
+  ifMatch?: number | undefined;
+}
+
+type Send = Pick<HttpRequest, 'json' | 'headers' | 'effect'> & Pick<QueryCall, 'query'>;
+
+export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra extends string = never> {
+  readonly #api: Requester;
+  readonly #definition: Definition<Item>;
+  readonly #fields: string[] | undefined;
+  readonly #wrapped: z.ZodType<Item>;
+
+  constructor(api: Requester, definition: Definition<Item>, fields?: string[]) {
+    this.#api = api;
+    this.#definition = definition;
+    this.#fields = fields;
+    const { one, schema } = definition;
+    this.#wrapped = one === undefined ? schema : wrappedIn(one, schema);
+  }
+
+  /** The same resource, read with `fields=` so that replies are small. */
+  select<Key extends keyof Item & string>(...fields: Key[]) {
+    const { shape } = this.#definition.schema;
+    const picked = z.object(Object.fromEntries(fields.map((key) => [key, shape[key]])));
+    const definition = { ...this.#definition, schema: picked } as unknown as Definition<Pick<Item, Key>>;
+    const narrow = new Resource(this.#api, definition, fields) as unknown;
+    return narrow as {
+      get(id: string, call?: Call): Promise<Pick<Item, Key>>;
+      find(id: string, call?: Call): Promise<Pick<Item, Key> | undefined>;
+      list(filter?: Filter<Item, Extra>, call?: QueryCall): AsyncGenerator<Pick<Item, Key>>;
+      all(filter?: Filter<Item, Extra>, call?: QueryCall): Promise<Pick<Item, Key>[]>;
+    };
+  }
+
+  async get(id: string, call: Call = {}): Promise<Item> {
+    const reply = await this.send('GET', path`/${id}`, 'get', { query: { fields: this.#fields } }, call);
+    return parseReply(reply, this.#wrapped);
+  }
+
+  /** Undefined only when the service itself says that there is no such id. */
+  find(id: string, call: Call = {}): Promise<Item | undefined> {
+    return unlessMissing(this.get(id, call));
+  }
+
+  /** Every item is checked against the filter again, since servers ignore some filters and blur others. */
+  async *list(filter: Filter<Item, Extra> = {}, call: QueryCall = {}): AsyncGenerator<Item> {
+    const { service, filters, schema, label } = this.#definition;
+    const { queries, matches, reads } = compileFilter(filter, service, filters);
+    const fields = this.#fields && [...new Set(['id', ...this.#fields, ...reads])];
+    const seen = new Set<unknown>();
+    let count = 0;
+    for (const query of queries) {
+      for await (const raw of listItems(
+        this.#api,
+        this.#definition,
+        { ...call.query, ...query, fields },
+        call,
+      )) {
+        if (++count > MAX_LIST_ITEMS) {
+          throw new FairleadError('failed', `the ${label} list has over ${MAX_LIST_ITEMS} items`);
+        }
+        if (!matches(raw) || seen.has(raw.id ?? raw)) continue;
+        seen.add(raw.id);
+        const { data, error } = schema.safeParse(raw);
+        if (!error) {
+          yield data as Item;
+          continue;
+        }
+        const issue = `"${error.issues[0]?.path.join('.')}": ${error.issues[0]?.message}`;
+        throw new FairleadError('unavailable', `unexpected item in the ${label} list, at ${issue}`);
+      }
+    }
+  }
+
+  all(filter: Filter<Item, Extra> = {}, call: QueryCall = {}): Promise<Item[]> {
+    return Array.fromAsync(this.list(filter, call));
+  }
+
+  /** Never repeated once it may have arrived. After an error with `outcomeUnknown`, look first. */
+  async create(draft: Create, call: Call = {}): Promise<Item> {
+    return parseReply(
+      await this.send('POST', '', 'create', { json: this.#wrap(draft) }, call),
+      this.#wrapped,
+    );
+  }
+
+  /** Neutron's bulk create, which is all or nothing. */
+  async createMany(drafts: readonly Create[], call: Call = {}): Promise<Item[]> {
+    if (drafts.length === 0) return [];
+    const { many, schema } = this.#definition;
+    const reply = await this.send('POST', '', 'create', { json: { [many]: drafts } }, call);
+    return parseReply(reply, wrappedIn(many, z.array<z.ZodType<Item>>(schema)));
+  }
+
+  async update(id: string, changes: Update, call: UpdateCall = {}): Promise<Item> {
+    const headers = {
+      'if-match': call.ifMatch === undefined ? undefined : `revision_number=${call.ifMatch}`,
+    };
+    const reply = await this.send(
+      'PUT',
+      path`/${id}`,
+      'update',
+      { json: this.#wrap(changes), headers },
+      call,
+    );
+    return parseReply(reply, this.#wrapped);
+  }
+
+  /** Succeeds if it is gone already. */
+  async delete(id: string, call: QueryCall = {}): Promise<void> {
+    await unlessMissing(this.send('DELETE', path`/${id}`, 'delete', { query: call.query }, call));
+  }
+
+  /** Replaces all tags, through Neutron's tag API. Octavia takes `tags` in `update`. */
+  async setTags(id: string, tags: readonly string[], call: Call = {}): Promise<void> {
+    await this.send('PUT', path`/${id}/tags`, 'tag_update', { json: { tags: [...new Set(tags)] } }, call);
+  }
+
+  async addTag(id: string, tag: string, call: Call = {}): Promise<void> {
+    await this.send('PUT', path`/${id}/tags/${tag}`, 'tag_add', {}, call);
+  }
+
+  async removeTag(id: string, tag: string, call: Call = {}): Promise<void> {
+    await unlessMissing(this.send('DELETE', path`/${id}/tags/${tag}`, 'tag_delete', {}, call));
+  }
+
+  /** Any other request below this resource's path. Build `below` with core's `path` tag. */
+  send(method: HttpRequest['method'], below: string, verb: string, request: Send = {}, call: Call = {}) {
+    const { service, path: collection, label } = this.#definition;
+    const operation = `${label}_${verb}`;
+    const { signal, priority } = call;
+    return this.#api.request(service, {
+      ...request,
+      method,
+      path: collection + below,
+      operation,
+      signal,
+      priority,
+    });
+  }
+
+  #wrap(body: unknown): unknown {
+    const { one } = this.#definition;
+    return one === undefined ? body : { [one]: body };
+  }
+}
+
+export function wrappedIn<T>(key: string, schema: z.ZodType<T>): z.ZodType<T> {
+  return z.object({ [key]: schema }).transform((body) => body[key] as T);
+}

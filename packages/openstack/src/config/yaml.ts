@@ -1,0 +1,78 @@
+import { configError, readConfigFile } from '@fairlead/core';
+import { isScalar, Lexer, LineCounter, parseDocument, Parser, visit } from 'yaml';
+
+const MOST_BYTES = 2 ** 18;
+const DEEPEST = 32;
+const MOST_ALIASES = 200;
+
+export type YamlMap = Record<string, unknown>;
+
+export function isMap(value: unknown): value is YamlMap {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Scalars stay text, so an id of digits keeps them all. Errors never quote the file: it holds secrets. */
+export async function readYaml(file: string): Promise<YamlMap> {
+  const text = await readConfigFile(file, MOST_BYTES);
+  checkShape(text, file);
+  const lineCounter = new LineCounter();
+  const fail = (offset: number, cause: string, fix?: string) =>
+    configError(file, lineCounter.linePos(offset).line, cause, fix);
+  const options = {
+    schema: 'failsafe',
+    merge: true,
+    uniqueKeys: false,
+    prettyErrors: false,
+    logLevel: 'error',
+  } as const;
+  const document = parseDocument(text, { ...options, customTags: ['null'], lineCounter });
+  const quoteIt = 'If a value begins with a symbol or holds ": ", put it in quotes.';
+  const [problem] = [
+    ...document.errors,
+    ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED'),
+  ];
+  if (problem) {
+    throw fail(
+      problem.pos[0],
+      `this is not valid YAML (${problem.code.toLowerCase().replaceAll('_', ' ')})`,
+      quoteIt,
+    );
+  }
+  visit(document, {
+    Alias(_, alias, parents) {
+      const target = alias.resolve(document);
+      if (!target || parents.includes(target))
+        throw fail(alias.range?.[0] ?? 0, 'this alias has no anchor before it', quoteIt);
+    },
+    Map(_, { items, range }) {
+      const seen = new Set<unknown>();
+      for (const { key } of items) {
+        if (!isScalar(key)) throw fail(range?.[0] ?? 0, 'a key must be text', quoteIt);
+        if (seen.has(key.value)) throw fail(key.range?.[0] ?? 0, 'this key is given twice');
+        seen.add(key.value);
+      }
+    },
+  });
+  let content: unknown;
+  try {
+    content = document.toJS() ?? {};
+  } catch {
+    throw configError(file, undefined, 'its aliases expand too far, or merge what is not a map');
+  }
+  if (!isMap(content)) throw configError(file, undefined, 'is not a YAML map');
+  return content;
+}
+
+/** Runs before the tree is built, which takes stack and time. */
+function checkShape(text: string, file: string): void {
+  const parser = new Parser();
+  let aliases = 0;
+  for (const lexeme of new Lexer().lex(text)) {
+    Array.from(parser.next(lexeme));
+    if (parser.stack.length > DEEPEST)
+      throw configError(file, undefined, `is nested over ${DEEPEST} levels deep`);
+    if (lexeme.startsWith('*') && ++aliases > MOST_ALIASES) {
+      throw configError(file, undefined, `has over ${MOST_ALIASES} aliases`);
+    }
+  }
+}

@@ -1,0 +1,189 @@
+import { isDeepStrictEqual } from 'node:util';
+import { createRuntime, FairleadError, parseReply, SharedRead, watchConfig } from '@fairlead/core';
+import type { Call, CloudOptions, Environment, HttpReply, Runtime } from '@fairlead/core';
+import * as z from 'zod';
+import type { ServiceName } from './client/catalog.ts';
+import { checkSameProject, Session } from './client/session.ts';
+import type { Requester, ServiceRequest, SessionOptions } from './client/session.ts';
+import { loadConfig, type ConfigSource, type LoadedConfig, type OpenStackConfig } from './config/load.ts';
+import { computeResources } from './resources/compute.ts';
+import { loadBalancerResources } from './resources/load-balancers.ts';
+import { networkResources } from './resources/network.ts';
+
+export interface ConnectOptions
+  extends ConfigSource, Pick<CloudOptions, 'runtime' | 'env' | 'userAgent'>, Pick<SessionOptions, 'retry'> {}
+
+interface Opened extends LoadedConfig {
+  session: Session;
+  files: string[];
+}
+
+const versionsSchema = z.object({ versions: z.array(z.object({ id: z.string() })) });
+
+/** Reads the config and logs in. Without a `configFile`, the `OS_*` variables or clouds.yaml give the login. */
+export async function connectOpenStack(options: ConnectOptions = {}): Promise<OpenStack> {
+  const runtime = createRuntime(options.runtime);
+  const env = options.env ?? process.env;
+  const open = async (files: string[], onLoad?: (loaded: LoadedConfig) => void): Promise<Opened> => {
+    const loaded = await loadConfig(options, {
+      env,
+      secrets: runtime.secrets,
+      note: (file) => files.push(file),
+    });
+    onLoad?.(loaded);
+    const { userAgent, retry } = options;
+    const timeoutMs = loaded.config.Metadata.requestTimeoutMs || undefined;
+    return {
+      ...loaded,
+      files,
+      session: await Session.open(loaded.login, { runtime, env, userAgent, retry, timeoutMs }),
+    };
+  };
+  // Logged before the login, since a warning often explains why it fails.
+  const first = await open([], ({ warnings }) =>
+    warnings.forEach((warning) => runtime.logger.warn({}, warning)),
+  );
+  return new OpenStack(runtime, env, first, open);
+}
+
+/** A logged-in connection to one project. Get one from `connectOpenStack`. */
+export class OpenStack implements Requester {
+  readonly runtime: Runtime;
+  readonly env: Environment;
+  /** As it was at the start. Only the login is ever reloaded. */
+  readonly config: OpenStackConfig;
+  readonly warnings: readonly string[];
+  readonly projectId: string;
+
+  readonly network = networkResources(this);
+  readonly compute = computeResources(this);
+  readonly octavia = loadBalancerResources(this, 'load-balancer');
+  /** The same resources on Neutron's LBaaS v2. */
+  readonly lbaas = loadBalancerResources(this, 'lbaas');
+
+  readonly #open: (files: string[]) => Promise<Opened>;
+  readonly #closed = new AbortController();
+  readonly #retiring = new Set<Session>();
+  readonly #extensions: SharedRead<Set<string>>;
+  readonly #octaviaVersion: SharedRead<number>;
+  #session: Session;
+  #files: string[];
+  #watching: Promise<void> | undefined;
+
+  constructor(runtime: Runtime, env: Environment, first: Opened, open: (files: string[]) => Promise<Opened>) {
+    this.runtime = runtime;
+    this.env = env;
+    this.config = first.config;
+    this.warnings = first.warnings;
+    this.projectId = first.session.grant.projectId;
+    this.#open = open;
+    this.#session = first.session;
+    this.#files = first.files;
+    const { clock } = runtime;
+    this.#octaviaVersion = new SharedRead({ clock, read: (call) => this.#readOctaviaVersion(call) });
+    this.#extensions = new SharedRead({
+      clock,
+      read: async (call) => new Set((await this.network.extensions.all({}, call)).map(({ alias }) => alias)),
+    });
+  }
+
+  /** Whether the catalog has the service, in the configured region and interface. */
+  has(service: ServiceName): boolean {
+    return this.#session.grant.catalog.find(service) !== undefined;
+  }
+
+  /** The service's versioned root. It throws if the catalog lacks the service. */
+  endpoint(service: ServiceName): string {
+    return this.#session.grant.catalog.require(service).base;
+  }
+
+  request(service: ServiceName, request: ServiceRequest): Promise<HttpReply> {
+    return this.#session.request(service, request);
+  }
+
+  /** The aliases of Neutron's extensions, read once. */
+  networkExtensions(call?: Call): Promise<ReadonlySet<string>> {
+    return this.#extensions.get(call, -Infinity);
+  }
+
+  /** The N of Octavia's newest API version 2.N, read once. A failure rejects, and is not remembered. */
+  octaviaVersion(call?: Call): Promise<number> {
+    return this.#octaviaVersion.get(call, -Infinity);
+  }
+
+  /** Reads the files again. The new login replaces the old only if it works, for the same project and region. */
+  async reload(): Promise<void> {
+    const files: string[] = [];
+    const next = await this.#open(files).finally(
+      () => (this.#files = [...new Set([...this.#files, ...files])]),
+    );
+    try {
+      this.#closed.signal.throwIfAborted();
+      this.#checkSamePlace(next);
+    } catch (error) {
+      await next.session.close();
+      throw error;
+    }
+    const old = this.#session;
+    this.#session = next.session;
+    this.#retiring.add(old);
+    void old
+      .drained()
+      .then(() => old.close())
+      .then(() => this.#retiring.delete(old));
+    for (const warning of next.warnings)
+      if (!this.warnings.includes(warning)) this.runtime.logger.warn({}, warning);
+    const sections = (['LoadBalancer', 'LoadBalancerClass', 'Networking', 'Route'] as const).filter(
+      (name) => !isDeepStrictEqual(next.config[name], this.config[name]),
+    );
+    if (sections.length > 0)
+      this.runtime.logger.warn({ sections }, 'these sections changed, and apply after a restart');
+  }
+
+  /** Reloads whenever one of the config's files changes, until `close`. */
+  watch(): void {
+    const { runtime } = this;
+    const { signal } = this.#closed;
+    this.#watching ??= watchConfig({
+      runtime,
+      signal,
+      files: () => this.#files,
+      reload: () => this.reload(),
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closed.abort();
+    await Promise.all([this.#session, ...this.#retiring].map((session) => session.close()));
+  }
+
+  #checkSamePlace({ session: { grant }, config }: Opened): void {
+    checkSameProject(this.#session.grant, grant);
+    if (config.region !== this.config.region) {
+      throw new FairleadError('config', 'the region has changed', {
+        fix: 'If the move is meant, restart the program.',
+      });
+    }
+    for (const service of ['network', 'compute', 'load-balancer'] as const) {
+      if (this.has(service)) grant.catalog.require(service);
+    }
+  }
+
+  async #readOctaviaVersion(call: Call): Promise<number> {
+    const request = {
+      ...call,
+      method: 'GET',
+      path: '/',
+      unversioned: true,
+      operation: 'version_list',
+      accept: [300],
+    } as const;
+    const reply = await this.request('load-balancer', request);
+    const minors = parseReply(reply, versionsSchema).versions.flatMap(
+      ({ id }) => /^v2\.(\d+)$/.exec(id)?.[1] ?? [],
+    );
+    if (minors.length === 0)
+      throw new FairleadError('unavailable', `${reply.source}: Octavia lists no API version 2`);
+    return minors.map(Number).reduce((a, b) => Math.max(a, b));
+  }
+}
