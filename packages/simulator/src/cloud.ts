@@ -69,7 +69,7 @@ export interface SimulatedResource {
 export interface SimulatedCloud {
   url: string;
   /** The value for `--cloud-provider`. */
-  provider: 'openstack' | 'cloudstack' | 'azure';
+  provider: string;
   /** The text of a config file for this cloud, with whatever source ranges need turned on. */
   cloudConfig: string;
   /** Variables that a controller needs. */
