@@ -1,1 +1,56 @@
-export {};
+import type { SimulatedCloud } from '../cloud.ts';
+import type { Backend } from './backend.ts';
+import type { Checks } from './check.ts';
+import { config } from './checks/config.ts';
+import { contract } from './checks/contract.ts';
+import { crashPoints } from './checks/crash-points.ts';
+import { drift } from './checks/drift.ts';
+import { edits } from './checks/edits.ts';
+import { instances } from './checks/instances.ts';
+import { ownership } from './checks/ownership.ts';
+import { restrictions } from './checks/restrictions.ts';
+import { resuming } from './checks/resuming.ts';
+import { secrets } from './checks/secrets.ts';
+import { serving } from './checks/serving.ts';
+import { modelSettings, runModel } from './model.ts';
+import { World } from './world.ts';
+
+export type { Capability } from './backend.ts';
+
+export interface ConformanceOptions<Simulator extends SimulatedCloud> extends Backend<Simulator> {
+  /** The test runner's own: vitest's and `node:test`'s both fit. */
+  test(name: string, options: { timeout: number }, work: () => Promise<void>): unknown;
+}
+
+const CHECK_TIMEOUT_MS = 180_000;
+const STEP_TIMEOUT_MS = 500;
+
+const GROUPS: Record<string, Checks> = {
+  contract,
+  instances,
+  'promise 1': ownership,
+  'promise 2': restrictions,
+  'promise 3': serving,
+  'promise 4': resuming,
+  'promise 4, every crash point': crashPoints,
+  'promise 5': drift,
+  'promise 6': edits,
+  'promise 7': config,
+  'promise 8': secrets,
+};
+
+/** Declares the tests that every backend must pass: the contract, the eight promises, and runs under faults. */
+export function runConformance<Simulator extends SimulatedCloud>(
+  options: ConformanceOptions<Simulator>,
+): void {
+  for (const [group, declare] of Object.entries(GROUPS)) {
+    declare((name, work) => {
+      options.test(`${group}: ${name}`, { timeout: CHECK_TIMEOUT_MS }, () => World.run(options, work));
+    }, options);
+  }
+  const settings = modelSettings(process.env);
+  const timeout = Math.min(CHECK_TIMEOUT_MS + settings.steps * STEP_TIMEOUT_MS, 2 ** 31 - 1);
+  options.test('model: random edits, drift and faults break no promise', { timeout }, () =>
+    runModel(options, settings),
+  );
+}

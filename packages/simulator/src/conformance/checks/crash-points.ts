@@ -1,0 +1,139 @@
+import { explain } from '@fairlead/core';
+import type { SimulatedRequest } from '../../cloud.ts';
+import { has, type Capability } from '../backend.ts';
+import type { Checks } from '../check.ts';
+import { expectNoMore } from '../ledger.ts';
+import { HTTP, HTTPS, MOVED_HTTP, OFFICE, PARTNER, type Spec } from '../spec.ts';
+import type { Subject } from '../subject.ts';
+import type { Saboteur, World } from '../world.ts';
+
+/** Outlasts the HTTP client's own retries, and lets a poll recover in the end. */
+const FAILURES_IN_A_ROW = 4;
+
+/** The first request with this label once so many writes have been made. */
+interface Point extends Pick<SimulatedRequest, 'label' | 'kind'> {
+  writesBefore: number;
+}
+
+type Mishap = 'stop' | 'fail' | 'lose the reply';
+
+interface Scenario {
+  /** Brings the world to rest, and then asks for the change. */
+  arrange: () => Promise<Subject>;
+  /** The Service is deleted after the crash, before any pass resumes. */
+  abandon?: boolean;
+}
+
+const EDITS: [name: string, needs: Capability[], from: Partial<Spec>, to: Partial<Spec>][] = [
+  ['adding a port', ['severalPorts'], { ports: [HTTP] }, { ports: [HTTP, HTTPS] }],
+  ['removing a port', ['severalPorts'], { ports: [HTTP, HTTPS] }, { ports: [HTTPS] }],
+  ['changing a port', [], { ports: [HTTP] }, { ports: [HTTPS] }],
+  ['changing a node port', [], { ports: [HTTP] }, { ports: [MOVED_HTTP] }],
+  ['changing affinity', [], { affinity: false }, { affinity: true }],
+  ['changing the traffic policy', [], { local: false }, { local: true }],
+  ['adding ranges', ['sourceRanges'], { ranges: undefined }, { ranges: [OFFICE] }],
+  ['changing ranges', ['sourceRanges'], { ranges: [OFFICE] }, { ranges: [OFFICE, PARTNER] }],
+  ['lifting ranges', ['sourceRanges'], { ranges: [OFFICE] }, { ranges: undefined }],
+  ['turning internal', ['internal'], { internal: false }, { internal: true }],
+  ['turning public', ['internal'], { internal: true }, { internal: false }],
+];
+
+export const crashPoints: Checks = (check, backend) => {
+  const restricted = { ranges: has(backend, 'sourceRanges') ? [OFFICE] : undefined };
+  const anew = async (world: World) => {
+    await world.deleteAll();
+    return world.declare(restricted);
+  };
+
+  check('creating', (world) => tryEachPoint(world, { arrange: () => anew(world) }));
+  check('creating, and then deleting', (world) =>
+    tryEachPoint(world, { arrange: () => anew(world), abandon: true }),
+  );
+  check('deleting', (world) =>
+    tryEachPoint(world, { arrange: async () => (await world.create(restricted)).delete() }),
+  );
+
+  for (const [name, needs, from, to] of EDITS) {
+    if (!has(backend, ...needs)) continue;
+    check(name, (world) => {
+      const web = world.declare(from);
+      const arrange = () => world.apply(web.edit(from)).then(() => web.edit(to));
+      return tryEachPoint(world, { arrange });
+    });
+  }
+
+  check('changing nodes', (world) => {
+    const web = world.declare();
+    const arrange = async () => {
+      world.nodes = world.machines.slice(0, 1);
+      await world.apply(web);
+      world.nodes = world.machines.slice(1, 2);
+      return web;
+    };
+    return tryEachPoint(world, { arrange });
+  });
+
+  if (!has(backend, 'pinnedAddress')) return;
+  check('pinning another address', (world) => {
+    const pinned = world.ledger.reserveAddress();
+    const arrange = async () => {
+      await world.deleteAll();
+      return (await world.create()).edit({ pinned });
+    };
+    return tryEachPoint(world, { arrange });
+  });
+};
+
+async function tryEachPoint(world: World, { arrange, abandon }: Scenario): Promise<void> {
+  const points: Point[] = [];
+  await world.pass([await arrange()], recordInto(points));
+  await world.converge();
+  const needed = abandon ? {} : await world.ledger.census();
+
+  for (const [index, point] of points.entries()) {
+    for (const mishap of mishapsAt(point, points[index - 1], abandon)) {
+      try {
+        const subject = await arrange();
+        await world.pass([subject], strike(point, mishap));
+        if (mishap !== 'stop') await world.restart();
+        if (abandon) subject.delete();
+        await world.converge();
+        expectNoMore(await world.ledger.census(), needed);
+      } catch (cause) {
+        const where = `${mishap} at ${point.label}, after ${point.writesBefore} writes`;
+        throw new Error(`${explain(cause)}\nCrash point: ${where}`, { cause });
+      }
+    }
+  }
+}
+
+/** Notes each write, and each kind of read once before the first write and once after it: the rest are polls. */
+function recordInto(points: Point[]): Saboteur {
+  const seen = new Set<string>();
+  let writesBefore = 0;
+  return ({ kind, label }) => {
+    const read = `${label} ${writesBefore > 0}`;
+    if (kind === 'write' || !seen.has(read)) points.push({ kind, label, writesBefore });
+    if (kind === 'write') writesBefore++;
+    else seen.add(read);
+    return undefined;
+  };
+}
+
+/** To stop at a read, or to lose its reply, leaves the cloud as some other mishap here does. */
+function mishapsAt({ kind }: Point, previous: Point | undefined, abandon = false): Mishap[] {
+  if (kind === 'write') return abandon ? ['stop', 'lose the reply'] : ['stop', 'fail', 'lose the reply'];
+  if (abandon) return [];
+  return previous?.kind === 'write' ? ['stop', 'fail'] : ['fail'];
+}
+
+function strike(point: Point, mishap: Mishap): Saboteur {
+  let [writes, struck] = [0, 0];
+  return ({ kind, label }) => {
+    const isDue = label === point.label && writes >= point.writesBefore;
+    if (kind === 'write') writes++;
+    if (!isDue || ++struck > (mishap === 'fail' ? FAILURES_IN_A_ROW : 1)) return undefined;
+    if (mishap === 'stop') return 'stop';
+    return mishap === 'fail' ? { type: 'fail', status: 500 } : { type: 'lose-reply' };
+  };
+}

@@ -1,0 +1,88 @@
+import * as fc from 'fast-check';
+import { explain, FairleadError, values, type Environment } from '@fairlead/core';
+import { actions, comeToRest, type Action, type Stage } from './actions.ts';
+import type { Backend } from './backend.ts';
+import { expectNoMore } from './ledger.ts';
+import { World } from './world.ts';
+
+const LONGEST_RUN = 100;
+const SHRINK_MS = 20_000;
+
+interface ModelSettings {
+  steps: number;
+  /** Of the first run. Each later run takes the next number. */
+  seed: number;
+}
+
+export function modelSettings(env: Environment): ModelSettings {
+  const read = (name: string, fallback: string) => {
+    try {
+      return values.integer(1).parse(env[name] || fallback);
+    } catch (error) {
+      throw new FairleadError('config', `${name}: ${explain(error)}`);
+    }
+  };
+  return { steps: read('FAIRLEAD_MODEL_STEPS', '200'), seed: read('FAIRLEAD_MODEL_SEED', '1') };
+}
+
+/** Plays random runs, each in a new world, until they add up to the steps. */
+export async function runModel(backend: Backend, { steps, seed: firstSeed }: ModelSettings): Promise<void> {
+  const runs = fc.array(actions(backend), { minLength: 1, maxLength: LONGEST_RUN, size: 'max' });
+  for (let seed = firstSeed, taken = 0; taken < steps; seed++) {
+    let failure: { run: Action[]; cause: unknown } | undefined;
+    let shrinkUntil = Infinity;
+    const holds = async (run: Action[]) => {
+      if (performance.now() > shrinkUntil) return true;
+      const begun: Action[] = [];
+      try {
+        await World.run(backend, (world) => play(world, run, begun), seed);
+        taken += run.length;
+        return true;
+      } catch (cause) {
+        failure = { run: begun, cause };
+        shrinkUntil = Math.min(shrinkUntil, performance.now() + SHRINK_MS);
+        return false;
+      }
+    };
+    await fc.assert(fc.property(fc.noBias(runs), holds), { seed, numRuns: 1 }).catch((error: unknown) => {
+      throw failure ? new Error(report(failure.run, failure.cause, seed), { cause: failure.cause }) : error;
+    });
+  }
+}
+
+async function play(world: World, run: Action[], begun: Action[]): Promise<void> {
+  const controller = await world.newController({ id: 'second-cluster' }).start();
+  const placements = {
+    'default/web': { name: 'web' },
+    'default/api': { name: 'api' },
+    'shop/web': { namespace: 'shop', name: 'web' },
+    'default/web in the second cluster': { name: 'web', controller },
+  };
+  const stage: Stage = { world, placements, occupants: new Map() };
+  for (const action of [...run, FINALE]) {
+    begun.push(action);
+    await action.take(stage);
+  }
+}
+
+/** A duplicate that carries no traffic shows only beside a cloud that was built with no history. */
+const FINALE: Action = {
+  text: 'all comes to rest, is deleted, and is built afresh to compare',
+  async take({ world, occupants, placements }) {
+    await comeToRest(world, [...world.subjects]);
+    const census = await world.ledger.census();
+    await world.deleteAll();
+    for (const [slot, { spec }] of occupants) world.declare(spec, placements[slot]);
+    await world.converge();
+    expectNoMore(census, await world.ledger.census());
+  },
+};
+
+function report(run: Action[], cause: unknown, seed: number): string {
+  return [
+    explain(cause),
+    'The shortest run found that shows it:',
+    ...run.map(({ text }, index) => `${String(index + 1).padStart(4)}. ${text}`),
+    `To replay: FAIRLEAD_MODEL_SEED=${seed} FAIRLEAD_MODEL_STEPS=1`,
+  ].join('\n');
+}
