@@ -1,10 +1,10 @@
 import * as fc from 'fast-check';
 import { commonAnnotations } from '@fairlead/core';
-import type { Fault } from '../cloud.ts';
+
 import { has, type Backend, type Capability } from './backend.ts';
 import { HTTP, HTTPS, MOVED_HTTP, OFFICE, PARTNER, SYSLOG, type Spec } from './spec.ts';
 import type { Subject } from './subject.ts';
-import type { Placement, World } from './world.ts';
+import type { Mishap, Placement, World } from './world.ts';
 
 /** The Services that a run can have. The last is the first one's namesake in a second cluster. */
 const SLOTS = ['default/web', 'default/api', 'shop/web', 'default/web in the second cluster'] as const;
@@ -45,13 +45,14 @@ const EDITS: Edit[] = [
   ['the Cluster policy', [], () => ({ local: false })],
 ];
 
-const MISHAPS: Record<string, Fault | 'stop'> = {
+const MISHAPS: Record<string, Mishap> = {
   ...Object.fromEntries(
     [409, 412, 429, 500, 503].map((status) => [`gets a ${status}`, { type: 'fail', status }]),
   ),
   'is dropped': { type: 'drop' },
   'loses its reply': { type: 'lose-reply' },
-  'stops the controller': 'stop',
+  'is never sent, in a crash': { type: 'crash', applied: false },
+  'is the last before a crash': { type: 'crash', applied: true },
 };
 
 function reserve(world: World): string {

@@ -3,7 +3,7 @@ import { explain, isKind, type Service, type ServiceRef } from '@fairlead/core';
 import type { Fault } from '../cloud.ts';
 import type { Backend } from './backend.ts';
 import type { Subject } from './subject.ts';
-import type { Saboteur, World } from './world.ts';
+import type { Mishap, Saboteur, World } from './world.ts';
 
 /** Declares one test. It gets a world of its own, in which the referee watches every write. */
 export type Check = (name: string, work: (world: World) => unknown) => void;
@@ -17,9 +17,10 @@ export function bareService({ uid, namespace, name }: ServiceRef): Service {
 
 export async function deleteAsGc(world: World, subject: Subject, mark = subject.ref): Promise<void> {
   const { controller } = subject.delete();
-  const { signal } = controller;
+  const { signal, services } = world.callFor(controller);
+  const live = () => services?.().filter(({ metadata }) => metadata.uid !== mark.uid) ?? [];
   await world.sabotaged(undefined, () =>
-    controller.loadBalancer.ensureLoadBalancerDeleted(bareService(mark), { signal }),
+    controller.loadBalancer.ensureLoadBalancerDeleted(bareService(mark), { signal, services: live }),
   );
   world.subjects.delete(subject);
 }
@@ -45,7 +46,7 @@ export function onReads(fault: Fault): Saboteur {
 }
 
 /** Strikes the write with this number, counting from 1. */
-export function onWrite(number: number, fault: Fault | 'stop'): Saboteur {
+export function onWrite(number: number, fault: Mishap): Saboteur {
   let writes = 0;
   return ({ kind }) => (kind === 'write' && ++writes === number ? fault : undefined);
 }

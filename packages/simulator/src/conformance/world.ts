@@ -15,8 +15,9 @@ const MACHINES = 4;
 const CALL_DEADLINE_MS = 40_000;
 const PASSES_TO_CONVERGE = 6;
 
-/** `stop` ends every controller before the request is applied, and starts it afresh after the pass. */
-export type Saboteur = (request: SimulatedRequest) => Fault | 'stop' | undefined;
+/** A crash ends every controller, before or after the request is applied. They start afresh after the pass. */
+export type Mishap = Fault | { type: 'crash'; applied: boolean };
+export type Saboteur = (request: SimulatedRequest) => Mishap | undefined;
 
 export interface Result {
   outcome?: Outcome | undefined;
@@ -251,13 +252,14 @@ export class World {
     if (this.#stopped) return { type: 'drop' };
     const fault = this.#saboteur?.(request);
     if (fault) this.ledger.faults++;
-    if (fault === 'stop') {
+    if (request.kind === 'write') this.referee.lastWrite = request.label;
+    if (fault?.type === 'crash') {
       this.#stopped = true;
       for (const controller of this.#controllers) controller.interrupt();
-      return { type: 'drop' };
+      return { type: fault.applied ? 'lose-reply' : 'drop' };
     }
     if (fault?.type === 'stale') this.#misled = true;
-    if (request.kind === 'write') this.referee.lastWrite = request.label;
+
     return fault;
   }
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { publishedAddresses, type Description, type Step } from '@fairlead/core';
 import { has } from '../backend.ts';
-import { bareService, deleteAsGc, type Check, type Checks } from '../check.ts';
+import { bareService, type Check, type Checks } from '../check.ts';
 import { HTTP, HTTPS, MOVED_HTTP, OFFICE, SYSLOG } from '../spec.ts';
 import type { Subject } from '../subject.ts';
 import type { World } from '../world.ts';
@@ -40,7 +40,7 @@ function lifeCycle(check: Check): void {
     for (const each of [web, neighbour])
       each.record(await loadBalancer.updateLoadBalancer(each.service, world.nodes));
     world.expectRest([web, neighbour]);
-    await deleteAsGc(world, web);
+    await loadBalancer.ensureLoadBalancerDeleted(bareService(web.delete().ref));
     await world.expectNoWrite('a repeated deletion', () =>
       loadBalancer.ensureLoadBalancerDeleted(web.service),
     );

@@ -5,7 +5,7 @@ import type { Checks } from '../check.ts';
 import { expectNoMore } from '../ledger.ts';
 import { HTTP, HTTPS, MOVED_HTTP, OFFICE, PARTNER, type Spec } from '../spec.ts';
 import type { Subject } from '../subject.ts';
-import type { Saboteur, World } from '../world.ts';
+import type { Mishap, Saboteur, World } from '../world.ts';
 
 /** Outlasts the HTTP client's own retries, and lets a poll recover in the end. */
 const FAILURES_IN_A_ROW = 4;
@@ -15,7 +15,8 @@ interface Point extends Pick<SimulatedRequest, 'label' | 'kind'> {
   writesBefore: number;
 }
 
-type Mishap = 'stop' | 'fail' | 'lose the reply';
+const CRASH: Mishap = { type: 'crash', applied: true };
+const FAIL: Mishap = { type: 'fail', status: 500 };
 
 interface Scenario {
   /** Brings the world to rest, and then asks for the change. */
@@ -90,17 +91,17 @@ async function tryEachPoint(world: World, { arrange, abandon }: Scenario): Promi
   await world.converge();
   const needed = abandon ? {} : await world.ledger.census();
 
-  for (const [index, point] of points.entries()) {
-    for (const mishap of mishapsAt(point, points[index - 1], abandon)) {
+  for (const point of points) {
+    for (const mishap of mishapsAt(point, abandon)) {
       try {
         const subject = await arrange();
         await world.pass([subject], strike(point, mishap));
-        if (mishap !== 'stop') await world.restart();
+        if (mishap !== CRASH) await world.restart();
         if (abandon) subject.delete();
         await world.converge();
         expectNoMore(await world.ledger.census(), needed);
       } catch (cause) {
-        const where = `${mishap} at ${point.label}, after ${point.writesBefore} writes`;
+        const where = `${mishap.type} at ${point.label}, after ${point.writesBefore} writes`;
         throw new Error(`${explain(cause)}\nCrash point: ${where}`, { cause });
       }
     }
@@ -120,11 +121,10 @@ function recordInto(points: Point[]): Saboteur {
   };
 }
 
-/** To stop at a read, or to lose its reply, leaves the cloud as some other mishap here does. */
-function mishapsAt({ kind }: Point, previous: Point | undefined, abandon = false): Mishap[] {
-  if (kind === 'write') return abandon ? ['stop', 'lose the reply'] : ['stop', 'fail', 'lose the reply'];
-  if (abandon) return [];
-  return previous?.kind === 'write' ? ['stop', 'fail'] : ['fail'];
+/** A crash before a request, or at a read, leaves the cloud as a crash after the last write does. */
+function mishapsAt({ kind }: Point, abandon = false): Mishap[] {
+  if (kind !== 'write') return abandon ? [] : [FAIL];
+  return abandon ? [CRASH] : [CRASH, FAIL, { type: 'lose-reply' }];
 }
 
 function strike(point: Point, mishap: Mishap): Saboteur {
@@ -132,8 +132,6 @@ function strike(point: Point, mishap: Mishap): Saboteur {
   return ({ kind, label }) => {
     const isDue = label === point.label && writes >= point.writesBefore;
     if (kind === 'write') writes++;
-    if (!isDue || ++struck > (mishap === 'fail' ? FAILURES_IN_A_ROW : 1)) return undefined;
-    if (mishap === 'stop') return 'stop';
-    return mishap === 'fail' ? { type: 'fail', status: 500 } : { type: 'lose-reply' };
+    return isDue && ++struck <= (mishap === FAIL ? FAILURES_IN_A_ROW : 1) ? mishap : undefined;
   };
 }

@@ -22,12 +22,7 @@ function creation(check: Check): void {
     const { needed } = await rehearse(world);
     const web = world.declare();
     world.simulator.tune({ delayMs: 30 });
-    let written = false;
-    await world.pass([web], ({ kind }) => {
-      if (written) return 'stop';
-      written = kind === 'write';
-      return written ? { type: 'lose-reply' } : undefined;
-    });
+    await world.pass([web], onWrite(1, { type: 'crash', applied: true }));
     world.simulator.tune({ delayMs: 0 });
     await world.converge();
     expectNoMore(await world.ledger.census(), needed);
