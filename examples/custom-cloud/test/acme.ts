@@ -1,0 +1,11 @@
+import type { ConformanceOptions } from '@fairlead/simulator/conformance';
+import { annotations, createAcmeCloud } from '../backend.ts';
+import { simulateAcme } from '../simulator.ts';
+
+export const acme: Omit<ConformanceOptions<Awaited<ReturnType<typeof simulateAcme>>>, 'test'> = {
+  simulate: simulateAcme,
+  factory: createAcmeCloud,
+  annotations: { prefix: 'acme.example/', internal: annotations.internal.key },
+  lacks: ['pinnedAddress', 'instances'],
+  rotateCredentials: (simulator) => simulator.rotateToken(),
+};
