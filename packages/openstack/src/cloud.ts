@@ -1,4 +1,7 @@
 import type { Cloud, CloudOptions, LoadBalancer } from '@fairlead/core';
+import { createInstances } from './compute/instances.ts';
+import { Machines } from './compute/machines.ts';
+import { createRoutes } from './compute/routes.ts';
 import { connectOpenStack, type OpenStack } from './connection.ts';
 
 export interface Backend {
@@ -17,10 +20,13 @@ export async function createOpenStackCloud(
 ): Promise<Cloud> {
   const openstack = await connectOpenStack(options);
   try {
+    // A mistyped region fails here, not at the first Service.
+    openstack.endpoint('network');
     const backend = openstack.config.LoadBalancer.enabled ? await build(openstack) : { name: 'openstack' };
     openstack.watch();
     return {
       ...backend,
+      ...nodeParts(openstack),
       warnings: openstack.warnings,
       close: () => openstack.close(),
     };
@@ -28,4 +34,13 @@ export async function createOpenStackCloud(
     await openstack.close();
     throw error;
   }
+}
+
+function nodeParts(openstack: OpenStack): Pick<Cloud, 'instances' | 'routes'> {
+  const machines = new Machines(openstack);
+  const { routerId } = openstack.config.Route;
+  return {
+    instances: createInstances(openstack, machines),
+    routes: routerId === undefined ? undefined : createRoutes(openstack, machines, routerId),
+  };
 }

@@ -3,6 +3,7 @@ export { hasCode, isBusy } from './client/failures.ts';
 export { related, type Filter, type FilterRule } from './client/filter.ts';
 export { MAX_LIST_ITEMS } from './client/paging.ts';
 export * from './client/resource.ts';
+export { editWithRevision } from './client/revision.ts';
 export type { Requester, ServiceRequest } from './client/session.ts';
 export * from './cloud.ts';
 export * from './compute/provider-id.ts';

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { Resource, type Draft } from '../client/resource.ts';
 import type { Requester } from '../client/session.ts';
+import { namePattern } from '../compute/name-pattern.ts';
 import { listOf, number, orElse, string, text, textMap } from './fields.ts';
 
 const server = z.object({
@@ -40,11 +41,6 @@ export interface ServerDraft {
   block_device_mapping_v2?: Record<string, string | number | boolean>[];
 }
 
-/** Nova hands `name` to its database as a regular expression. This one matches the text itself. */
-export function literalPattern(name: string): string {
-  return name.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
-}
-
 export function computeResources(api: Requester) {
   return {
     servers: new Resource<Server, ServerDraft, Draft<Server>>(api, {
@@ -55,7 +51,7 @@ export function computeResources(api: Requester) {
       many: 'servers',
       label: 'server',
       schema: server,
-      filters: { name: { field: 'name', send: (name) => `^${literalPattern(name)}$` } },
+      filters: { name: { field: 'name', send: (name) => namePattern([name]) } },
     }),
     flavors: new Resource<Flavor, never, never>(api, {
       service: 'compute',

@@ -1,0 +1,70 @@
+import { Batcher, type Call, type Instances } from '@fairlead/core';
+import type { OpenStack } from '../connection.ts';
+import type { Port } from '../resources/network.ts';
+import { nodeAddresses, type NamedAddress } from './addresses.ts';
+import type { Machines } from './machines.ts';
+import { formatProviderId } from './provider-id.ts';
+
+const LABEL_VALUE = /^[A-Za-z0-9]([\w.-]{0,61}[A-Za-z0-9])?$/;
+
+export function createInstances(openstack: OpenStack, machines: Machines): Instances {
+  const { config, env } = openstack;
+  const instanceTypes = instanceTypeReader(openstack);
+  const networkNames = new Batcher<string, string>({
+    clock: openstack.runtime.clock,
+    async run(ids, call) {
+      const networks = await openstack.network.networks.select('id', 'name').all({ id: ids }, call);
+      return ids.map((id) => networks.find((network) => network.id === id)?.name ?? '');
+    },
+  });
+  const addressesOf = async (port: Port, call?: Call): Promise<NamedAddress[]> => {
+    const network = await networkNames.submit(port.network_id, call);
+    return port.fixed_ips.map(({ ip_address }) => ({ network, address: ip_address, floating: false }));
+  };
+
+  return {
+    instanceExists: async (node, call) => (await machines.find(node, call)) !== undefined,
+    instanceShutdown: async (node, call) => (await machines.get(node, call)).status === 'SHUTOFF',
+
+    async instanceMetadata(node, call) {
+      const server = await machines.get(node, call);
+      const [ports, instanceType] = await Promise.all([
+        machines.portsOfServer(server.id, call),
+        server.flavor?.id ? instanceTypes.submit(server.flavor.id, call) : undefined,
+      ]);
+      const trunked = await Promise.all(ports.trunked.map((port) => addressesOf(port, call)));
+      const region = env.OS_CCM_REGIONAL === 'true' ? (config.region ?? '') : '';
+      return {
+        providerID: formatProviderId({ region, serverId: server.id }),
+        addresses: nodeAddresses(server, ports.attached, trunked.flat(), config.Networking),
+        instanceType,
+        zone: toLabelValue(server['OS-EXT-AZ:availability_zone']) || undefined,
+        region: config.region,
+      };
+    },
+  };
+}
+
+/** A flavor's name never changes, so each is read once. A deleted flavor goes by its id. */
+function instanceTypeReader({
+  compute: { flavors },
+  runtime: { clock },
+}: OpenStack): Batcher<string, string> {
+  const names = new Map<string, string>();
+  return new Batcher({
+    clock,
+    async run(ids, call) {
+      const unknown = () => [...new Set(ids)].filter((id) => !names.has(id));
+      if (unknown().length > 1) for (const { id, name } of await flavors.all({}, call)) names.set(id, name);
+      await Promise.all(
+        unknown().map(async (id) => names.set(id, (await flavors.find(id, call))?.name ?? '')),
+      );
+      return ids.map((id) => LABEL_VALUE.exec(names.get(id) ?? '')?.[0] ?? toLabelValue(id));
+    },
+  });
+}
+
+function toLabelValue(text: string): string {
+  const trim = (value: string) => value.replace(/^[-_.]+|[-_.]+$/g, '');
+  return trim(trim(text.replace(/[^\w.-]+/g, '-')).slice(0, 63));
+}
