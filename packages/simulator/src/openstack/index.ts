@@ -1,1 +1,139 @@
-export {};
+import type { SimulatedRequest } from '../cloud.ts';
+import { Engine } from '../engine.ts';
+import { serveCloud, type CloudModel } from '../serve.ts';
+import { barbican } from './barbican.ts';
+import { cloudConfig, type ConfigSections } from './cloud-config.ts';
+import { Gateway } from './gateway.ts';
+import type { ApiService } from './http.ts';
+import { inventory } from './inventory.ts';
+import { lbaasV1 } from './lbaas/v1.ts';
+import { lbaasV2 } from './lbaas/v2.ts';
+import { meddling } from './meddling.ts';
+import { neutron } from './neutron/index.ts';
+import { nova } from './nova.ts';
+import { octavia } from './octavia/index.ts';
+import type { OpenStackOptions } from './options.ts';
+import { Site, type Attachment, type NewServer } from './site.ts';
+import { reach } from './traffic.ts';
+import { World } from './world.ts';
+
+export type { Behaviour, OpenStackOptions } from './options.ts';
+export type SimulatedOpenStack = Awaited<ReturnType<typeof simulateOpenStack>>;
+
+function openGateway(world: World): Gateway {
+  const { api = 'octavia', alsoLbaasV2, barbican: hasBarbican = true } = world.options;
+  const gateway = new Gateway(world);
+  const plugin = api === 'lbaas-v1' ? lbaasV1 : api === 'lbaas-v2' || alsoLbaasV2 ? lbaasV2 : undefined;
+  gateway.add(neutron(world, plugin?.(world)));
+  gateway.add(nova(world));
+  if (api === 'octavia') gateway.add(octavia(world));
+  if (hasBarbican) gateway.add(barbican(world));
+  return gateway;
+}
+
+function stateOf(world: World) {
+  const {
+    networks,
+    subnets,
+    ports,
+    routers,
+    floatingIps,
+    securityGroups,
+    securityGroupRules,
+    trunks,
+    servers,
+    flavors,
+  } = world;
+  const tables = ({ loadBalancers, listeners, pools, members, monitors }: World['v2']) => ({
+    loadBalancers,
+    listeners,
+    pools,
+    members,
+    monitors,
+  });
+  const neutronTables = {
+    networks,
+    subnets,
+    ports,
+    routers,
+    floatingIps,
+    securityGroups,
+    securityGroupRules,
+    trunks,
+  };
+  return { ...neutronTables, servers, flavors, ...tables(world.octavia), v2: tables(world.v2), v1: world.v1 };
+}
+
+/** What tests can do beyond what every simulated cloud offers. */
+function handles(world: World, gateway: Gateway, site: Site) {
+  const { keystone } = gateway;
+  return {
+    authUrl: `${world.url}/identity/v3`,
+    ids: site.ids,
+    behaviour: world.behaviour,
+    credentials: keystone.credentials,
+    /** The live records. */
+    state: stateOf(world),
+    /** `cloudConfig` with these keys merged in. */
+    config: (changes?: ConfigSections) => cloudConfig(world, site, keystone, changes),
+    /** A new password and application credential secret. The old ones and their tokens die, unless kept. */
+    rotateCredentials: ({ keepOld = false } = {}) => keystone.rotate(keepOld),
+    issueToken: (project = site.ids.project) => keystone.issueToken(project),
+    /** Calls the API in process, uncounted. What it starts finishes at once, and a refusal is thrown. */
+    // eslint-disable-next-line @typescript-eslint/no-explicit-any -- a reply has the shape of whatever was called
+    call: (
+      method: string,
+      path: string,
+      body?: unknown,
+      { project = site.ids.project, admin = false } = {},
+    ): any => gateway.call(method, path, body, { project, admin }),
+    server: (name: string) => site.server(name),
+    /** A machine that is not a Node. */
+    addServer: (settings: NewServer) => site.addServer(settings),
+    attach: (serverName: string, attachment: Attachment) => site.attach(site.server(serverName), attachment),
+    addTlsRef(kind: 'containers' | 'secrets' = 'containers') {
+      const path = `${kind}/${world.engine.random.uuid()}`;
+      world.certificates.add(path);
+      return `${world.url}/key-manager/v1/${path}`;
+    },
+    failLoadBalancer(id: string) {
+      const balancer = world.octavia.loadBalancers.get(id) ?? world.v2.loadBalancers.get(id);
+      if (!balancer) throw new Error(`no load balancer has the id ${id}`);
+      balancer.provisioning_status = 'ERROR';
+    },
+    /** From now on, HTTP monitors on this port pass only on these nodes. */
+    setLocalEndpoints: (port: number, nodeNames: string[]) => void world.localEndpoints.set(port, nodeNames),
+    addService: (service: ApiService) => gateway.add(service),
+  };
+}
+
+/** Serves Keystone, Neutron, Nova, Barbican and a load balancer API on one loopback port. */
+export function simulateOpenStack(options: OpenStackOptions = {}) {
+  const engine = new Engine(options);
+  return serveCloud(engine, (url) => {
+    const world = new World(engine, options, url);
+    const gateway = openGateway(world);
+    const site = new Site(world, gateway);
+    const model = {
+      provider: 'openstack',
+      env: {},
+      secrets: () => [...gateway.keystone.secrets],
+      nodes: () => site.nodes(),
+      addNode: () => site.addNode(),
+      removeNode: (name) => site.removeNode(name),
+      reach: (packet) => reach(world, packet),
+      meddle: meddling(world, gateway, site),
+      fetch: (request) => gateway.fetch(request),
+      classify: (method, url) => gateway.classify(method, url),
+      failure: (status, request: SimulatedRequest) => gateway.failure(status, request),
+    } satisfies Partial<CloudModel>;
+    return {
+      ...model,
+      ...inventory(world),
+      ...handles(world, gateway, site),
+      get cloudConfig() {
+        return cloudConfig(world, site, gateway.keystone);
+      },
+    };
+  });
+}

@@ -1,0 +1,67 @@
+import { adminState, fixed, is, isObject, optional, required, type Fields } from '../fields.ts';
+import type { Call } from '../http.ts';
+import * as kinds from '../neutron/kinds.ts';
+import { createPort } from '../neutron/ports.ts';
+import { badRequest, find } from '../neutron/resource.ts';
+import type { Persistence } from '../records.ts';
+import type { World } from '../world.ts';
+
+export const PROTOCOLS = ['TCP', 'HTTP', 'HTTPS'];
+export const method = required(is.oneOf('ROUND_ROBIN', 'LEAST_CONNECTIONS', 'SOURCE_IP'));
+export const portNumber = fixed(required(is.integer(1, 65535)));
+export const connectionLimit = optional(is.integer(-1), -1);
+export const persistence = optional(
+  is.nullOr((value) => isObject(value) && is.oneOf('SOURCE_IP', 'HTTP_COOKIE', 'APP_COOKIE')(value.type)),
+  null,
+);
+
+export const TARGET: Fields = {
+  ...adminState,
+  address: fixed(required(is.ip)),
+  protocol_port: portNumber,
+  weight: optional(is.integer(0, 256), 1),
+};
+
+export const PROBE: Fields = {
+  ...adminState,
+  type: fixed(required(is.oneOf(...PROTOCOLS, 'PING'))),
+  delay: required(is.integer(0)),
+  timeout: required(is.integer(0)),
+  max_retries: required(is.integer(1, 10)),
+  http_method: optional(is.text, 'GET'),
+  url_path: optional(is.text, '/'),
+  expected_codes: optional(is.text, '200'),
+};
+
+/** What the shared records have, and these APIs do not. */
+export const ABSENT = ['tags', 'project_id', 'created_at', 'updated_at', 'revision_number'];
+
+export function checkPersistence(given: Persistence | null | undefined): void {
+  if (given && (given.type === 'APP_COOKIE') !== Boolean(given.cookie_name))
+    badRequest(
+      "'cookie_name' should be specified for the APP_COOKIE type of session persistence, and no other.",
+    );
+}
+
+interface Vip {
+  id: string;
+  subnetId: string;
+  address: string | undefined;
+  name: string;
+  owner: string;
+}
+
+/** The port starts with the project's default group, and traffic does pass through it. */
+export function createVipPort(world: World, call: Call, { id, subnetId, address, name, owner }: Vip) {
+  const { network_id } = find(kinds.subnets(world), subnetId, call);
+  const fixed_ips = [{ subnet_id: subnetId, ip_address: address }];
+  const port = createPort(world, call.project, {
+    name,
+    network_id,
+    fixed_ips,
+    device_id: id,
+    device_owner: owner,
+    status: 'ACTIVE',
+  });
+  return { port, address: port.fixed_ips[0]?.ip_address ?? '' };
+}

@@ -1,0 +1,43 @@
+import { refuse } from '../http.ts';
+import type { FloatingIp, Network, NeutronRouter, Port, SecurityGroup, Subnet } from '../records.ts';
+import type { World } from '../world.ts';
+import type { Kind } from './resource.ts';
+
+export const notFound =
+  (noun: string, type: string) =>
+  (id: string): never =>
+    refuse(404, `${noun} ${id} could not be found.`, type);
+
+export const networks = (world: World): Kind<Network> => ({
+  table: world.networks,
+  missing: notFound('Network', 'NetworkNotFound'),
+  shownTo: (network) => network.shared || network['router:external'],
+});
+
+/** A tenant sees an external network, but not its subnets unless it is shared. */
+export const subnets = (world: World): Kind<Subnet> => ({
+  table: world.subnets,
+  missing: notFound('Subnet', 'SubnetNotFound'),
+  shownTo: (subnet) => world.networks.get(subnet.network_id)?.shared ?? false,
+});
+
+export const ports = (world: World): Kind<Port> => ({
+  table: world.ports,
+  missing: notFound('Port', 'PortNotFound'),
+  shownTo: (port, project) => world.networks.get(port.network_id)?.project_id === project,
+});
+
+export const routers = (world: World): Kind<NeutronRouter> => ({
+  table: world.routers,
+  missing: notFound('Router', 'RouterNotFound'),
+});
+
+export const floatingIps = (world: World): Kind<FloatingIp> => ({
+  table: world.floatingIps,
+  missing: notFound('Floating IP', 'FloatingIPNotFound'),
+});
+
+export const securityGroups = (world: World): Kind<SecurityGroup> => ({
+  table: world.securityGroups,
+  missing: (id) => refuse(404, `Security group ${id} does not exist`, 'SecurityGroupNotFound'),
+});

@@ -1,0 +1,57 @@
+import type { SimulatorOptions } from '../cloud.ts';
+
+/** What can be changed while the cloud runs, through `behaviour`. */
+export interface Behaviour {
+  /** Older versions reject newer fields and values. */
+  octaviaVersion: string;
+  /** Octavia 11.0.0: a single-call create leaves every child in PENDING_CREATE. */
+  stuckChildren: boolean;
+  /** New load balancers end in ERROR. */
+  noCapacity: boolean;
+  /** Neutron's policy lets a tenant ask for a particular floating address. */
+  mayChooseAddress: boolean;
+  /** The longest page of Octavia and Nova. */
+  pageSize: number;
+  neutronPageSize: number;
+  tokenTtlMs: number;
+  /** Aliases of the Neutron extensions that this cloud lacks. */
+  hiddenExtensions: string[];
+  /** For each project, by the service's own name for the resource. What is absent is unlimited. */
+  quotas: Record<string, number>;
+}
+
+export interface OpenStackOptions extends SimulatorOptions, Partial<Behaviour> {
+  /** The default is `octavia`. */
+  api?: 'octavia' | 'lbaas-v2' | 'lbaas-v1' | undefined;
+  /** Neutron serves LBaaS v2 beside Octavia. */
+  alsoLbaasV2?: boolean | undefined;
+  /** LBaaS v2 as it was in Liberty. */
+  liberty?: boolean | undefined;
+  /** The provider that `cloudConfig` names. Octavia always has both. */
+  lbProvider?: 'amphora' | 'ovn' | undefined;
+  /** The nodes' own group admits nothing, so that managed groups matter. The default is true for OVN. */
+  closedNodePorts?: boolean | undefined;
+  /** The project's default group, which an LBaaS VIP port starts with, admits anyone. The default is true for v1. */
+  openDefaultGroup?: boolean | undefined;
+  /** The nodes' network has an IPv6 subnet too. */
+  dualStack?: boolean | undefined;
+  /** False leaves the key manager out of the catalog. */
+  barbican?: boolean | undefined;
+}
+
+export function behaviourOf(options: OpenStackOptions): Behaviour {
+  return {
+    octaviaVersion: options.octaviaVersion ?? '2.26',
+    stuckChildren: options.stuckChildren ?? false,
+    noCapacity: options.noCapacity ?? false,
+    mayChooseAddress: options.mayChooseAddress ?? false,
+    pageSize: options.pageSize ?? 1000,
+    neutronPageSize: options.neutronPageSize ?? Infinity,
+    tokenTtlMs: options.tokenTtlMs ?? 3_600_000,
+    hiddenExtensions: [...(options.hiddenExtensions ?? [])],
+    quotas: { ...options.quotas },
+  };
+}
+
+export const closesNodePorts = ({ closedNodePorts, lbProvider }: OpenStackOptions) =>
+  closedNodePorts ?? lbProvider === 'ovn';
