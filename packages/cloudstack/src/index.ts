@@ -1,1 +1,54 @@
-export {};
+import { configError, createRuntime, watchConfig, type CloudFactory } from '@fairlead/core';
+import { Client } from './api/client.ts';
+import { Session } from './api/session.ts';
+import { loadConfig } from './config.ts';
+import { createInstances } from './instances.ts';
+import { createLoadBalancer } from './load-balancer/index.ts';
+import { Machines } from './machines.ts';
+
+export { annotations } from './annotations.ts';
+export { configSchema } from './config.ts';
+
+/** Long enough for every request on the old keys to end. */
+const RETIRE_AFTER_MS = 10 * 60_000;
+
+export const createCloudStackCloud: CloudFactory = async ({
+  configFile,
+  cluster,
+  env,
+  userAgent,
+  ...options
+}) => {
+  const runtime = createRuntime(options.runtime);
+  const { config, warnings } = await loadConfig(configFile);
+  for (const warning of warnings) runtime.logger.warn({}, warning);
+  const session = new Session(await Client.connect(config, { runtime, env, userAgent }), runtime);
+  const machines = new Machines(session);
+  const retired = new Set<Client>();
+  const closing = new AbortController();
+
+  async function reload(): Promise<void> {
+    const { config: next } = await loadConfig(configFile);
+    // In another project every load balancer and machine would seem to have vanished.
+    if (next.projectId !== config.projectId)
+      throw configError(configFile, undefined, 'project-id changed, which needs a restart');
+    const [old, client] = [session.client, await Client.connect(next, { runtime, env, userAgent })];
+    session.client = client;
+    retired.add(old);
+    setTimeout(() => void (retired.delete(old) && old.close()), RETIRE_AFTER_MS).unref();
+  }
+  const watching = watchConfig({ runtime, signal: closing.signal, files: () => [configFile], reload });
+
+  return {
+    name: 'cloudstack',
+    loadBalancer: createLoadBalancer(session, machines, cluster),
+    instances: createInstances(session, machines),
+    warnings,
+    async close() {
+      closing.abort();
+      await session.client.close();
+      await watching;
+      await Promise.all([session.client, ...retired].map((client) => client.close()));
+    },
+  };
+};

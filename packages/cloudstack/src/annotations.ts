@@ -1,0 +1,68 @@
+import { FairleadError, values, type Settings, type ValueType } from '@fairlead/core';
+
+export const PREFIX = 'service.beta.kubernetes.io/cloudstack-load-balancer-';
+
+const cidrList = values.list(values.cidr);
+
+const neverBlank: ValueType<string[]> = {
+  ...cidrList,
+  keepsBlank: true,
+  parse(text) {
+    if (text.trim() !== '') return cidrList.parse(text);
+    throw new FairleadError('invalid', 'an empty list is ambiguous: it could mean everyone or nobody', {
+      fix: 'List the ranges, or remove the annotation to admit everyone.',
+    });
+  },
+};
+
+const hostname: ValueType<string> = {
+  name: 'host name',
+  parse(text) {
+    const name = text.trim().toLowerCase();
+    const labelsFit = name.split('.').every((label) => /^[a-z\d]([a-z\d-]{0,61}[a-z\d])?$/.test(label));
+    if (labelsFit && name.length <= 253 && !/^[\d.]+$/.test(name)) return name;
+    throw new FairleadError('invalid', 'it is not a DNS name');
+  },
+};
+
+export const annotations = {
+  proxyProtocol: {
+    key: `${PREFIX}proxy-protocol`,
+    type: values.boolean,
+    default: 'false',
+    doc: 'Sends the PROXY protocol header on TCP ports (`tcp-proxy`).',
+  },
+  hostname: {
+    key: `${PREFIX}hostname`,
+    type: hostname,
+    doc: 'The status holds this name in place of the address.',
+  },
+  sourceCidrs: {
+    key: `${PREFIX}source-cidrs`,
+    type: neverBlank,
+    doc: 'The sources that may connect. Beside `spec.loadBalancerSourceRanges`, a source must be in both. An empty value is refused.',
+  },
+  address: {
+    key: `${PREFIX}address`,
+    type: values.ip,
+    doc: 'The public address to use. It outranks `spec.loadBalancerIP`.',
+  },
+  keepAddress: {
+    key: `${PREFIX}keep-ip`,
+    type: values.boolean,
+    default: 'false',
+    doc: 'The address stays allocated when the Service goes.',
+  },
+  allocatedByController: {
+    key: `${PREFIX}ip-associated-by-controller`,
+    type: values.boolean,
+    default: 'false',
+    doc: "Written by the controller when it allocated the address that the Service names. Read once, at adoption, and kept current for upstream's sake.",
+  },
+  forkState: {
+    key: `${PREFIX}id`,
+    aliases: [`${PREFIX}network-id`],
+    type: values.text,
+    doc: "Written by Leaseweb's controller. They have no effect.",
+  },
+} satisfies Settings;

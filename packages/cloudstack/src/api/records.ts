@@ -1,0 +1,110 @@
+import { canonicalCidr, isCidr, type Tags } from '@fairlead/core';
+import * as z from 'zod';
+import { listing } from './client.ts';
+
+export const ANYWHERE = '0.0.0.0/0';
+
+const id = z.string();
+const optional = z.string().optional();
+/** Some commands and versions send numbers as strings. */
+const port = z.coerce.number();
+const flag = z.union([z.boolean(), z.stringbool()]).default(false);
+
+const tags = z
+  .array(z.object({ key: z.string(), value: z.string().default('') }))
+  .default([])
+  .transform((pairs): Tags => Object.fromEntries(pairs.map(({ key, value }) => [key, value])));
+
+/** Spaces or commas separate them, by command. Blank admits everyone. */
+const cidrs = optional.transform((text = '') => {
+  const listed = text
+    .split(/[\s,]+/)
+    .filter(isCidr)
+    .map(canonicalCidr);
+  return text.trim() === '' ? [ANYWHERE] : [...new Set(listed)].sort();
+});
+
+const protocol = z.string().toLowerCase().default('tcp');
+
+const address = z.object({
+  ...{ id, ipaddress: z.string(), state: z.string(), tags },
+  ...{ associatednetworkid: optional, vpcid: optional, issourcenat: flag, isstaticnat: flag },
+});
+
+const rule = z.object({
+  ...{ id, name: z.string(), algorithm: z.string(), protocol, state: z.string(), tags },
+  ...{
+    publicport: port,
+    privateport: port,
+    publicip: z.string(),
+    publicipid: id,
+    networkid: id,
+    cidrlist: cidrs,
+  },
+});
+
+const opening = z.object({
+  ...{ id, ipaddressid: id, ipaddress: optional, protocol, state: z.string(), tags },
+  ...{ startport: port.optional(), endport: port.optional(), cidrlist: cidrs },
+});
+
+const forwarding = z.object({ id, ipaddressid: id, publicport: port, publicendport: port.optional() });
+
+const machine = z.object({
+  ...{
+    id,
+    name: z.string(),
+    state: z.string(),
+    zonename: optional,
+    publicip: optional,
+    serviceofferingname: optional,
+  },
+  nic: z
+    .array(z.object({ networkid: id, ipaddress: optional, ip6address: optional, isdefault: flag }))
+    .default([]),
+});
+
+const network = z
+  .object({
+    ...{ id, name: z.string(), zoneid: optional, vpcid: optional },
+    service: z
+      .array(z.object({ name: z.string(), provider: z.array(z.object({ name: z.string() })).default([]) }))
+      .default([]),
+  })
+  .transform(({ service, ...rest }) => {
+    const balancing = service.find(({ name }) => name === 'Lb');
+    const provider = balancing?.provider[0]?.name;
+    return {
+      ...rest,
+      balances: balancing !== undefined,
+      hasFirewall: service.some(({ name }) => name === 'Firewall'),
+      /** Undefined where the server does not say. */
+      onRouter: provider?.endsWith('VirtualRouter'),
+    };
+  });
+
+export type Address = z.infer<typeof address>;
+/** A load balancer rule. */
+export type Rule = z.infer<typeof rule>;
+/** A firewall rule. */
+export type Opening = z.infer<typeof opening>;
+export type Forwarding = z.infer<typeof forwarding>;
+export type Machine = z.infer<typeof machine>;
+export type Network = z.infer<typeof network>;
+
+const onlyId = z.object({ id });
+const quota = z.object({ ipavailable: optional });
+
+export const lists = {
+  addresses: listing('listPublicIpAddresses', 'publicipaddress', address),
+  rules: listing('listLoadBalancerRules', 'loadbalancerrule', rule),
+  ruleIds: listing('listLoadBalancerRules', 'loadbalancerrule', onlyId),
+  memberIds: listing('listLoadBalancerRuleInstances', 'loadbalancerruleinstance', onlyId),
+  openings: listing('listFirewallRules', 'firewallrule', opening),
+  forwardings: listing('listPortForwardingRules', 'portforwardingrule', forwarding),
+  machines: listing('listVirtualMachines', 'virtualmachine', machine),
+  networks: listing('listNetworks', 'network', network),
+  accounts: listing('listAccounts', 'account', quota),
+  projects: listing('listProjects', 'project', quota),
+  jobs: listing('listAsyncJobs', 'asyncjobs', z.object({ jobid: id, jobstatus: z.number() })),
+};

@@ -1,0 +1,108 @@
+import {
+  allFinished,
+  FairleadError,
+  isKind,
+  Poller,
+  printable,
+  type Call,
+  type Runtime,
+} from '@fairlead/core';
+import * as z from 'zod';
+import type { Client, Listing, Parameters } from './client.ts';
+import { errorBody, interpret } from './failures.ts';
+import { lists } from './records.ts';
+
+/** The server cancels a job after an hour; a pass that waited this long looks again instead. */
+const JOB_TIMEOUT_MS = 15 * 60_000;
+/** The router idles from the end of one job until the next is sent, so the first polls come quickly. */
+const FIRST_POLL_MS = 20;
+
+const accepted = z.object({ jobid: z.string(), id: z.string().optional() });
+const jobState = z.object({ jobstatus: z.number(), jobresult: z.unknown().optional() });
+type JobState = z.infer<typeof jobState>;
+
+export interface Job {
+  /** Of the object that the command created, which exists before the job ends. */
+  id: string;
+  /** Waits for the job, and gives its result. */
+  result(): Promise<unknown>;
+}
+
+/** The API within the configured project: lists, and commands with their jobs. */
+export class Session {
+  /** Replaced when the config changes. */
+  client: Client;
+  readonly runtime: Runtime;
+  readonly #poller: Poller<string, JobState>;
+  #mayListJobs = true;
+
+  constructor(client: Client, runtime: Runtime) {
+    this.client = client;
+    this.runtime = runtime;
+    this.#poller = new Poller({
+      clock: runtime.clock,
+      minIntervalMs: FIRST_POLL_MS,
+      read: (ids, call) => this.#readJobs(ids, call),
+    });
+  }
+
+  get scope(): Parameters {
+    return { projectid: this.client.config.projectId };
+  }
+
+  list<T>(source: Listing<T>, filters: Parameters, call: Call): Promise<T[]> {
+    return this.client.list(source, { ...this.scope, listall: true, ...filters }, call);
+  }
+
+  /** A command is sent again only if it surely was not processed: even an address's id is reused. */
+  async submit(command: string, parameters: Parameters, call: Call): Promise<Job> {
+    const { jobid, id = '' } = await this.client.send(command, parameters, accepted, call, 'once');
+    const result = async () => {
+      const options = {
+        signal: call.signal,
+        priority: call.priority,
+        what: `${command} (job ${jobid})`,
+        timeoutMs: JOB_TIMEOUT_MS,
+      };
+      const job = await this.#poller.until(jobid, (state) => Boolean(state?.jobstatus), options);
+      if (job?.jobstatus === 1) return job.jobresult;
+      const {
+        kind = 'failed',
+        message = '',
+        fix,
+      } = interpret(errorBody.safeParse(job?.jobresult).data ?? { errorcode: 530, errortext: 'no message' });
+      throw new FairleadError(
+        kind,
+        `${command} failed: ${printable(this.runtime.secrets.redact(message), 500)}`,
+        { fix },
+      );
+    };
+    return { id, result };
+  }
+
+  /** Gives the id of what the command created, if anything. */
+  async run(command: string, parameters: Parameters, call: Call): Promise<string> {
+    const job = await this.submit(command, parameters, call);
+    await job.result();
+    return job.id;
+  }
+
+  /** One list shows which jobs still run; only the others are asked for their results. */
+  async #readJobs(ids: string[], call: Call): Promise<Map<string, JobState>> {
+    const running = ids.length > 1 && this.#mayListJobs ? await this.#runningJobs(call) : new Set();
+    const query = async (jobid: string) =>
+      [jobid, await this.client.send('queryAsyncJobResult', { jobid }, jobState, call)] as const;
+    return new Map(await allFinished(ids.filter((id) => !running.has(id)).map(query)));
+  }
+
+  async #runningJobs(call: Call): Promise<Set<string>> {
+    try {
+      const jobs = await this.client.list(lists.jobs, {}, call);
+      return new Set(jobs.filter(({ jobstatus }) => jobstatus === 0).map(({ jobid }) => jobid));
+    } catch (error) {
+      if (!isKind(error, 'auth', 'refused')) throw error;
+      this.#mayListJobs = false;
+      return new Set();
+    }
+  }
+}

@@ -1,0 +1,137 @@
+import { allFinished, Batcher, FairleadError, SharedRead, type Call } from '@fairlead/core';
+import type { Parameters } from '../api/client.ts';
+import { lists, type Address, type Machine, type Network, type Opening, type Rule } from '../api/records.ts';
+import type { Session } from '../api/session.ts';
+import { isOn, type Fleet } from '../machines.ts';
+
+/** A network's offering seldom changes. */
+const NETWORK_FRESH_MS = 60_000;
+
+/** A public address with everything on it, whoever made that. */
+export interface Site {
+  address: Address;
+  rules: Rule[];
+  openings: Opening[];
+}
+
+interface MemberQuery {
+  rule: Rule;
+  fleet: Fleet;
+}
+
+/** The reads that all Services share. */
+export class Inventory {
+  readonly #session: Session;
+  readonly #sites = new Map<string | undefined, SharedRead<Site[]>>();
+  readonly #networks = new Map<string, SharedRead<Network>>();
+  readonly #members: Batcher<MemberQuery, Set<string>>;
+
+  constructor(session: Session) {
+    this.#session = session;
+    this.#members = new Batcher({
+      clock: session.runtime.clock,
+      run: (queries, call) => this.#readMembers(queries, call),
+    });
+  }
+
+  /** Those of one network, or else of the whole project. */
+  sites(network: Network | undefined, call: Call): Promise<Site[]> {
+    const byAddress = network?.vpcid ? { vpcid: network.vpcid } : { associatednetworkid: network?.id };
+    const byRule = { networkid: network?.id };
+    const read = (shared: Call) =>
+      this.#withRules(this.#session.list(lists.addresses, byAddress, shared), byRule, byRule, shared);
+    return this.#shared(this.#sites, network?.id, read).get(call);
+  }
+
+  /** One address as it is right now, shared with nobody. */
+  async site(id: string, call: Call): Promise<Site | undefined> {
+    const addresses = await this.#session.list(lists.addresses, { id }, call);
+    const address = addresses.find((found) => found.id === id && found.state !== 'Free');
+    if (address?.state !== 'Allocated') return address && { address, rules: [], openings: [] };
+    return (await this.#withRules([address], { publicipid: id }, { ipaddressid: id }, call))[0];
+  }
+
+  forwardings(addressId: string | undefined, call: Call) {
+    return this.#session.list(lists.forwardings, { ipaddressid: addressId }, call);
+  }
+
+  network(id: string, call: Call): Promise<Network> {
+    const read = async (shared: Call) => {
+      const network = (await this.#session.list(lists.networks, { id }, shared)).find(
+        (found) => found.id === id,
+      );
+      if (network) return network;
+      throw new FairleadError('not-found', `the account cannot see the nodes' network ${id}`, {
+        fix: 'Check project-id.',
+      });
+    };
+    return this.#shared(this.#networks, id, read).get(
+      call,
+      this.#session.runtime.clock.now() - NETWORK_FRESH_MS,
+    );
+  }
+
+  /** The ids of a rule's machines. */
+  members(rule: Rule, fleet: Fleet, call: Call): Promise<Set<string>> {
+    return this.#members.submit({ rule, fleet }, call);
+  }
+
+  #shared<Key, T>(reads: Map<Key, SharedRead<T>>, key: Key, read: (call: Call) => Promise<T>): SharedRead<T> {
+    const shared = reads.get(key) ?? new SharedRead({ clock: this.#session.runtime.clock, read });
+    reads.set(key, shared);
+    return shared;
+  }
+
+  async #withRules(
+    listed: Address[] | Promise<Address[]>,
+    byRule: Parameters,
+    byOpening: Parameters,
+    call: Call,
+  ): Promise<Site[]> {
+    const [addresses, rules, openings] = await Promise.all([
+      listed,
+      this.#session.list(lists.rules, byRule, call),
+      this.#session.list(lists.openings, byOpening, call),
+    ]);
+    const rulesOn = Map.groupBy(rules, (rule) => rule.publicipid);
+    const openingsOn = Map.groupBy(openings, (opening) => opening.ipaddressid);
+    return addresses
+      .filter(({ state }) => state !== 'Free')
+      .map((address) => ({
+        address,
+        rules: rulesOn.get(address.id) ?? [],
+        openings: openingsOn.get(address.id) ?? [],
+      }));
+  }
+
+  /** No list shows rules with their members, so this asks by rule or by machine, whichever takes fewer requests. */
+  async #readMembers(queries: MemberQuery[], call: Call): Promise<(Set<string> | Error)[]> {
+    const networks = [...new Set(queries.map(({ rule }) => rule.networkid))];
+    const machines =
+      queries.at(-1)?.fleet.machines.filter((machine) => networks.some((id) => isOn(machine, id))) ?? [];
+    if (machines.length === 0 || queries.length <= machines.length) {
+      return Promise.all(
+        queries.map(({ rule }) => this.#membersOf(rule, call).catch((error: Error) => error)),
+      );
+    }
+    const rulesOf = async ({ id }: Machine) => {
+      const rules = await this.#session.list(lists.ruleIds, { virtualmachineid: id }, call);
+      return { id, rules: new Set(rules.map((rule) => rule.id)) };
+    };
+    const found = await allFinished(machines.map(rulesOf));
+    return queries.map(
+      ({ rule }) => new Set(found.filter(({ rules }) => rules.has(rule.id)).map(({ id }) => id)),
+    );
+  }
+
+  /** This list is never cut, and takes neither a page nor a project. */
+  async #membersOf({ id }: Rule, call: Call): Promise<Set<string>> {
+    const { items } = await this.#session.client.send(
+      lists.memberIds.command,
+      { id },
+      lists.memberIds.page,
+      call,
+    );
+    return new Set(items.map((machine) => machine.id));
+  }
+}

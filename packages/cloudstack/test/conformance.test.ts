@@ -1,0 +1,25 @@
+import { createCloudStackCloud } from '@fairlead/cloudstack';
+import {
+  simulateCloudStack,
+  type CloudStackOptions,
+  type SimulatedCloudStack,
+} from '@fairlead/simulator/cloudstack';
+import { runConformance } from '@fairlead/simulator/conformance';
+import { describe, test } from 'vitest';
+
+const prefix = 'service.beta.kubernetes.io/cloudstack-load-balancer-';
+
+describe.for<[string, CloudStackOptions]>([
+  ['an isolated network, as a user in a project', { network: 'isolated', role: 'user', project: true }],
+  ['a VPC', { network: 'vpc' }],
+])('on %s', ([, cloud]) => {
+  runConformance({
+    test,
+    simulate: (options) => simulateCloudStack({ ...cloud, ...options }),
+    factory: createCloudStackCloud,
+    annotations: { prefix, keepAddress: `${prefix}keep-ip` },
+    lacks: ['udp', 'internal'],
+    mayLeak: ['address'],
+    rotateCredentials: (simulator) => (simulator as SimulatedCloudStack).rotateCredentials(),
+  });
+});
