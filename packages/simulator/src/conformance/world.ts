@@ -12,6 +12,8 @@ import { HTTP, type Spec } from './spec.ts';
 import { Subject } from './subject.ts';
 
 const MACHINES = 4;
+/** Fewer than the gap between any two node ports of the specs. */
+const NODE_PORT_OFFSETS = 70;
 const CALL_DEADLINE_MS = 40_000;
 const PASSES_TO_CONVERGE = 6;
 
@@ -26,6 +28,8 @@ export interface Result {
 
 export interface Placement extends Partial<ServiceRef> {
   controller?: Controller;
+  /** The default gives each Service node ports of its own. */
+  nodePortOffset?: number;
 }
 
 /** One simulated cloud, the clusters that use it, and their Services. It plays the part of Kubernetes. */
@@ -102,13 +106,14 @@ export class World {
   }
 
   /** A new Service that no pass has seen yet. */
-  declare(spec: Partial<Spec> = {}, { controller = this.main, ...named }: Placement = {}): Subject {
+  declare(spec: Partial<Spec> = {}, placement: Placement = {}): Subject {
     const count = this.#declared++;
+    const { controller = this.main, nodePortOffset = count % NODE_PORT_OFFSETS, ...named } = placement;
     const ref = { uid: this.#random.uuid(), namespace: 'default', name: `web-${count}`, ...named };
     const identity = {
       ref,
       controller,
-      nodePortOffset: count % 70,
+      nodePortOffset,
       annotationKeys: this.backend.annotations,
     };
     const subject = new Subject(identity, { ports: [HTTP], ...spec });

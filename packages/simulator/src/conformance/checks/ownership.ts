@@ -86,7 +86,10 @@ function otherClusters(check: Check): void {
         .start();
       const unrelated = await world.create({}, { name: 'other', controller });
       assert.notEqual(unrelated.address, old.address);
-      const restored = await world.create({}, { name: 'web', controller });
+      const restored = await world.create(
+        {},
+        { name: 'web', controller, nodePortOffset: old.nodePortOffset },
+      );
       assert.equal(
         restored.address === old.address,
         world.has('adoption'),
