@@ -1,0 +1,177 @@
+import { readdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { nodeSchema } from '@fairlead/controller';
+import { closest, configError, explain, readConfigFile, serviceKey, type Node } from '@fairlead/core';
+import * as z from 'zod';
+
+const MAX_MANIFEST_BYTES = 32 * 2 ** 20;
+
+const text = z.string({
+  error: ({ input }) => (input === undefined ? 'is missing' : 'must be text; put it in quotes'),
+});
+const portNumber = z.int({ error: 'must be a number from 1 to 65535' }).min(1).max(65535);
+/** Zero asks the API server to choose. */
+const nodePort = z
+  .union([z.literal(0), portNumber], { error: 'must be a number from 1 to 65535' })
+  .optional();
+const strings = z.record(z.string(), text).optional();
+
+/** kubectl refuses a misspelt field. Reading on would show a plan without, say, its source ranges. */
+function withoutTypos<Shape extends z.ZodRawShape>(shape: Shape, unread: string) {
+  const known = [...Object.keys(shape), ...unread.split(' ')];
+  return z.preprocess(
+    (value, context) => {
+      for (const key of isRecord(value) ? Object.keys(value) : []) {
+        const guess = known.includes(key) ? undefined : closest(key, known);
+        if (guess)
+          context.addIssue({
+            code: 'custom',
+            path: [key],
+            message: `is not a field; did you mean ${guess}?`,
+          });
+      }
+      return value;
+    },
+    z.object(shape, { error: ({ input }) => (input === undefined ? 'is missing' : 'must be a mapping') }),
+  );
+}
+
+const portSchema = withoutTypos(
+  {
+    port: portNumber,
+    name: text.optional(),
+    protocol: z.enum(['TCP', 'UDP', 'SCTP']).default('TCP'),
+    nodePort,
+    appProtocol: text.optional(),
+  },
+  'targetPort',
+);
+
+const serviceSchema = z.object({
+  metadata: withoutTypos(
+    {
+      name: text.min(1),
+      namespace: text.default('default'),
+      uid: text.optional(),
+      labels: strings,
+      annotations: strings,
+    },
+    'generateName',
+  ),
+  spec: withoutTypos(
+    {
+      type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer', 'ExternalName']).default('ClusterIP'),
+      ports: z.array(portSchema).optional(),
+      ipFamilies: z.array(z.enum(['IPv4', 'IPv6'])).optional(),
+      ipFamilyPolicy: z.enum(['SingleStack', 'PreferDualStack', 'RequireDualStack']).optional(),
+      sessionAffinity: z.enum(['None', 'ClientIP']).optional(),
+      externalTrafficPolicy: z.enum(['Cluster', 'Local']).optional(),
+      healthCheckNodePort: nodePort,
+      allocateLoadBalancerNodePorts: z.boolean().optional(),
+      loadBalancerIP: text.optional(),
+      loadBalancerClass: text.optional(),
+      loadBalancerSourceRanges: z.array(text).optional(),
+    },
+    'selector clusterIP clusterIPs externalIPs externalName internalTrafficPolicy publishNotReadyAddresses sessionAffinityConfig trafficDistribution',
+  ),
+  status: z
+    .object({
+      loadBalancer: z
+        .object({ ingress: z.array(z.object({ ip: text.optional(), hostname: text.optional() })).optional() })
+        .optional(),
+    })
+    .optional(),
+});
+
+/** A Service as a person wrote it: it may lack what the API server fills in. */
+export type ServiceManifest = z.infer<typeof serviceSchema>;
+
+export interface Manifests {
+  services: ServiceManifest[];
+  nodes: Node[];
+}
+
+/**
+ * Reads Services and Nodes from YAML or JSON, as `kubectl apply -f` would: files, folders, or `-` for
+ * standard input. Other kinds are passed over, and a later object replaces its namesake.
+ */
+export async function readManifests(paths: readonly string[]): Promise<Manifests> {
+  const found: Manifests = { services: [], nodes: [] };
+  for (const file of (await Promise.all(paths.map(filesAt))).flat()) {
+    const source = await readConfigFile(file, MAX_MANIFEST_BYTES);
+    await collect(source, file, found);
+  }
+  const lastOfEach = <T extends { metadata: Node['metadata'] }>(objects: T[]) => [
+    ...new Map(objects.map((object) => [serviceKey(object.metadata), object])).values(),
+  ];
+  return { services: lastOfEach(found.services), nodes: lastOfEach(found.nodes) };
+}
+
+async function filesAt(path: string): Promise<string[]> {
+  if (path === '-') return ['/dev/stdin'];
+  const names = await readdir(path).catch(() => undefined);
+  return (
+    names
+      ?.filter((name) => /\.(ya?ml|json)$/i.test(name))
+      .sort()
+      .map((name) => join(path, name)) ?? [path]
+  );
+}
+
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+type Path = PropertyKey[];
+
+async function collect(source: string, file: string, found: Manifests): Promise<void> {
+  const { isNode, LineCounter, parseAllDocuments } = await import('yaml');
+  const lineCounter = new LineCounter();
+  const failAt = (offset: number, cause: string) =>
+    configError(file, lineCounter.linePos(offset).line, cause);
+
+  for (const document of parseAllDocuments(source, { lineCounter, merge: true, prettyErrors: false })) {
+    const [error] = document.errors;
+    if (error) throw failAt(error.pos[0], error.message);
+    const fail = (path: Path, cause: string): never => {
+      const nearest = [...path.keys(), path.length]
+        .map((end) => document.getIn(path.slice(0, end), true))
+        .findLast(isNode);
+      throw failAt(nearest?.range?.[0] ?? document.range[0], cause);
+    };
+    let content: unknown;
+    try {
+      // Kubernetes reads a null as an absent field.
+      content = document.toJS({ reviver: (_, value) => value ?? undefined });
+    } catch (cause) {
+      fail([], explain(cause));
+    }
+    if (content != null) visit(content, [], undefined, found, fail);
+  }
+}
+
+function visit(
+  object: unknown,
+  at: Path,
+  impliedKind: string | undefined,
+  found: Manifests,
+  fail: (path: Path, cause: string) => never,
+): void {
+  if (Array.isArray(object))
+    return object.forEach((item, index) => visit(item, [...at, index], impliedKind, found, fail));
+  const { kind = impliedKind, apiVersion = 'v1', items } = isRecord(object) ? object : {};
+  if (typeof kind !== 'string') return fail(at, 'this is not a Kubernetes object: it has no kind');
+  // Other groups have a kind called Service too.
+  if (String(apiVersion).includes('/')) return;
+  if (kind.endsWith('List'))
+    return visit(items ?? [], [...at, 'items'], kind.slice(0, -'List'.length) || undefined, found, fail);
+
+  const parse = <T>(schema: z.ZodType<T>): T => {
+    const result = schema.safeParse(object);
+    if (result.success) return result.data;
+    const { path = [], message = '' } = result.error.issues[0] ?? {};
+    return fail([...at, ...path], `${kind} ${path.join('.')}: ${message}`);
+  };
+  if (kind === 'Service') found.services.push(parse(serviceSchema));
+  else if (kind === 'Node') found.nodes.push(parse(nodeSchema));
+  else if (/^service$/i.test(kind)) fail([...at, 'kind'], `the kind is written Service, not ${kind}`);
+}

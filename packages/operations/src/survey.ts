@@ -1,0 +1,63 @@
+import { isEligible, needsCleanup, wantsLoadBalancer } from '@fairlead/controller';
+import { explain, FairleadError, serviceKey } from '@fairlead/core';
+import type { LoadBalancer, Node, Plan, Service, ServiceCall } from '@fairlead/core';
+
+export interface Survey {
+  loadBalancer: LoadBalancer;
+  /** The cluster's Services, as the controller's `listServices` gives them. */
+  services: readonly Service[];
+  /** All Nodes; those that cannot be members are left out here. */
+  nodes: readonly Node[];
+  loadBalancerClass?: string | undefined;
+  signal?: AbortSignal | undefined;
+  onProgress?: ((done: number, total: number) => void) | undefined;
+}
+
+/** An error as data. */
+export interface Problem {
+  message: string;
+  fix?: string | undefined;
+}
+
+export function toProblem(error: unknown): Problem {
+  return error instanceof FairleadError
+    ? { message: error.message, fix: error.fix }
+    : { message: explain(error) };
+}
+
+export const keyOf = ({ metadata }: Service) => serviceKey(metadata);
+
+/** What the controller would do with a Service; undefined if it is not the controller's. */
+export function goalOf(
+  service: Service,
+  loadBalancerClass: string | undefined,
+): 'present' | 'absent' | undefined {
+  if (wantsLoadBalancer(service, loadBalancerClass)) return 'present';
+  return needsCleanup(service, loadBalancerClass) ? 'absent' : undefined;
+}
+
+/** Makes the dry run of the call that the controller would make. */
+export function dryRunner({ loadBalancer, nodes, loadBalancerClass }: Survey, call: ServiceCall) {
+  const members = nodes.filter(isEligible).sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
+  return (service: Service): Promise<Plan> =>
+    goalOf(service, loadBalancerClass) === 'present'
+      ? loadBalancer.planLoadBalancer(service, members, call)
+      : loadBalancer.planLoadBalancerDeletion(service, call);
+}
+
+/** Asks about everything at once, which lets a backend serve them all from the same few lists. */
+export async function together<Item, Answer>(
+  items: readonly Item[],
+  { signal, onProgress }: Pick<Survey, 'signal' | 'onProgress'>,
+  ask: (item: Item) => Promise<Answer>,
+): Promise<Answer[]> {
+  let done = 0;
+  onProgress?.(done, items.length);
+  const answers = await Promise.all(
+    items.map((item) => ask(item).finally(() => onProgress?.(++done, items.length))),
+  );
+  signal?.throwIfAborted();
+  return answers;
+}
+
+export const byKey = (a: Service, b: Service) => keyOf(a).localeCompare(keyOf(b), 'en', { numeric: true });
