@@ -10,14 +10,12 @@ catalog:
   '@azure/arm-network': ^39.2.0
   '@azure/identity': ^4.14.1
   cidr-tools: ^13.0.0
-  commander: ^15.1.0
   fast-check: ^5.0.1
   hono: ^5.0.7
   ipaddr.js: ^2.5.0
   limiter: ^4.1.0
   log-update: ^8.0.0
   p-queue: ^10.0.0
-  pino: ^10.4.0
   prom-client: ^15.1.3
   undici: ^8.14.1
   yaml: ^2.9.1

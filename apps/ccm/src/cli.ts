@@ -1,0 +1,54 @@
+import { closest, explain, FairleadError, printable, Secrets } from '@fairlead/core';
+import manifest from '../package.json' with { type: 'json' };
+import type { Command } from './command.ts';
+import { helpText } from './flags/help.ts';
+import { parseFlags } from './flags/parse.ts';
+
+interface Entry {
+  summary: string;
+  load(): Promise<{ command: Command }>;
+}
+
+const commands = new Map<string, Entry>([
+  ['plan', { summary: 'Show what the controller would change', load: () => import('./commands/plan.ts') }],
+  ['status', { summary: 'Show load balancers and their health', load: () => import('./commands/status.ts') }],
+  ['doctor', { summary: 'Check config, cloud and cluster', load: () => import('./commands/doctor.ts') }],
+  ['gc', { summary: 'Find and remove what has no Service', load: () => import('./commands/gc.ts') }],
+  ['demo', { summary: 'Watch it work, with no cluster or cloud', load: () => import('./commands/demo.ts') }],
+  ['simulate', { summary: 'Serve a simulated cloud', load: () => import('./commands/simulate.ts') }],
+]);
+
+/** Upstream's manifests put the program's path first in `args`, since its image has no entrypoint. */
+const UPSTREAM_PROGRAM = /(^|\/)([a-z]+-)?(cloud-controller-manager|ccm)$/;
+
+async function chooseCommand(argv: string[]): Promise<{ command: Command; rest: string[]; isRoot: boolean }> {
+  const [first = '', ...rest] = argv;
+  if (first === 'help') return chooseCommand([...rest, '--help']);
+  const entry = commands.get(first);
+  if (entry) return { ...(await entry.load()), rest, isRoot: false };
+
+  const isPath = UPSTREAM_PROGRAM.test(first);
+  if (!isPath && /^[^-]/.test(first)) {
+    const guess = closest(first, commands.keys());
+    throw new FairleadError('config', `unknown command "${first}"`, {
+      fix: guess ? `Did you mean ${guess}?` : `The commands are ${[...commands.keys()].join(', ')}.`,
+    });
+  }
+  return { ...(await import('./commands/controller.ts')), rest: isPath ? rest : argv, isRoot: true };
+}
+
+/** Resolves with the exit code. */
+export async function runCli(argv: string[], signal: AbortSignal): Promise<number> {
+  const secrets = new Secrets();
+  try {
+    const { command, rest, isRoot } = await chooseCommand(argv);
+    const { flags, argument, asks } = parseFlags(rest, command);
+    if (asks === 'help') console.log(helpText(command, isRoot ? commands : undefined));
+    else if (asks === 'version') console.log(`fairlead ${manifest.version}`);
+    else return await command.run({ flags, argument, signal, secrets });
+    return 0;
+  } catch (error) {
+    console.error(`fairlead: ${printable(secrets.redact(explain(error)))}`);
+    return 1;
+  }
+}

@@ -1,0 +1,32 @@
+import { runControllers } from '@fairlead/controller';
+import { explain } from '@fairlead/core';
+import { defineCommand } from '../command.ts';
+import { controllerFlags, honouredFlags } from '../flags/controller.ts';
+import { loggingRuntime } from '../logger.ts';
+import { cloudOpener, controllerOptions } from '../options.ts';
+
+export const command = defineCommand({
+  usage: '[command] [flags]',
+  description:
+    'Without a command, runs the cloud controller manager. It accepts the flags of the upstream controllers; those that have no effect are listed in docs/flags.md.',
+  flags: controllerFlags,
+  listed: honouredFlags,
+  examples: [
+    'fairlead demo',
+    'fairlead --cloud-provider=openstack --cloud-config=cloud.conf --kubeconfig=kubeconfig',
+    'fairlead plan --help',
+  ],
+  exitCodes: { 0: 'Stopped by SIGTERM or Ctrl-C, and handed over', 1: 'Could not start, or lost the Lease' },
+
+  async run({ flags, signal, secrets }) {
+    const options = { cloud: cloudOpener(flags), ...controllerOptions(flags) };
+    const runtime = loggingRuntime({ format: flags.loggingFormat, verbosity: flags.verbosity, secrets });
+    try {
+      await runControllers({ ...options, runtime, signal });
+      return 0;
+    } catch (error) {
+      runtime.logger.error({}, explain(error));
+      return 1;
+    }
+  },
+});

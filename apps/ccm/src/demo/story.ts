@@ -1,0 +1,140 @@
+import { READY_CONDITION } from '@fairlead/controller';
+import {
+  familyOf,
+  FairleadError,
+  nodeAddresses,
+  parseService,
+  printable,
+  publishedAddresses,
+  serviceKey,
+} from '@fairlead/core';
+import type { Port, Service } from '@fairlead/core';
+import type { ServiceManifest } from '@fairlead/operations';
+import type { Packet } from '@fairlead/simulator';
+import { ask } from '../terminal/ask.ts';
+import { count, dim, green, red, yellow } from '../terminal/style.ts';
+import { knock } from './network.ts';
+import type { Stage } from './stage.ts';
+
+const STRANGERS = { IPv4: '203.0.113.7', IPv6: '2001:db8::7' };
+
+/** One port of one Service, forwarded to loopback. */
+interface Door {
+  label: string;
+  packet: Packet;
+  url: string;
+}
+
+const nameOf = ({ metadata }: Service) => printable(serviceKey(metadata));
+
+/** Throws unless traffic got through to every Service, before and after a node change, and nothing was left. */
+export async function tellStory(stage: Stage, manifests: ServiceManifest[], pauses: boolean): Promise<void> {
+  const { cloud, kubernetes, screen } = stage;
+  const before = cloud.stats().resources;
+  const current = () =>
+    manifests.flatMap(({ metadata }) => kubernetes.getService(metadata.name, metadata.namespace) ?? []);
+  const pause = async (prompt: string) => void (pauses && (await ask(`\n${dim(prompt)}`, stage.signal)));
+
+  await build(stage, manifests, current);
+  screen.act('Send requests, routed by the simulated cloud to a small web server for each node');
+  const doors = (await Promise.all(current().map((service) => openDoors(stage, service)))).flat();
+  await sendRequests(stage, doors);
+  await pause(`Try it yourself with curl ${doors[0]?.url}, then press Enter to replace a node. `);
+
+  await replaceNode(stage, doors, current);
+  await sendRequests(stage, doors);
+  await pause('Press Enter to clean up. ');
+
+  screen.act(`Delete ${current().map(nameOf).join(', ')}`);
+  for (const { metadata } of manifests) kubernetes.deleteService(metadata.name, metadata.namespace);
+  await stage.watch('the clean-up', current, () => current().length === 0);
+  const { resources, writes } = cloud.stats();
+  if (resources > before)
+    throw new FairleadError('failed', `${count(resources - before, 'resource')} stayed in the cloud`);
+  screen.say(
+    `  ${green('✓')} Nothing is left in the cloud.`,
+    '',
+    `Traffic got through. The whole run took ${count(writes, 'write')} to the cloud.`,
+  );
+}
+
+async function build(stage: Stage, manifests: ServiceManifest[], current: () => Service[]): Promise<void> {
+  const { kubernetes, screen } = stage;
+  screen.act(`Apply ${manifests.map(nameOf).join(', ')}, of type LoadBalancer`);
+  for (const { metadata, spec } of manifests) {
+    // The demo's controller stands in for that of any class.
+    kubernetes.applyService({
+      metadata: { ...metadata, uid: undefined },
+      spec: { ...spec, loadBalancerClass: undefined },
+    });
+  }
+  const verdict = ({ status }: Service) => status?.conditions?.find(({ type }) => type === READY_CONDITION);
+  const begunAt = performance.now();
+  await stage.watch('an address', current, () => current().every(verdict));
+  const seconds = ((performance.now() - begunAt) / 1000).toFixed(1);
+
+  for (const service of current()) {
+    const [addresses, { status, message = '' } = {}] = [publishedAddresses(service), verdict(service)];
+    if (addresses.length === 0)
+      throw new FairleadError('failed', `${nameOf(service)} got no IP address: ${message}`);
+    screen.say(`  ${nameOf(service)} has the address ${green(addresses.join(', '))}, after ${seconds} s.`);
+    if (status !== 'True') screen.say(`  ${yellow('!')} ${printable(message)}`);
+  }
+}
+
+async function openDoors({ cloud, network, screen }: Stage, service: Service): Promise<Door[]> {
+  const { ports, sourceRanges = [] } = parseService(service);
+  const [to = ''] = publishedAddresses(service);
+  const stranger = STRANGERS[familyOf(to)];
+  const insiders = [
+    ...sourceRanges.map((range) => range.replace(/\/\d+$/, '')),
+    ...cloud.nodes().flatMap((node) => nodeAddresses(node, familyOf(to))),
+  ];
+  const open = async ({ port, protocol, nodePort }: Port): Promise<Door> => {
+    const from =
+      [stranger, ...insiders].find(
+        (source) => cloud.reach({ from: source, to, port, protocol }).length > 0,
+      ) ?? stranger;
+    const packet = { from, to, port, protocol };
+    const label = `${to} port ${port}${protocol === 'TCP' ? '' : ` (${protocol}, carried here as HTTP)`}`;
+    if (from !== stranger)
+      screen.say(`  ${label} drops ${stranger}, as the Service asks, so the client is ${from}.`);
+    return { label, packet, url: await network.forward(packet, nodePort) };
+  };
+  return Promise.all(ports.map(open));
+}
+
+async function sendRequests({ cloud, screen }: Stage, doors: Door[]): Promise<void> {
+  for (const { label, url } of doors) {
+    screen.say(`  GET ${url} → ${label}`);
+    for (let sent = 0; sent < cloud.nodes().length; sent++) {
+      const answer = await knock(url);
+      screen.say(answer ? `    ${green('✓')} ${answer}` : `    ${red('✗')} dropped`);
+      if (!answer) throw new FairleadError('failed', `no traffic got through ${label}`);
+    }
+  }
+}
+
+async function replaceNode(stage: Stage, doors: Door[], current: () => Service[]): Promise<void> {
+  const { cloud, kubernetes, network, screen } = stage;
+  const [leaving] = cloud.nodes();
+  if (!leaving) return;
+  const joining = cloud.addNode();
+  screen.act(`Add ${joining.metadata.name} and remove ${leaving.metadata.name}`);
+  await network.addBackend(joining);
+  kubernetes.applyNode(joining);
+  kubernetes.deleteNode(leaving.metadata.name);
+
+  const reaches = ({ packet }: Door, { status }: typeof joining) =>
+    cloud
+      .reach(packet)
+      .some((target) =>
+        status?.addresses?.some(
+          ({ address }) => target.includes(`${address}:`) || target.includes(`${address}]`),
+        ),
+      );
+  await stage.watch('the members to follow', current, () =>
+    doors.every((door) => reaches(door, joining) && !reaches(door, leaving)),
+  );
+  cloud.removeNode(leaving.metadata.name);
+}

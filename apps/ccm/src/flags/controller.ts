@@ -1,0 +1,173 @@
+import { values } from '@fairlead/core';
+import { PROVIDER_NAMES } from '../providers/index.ts';
+import { ignoredFlags, refusedFlags } from './compatibility.ts';
+import type { Flags } from './parse.ts';
+import { servingFlags } from './serving.ts';
+import { boolean, clusterId, file, list, period, rate } from './types.ts';
+
+/** Which cloud and which cluster. The operators' tools share these with the controller. */
+export const connectionFlags = {
+  provider: { key: '--cloud-provider', type: values.oneOf(...PROVIDER_NAMES), doc: 'The cloud. Required.' },
+  cloudConfig: {
+    key: '--cloud-config',
+    type: file,
+    doc: "The cloud's config file: cloud.conf or azure.json. Required.",
+  },
+  kubeconfig: {
+    key: '--kubeconfig',
+    type: file,
+    doc: "How to reach Kubernetes. Without it: `$KUBECONFIG`, the pod's service account, then `~/.kube/config`.",
+  },
+  master: {
+    key: '--master',
+    type: values.text,
+    doc: "The address of the API server, in place of the kubeconfig's.",
+  },
+  clusterName: {
+    key: '--cluster-name',
+    type: values.text,
+    default: 'kubernetes',
+    doc: 'Goes into the names of cloud resources. Keep the one that the cluster has used so far.',
+  },
+  clusterId: {
+    key: '--cluster-id',
+    type: clusterId,
+    doc: 'Marks what this cluster owns. Without it: the UID of the Service `default/kubernetes`.',
+  },
+  adoptFrom: {
+    key: '--adopt-from',
+    type: list(clusterId),
+    doc: 'Take over what these clusters marked, by Service namespace and name, as after a restore.',
+  },
+  loadBalancerClass: {
+    key: '--load-balancer-class',
+    type: values.text,
+    doc: 'Serve only Services of this class, beside another controller: with a Lease and a finalizer of its own, and no node or route controller.',
+  },
+} satisfies Flags;
+
+export const runFlags = {
+  controllers: {
+    key: '--controllers',
+    type: list(values.text),
+    default: '*',
+    doc: "Which of `service`, `cloud-node`, `cloud-node-lifecycle` and `route` run; upstream's longer names work too. `*` is all, `-name` turns one off, and the first mention wins.",
+  },
+  driftInterval: {
+    key: '--drift-interval',
+    type: values.duration,
+    default: '5m',
+    doc: 'How often every load balancer is compared with its Service and repaired. `0` turns this off.',
+  },
+  nodeMonitorPeriod: {
+    key: '--node-monitor-period',
+    type: period,
+    default: '5s',
+    doc: 'How often the machines of Nodes that are not Ready are looked up.',
+  },
+  nodeStatusUpdateFrequency: {
+    key: '--node-status-update-frequency',
+    type: period,
+    default: '5m',
+    doc: 'How often the addresses of Nodes are refreshed.',
+  },
+  configureCloudRoutes: {
+    key: '--configure-cloud-routes',
+    type: boolean,
+    default: 'true',
+    doc: "Give each Node's pod range a route, where the cloud config turns routes on.",
+  },
+  clusterCidr: {
+    key: '--cluster-cidr',
+    type: list(values.cidr),
+    doc: 'The pod range, or a dual-stack pair. Routes need it.',
+  },
+  routeReconciliationPeriod: {
+    key: '--route-reconciliation-period',
+    type: period,
+    default: '10s',
+    doc: 'How often routes are checked.',
+  },
+  kubeApiQps: {
+    key: '--kube-api-qps',
+    type: rate,
+    default: '200',
+    doc: 'The most requests a second to Kubernetes.',
+  },
+  kubeApiBurst: {
+    key: '--kube-api-burst',
+    type: values.integer(1),
+    default: '400',
+    doc: 'How many requests to Kubernetes may go at once after a quiet time.',
+  },
+  useServiceAccountCredentials: {
+    key: '--use-service-account-credentials',
+    type: boolean,
+    default: 'false',
+    doc: 'Each controller acts as a service account of its own in `kube-system`.',
+  },
+  userAgent: {
+    key: '--user-agent',
+    type: values.repeated(values.text),
+    doc: 'Added to the User-Agent of cloud requests.',
+  },
+  loggingFormat: {
+    key: '--logging-format',
+    type: values.oneOf('text', 'json'),
+    default: 'text',
+    doc: 'Logs go to standard error, one line each, with secrets redacted.',
+  },
+  verbosity: {
+    key: '--v',
+    aliases: ['-v'],
+    type: values.integer(0),
+    default: '0',
+    doc: 'From 4 up, the log has debug lines and a line for each HTTP request.',
+  },
+} satisfies Flags;
+
+export const electionFlags = {
+  leaderElect: {
+    key: '--leader-elect',
+    type: boolean,
+    default: 'true',
+    doc: 'Work only while holding the Lease.',
+  },
+  leaseDuration: {
+    key: '--leader-elect-lease-duration',
+    type: period,
+    default: '15s',
+    doc: 'How long a standby waits for a silent leader.',
+  },
+  renewDeadline: {
+    key: '--leader-elect-renew-deadline',
+    type: period,
+    default: '10s',
+    doc: 'A leader that cannot renew for this long stops writing and exits.',
+  },
+  retryPeriod: {
+    key: '--leader-elect-retry-period',
+    type: period,
+    doc: 'The pause between tries. Without it the leader renews every 2s, and a standby looks every 250ms.',
+  },
+  resourceLock: {
+    key: '--leader-elect-resource-lock',
+    type: values.oneOf('leases'),
+    default: 'leases',
+    doc: 'The kind of lock.',
+  },
+  leaseName: {
+    key: '--leader-elect-resource-name',
+    type: values.text,
+    doc: "The Lease's name. Without it: `cloud-controller-manager`, or one made from `--load-balancer-class`.",
+  },
+  leaseNamespace: {
+    key: '--leader-elect-resource-namespace',
+    type: values.text,
+    default: 'kube-system',
+    doc: "The Lease's namespace.",
+  },
+} satisfies Flags;
+
+export const honouredFlags = { ...connectionFlags, ...runFlags, ...electionFlags, ...servingFlags };
+export const controllerFlags = { ...honouredFlags, ...refusedFlags, ...ignoredFlags };

@@ -1,0 +1,29 @@
+#!/usr/bin/env node
+import { promisify } from 'node:util';
+import { setFlagsFromString } from 'node:v8';
+
+// Set before anything else loads. V8's defaults trade tens of MiB for a speed that a program which
+// mostly waits does not need: a young generation that keeps growing, and an optimised HTTP parser.
+setFlagsFromString('--semi-space-growth-factor=1');
+setFlagsFromString('--liftoff-only');
+setFlagsFromString('--no-wasm-tier-up');
+setFlagsFromString('--no-wasm-dynamic-tiering');
+
+const stop = new AbortController();
+for (const signal of ['SIGINT', 'SIGTERM'] as const) {
+  process.on(signal, () => (stop.signal.aborted ? process.exit(1) : stop.abort(new Error('interrupted'))));
+}
+
+const streams = [process.stdout, process.stderr];
+for (const stream of streams) {
+  stream.on('error', (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` may leave early.
+    if (error.code !== 'EPIPE') throw error;
+  });
+}
+
+void import('./cli.ts').then(async ({ runCli }) => {
+  const code = await runCli(process.argv.slice(2), stop.signal);
+  await Promise.allSettled(streams.map((stream) => promisify(stream.write.bind(stream))('')));
+  process.exit(code);
+});

@@ -1,0 +1,152 @@
+import {
+  connectKubernetes,
+  findClusterId,
+  listNodes,
+  listServices,
+  type KubernetesClient,
+} from '@fairlead/controller';
+import {
+  FairleadError,
+  values,
+  type Cloud,
+  type Cluster,
+  type LoadBalancer,
+  type Runtime,
+} from '@fairlead/core';
+import type { Command, Invocation } from './command.ts';
+import { connectionFlags, controllerFlags } from './flags/controller.ts';
+import type { Flags } from './flags/parse.ts';
+import { loggingRuntime } from './logger.ts';
+import { cloudOpener, controllerOptions } from './options.ts';
+import { Progress } from './terminal/progress.ts';
+import { sanitized } from './terminal/style.ts';
+
+const outputFlags = {
+  output: {
+    key: '--output',
+    aliases: ['-o'],
+    type: values.oneOf('text', 'json'),
+    default: 'text',
+    doc: 'For people, or one JSON document.',
+  },
+} satisfies Flags;
+
+type ToolFlags = typeof controllerFlags & typeof outputFlags;
+
+function refuseWrite(): never {
+  throw new FairleadError('fenced', 'a write was stopped, since this command only reads');
+}
+
+/** The connections and the output of one of the operators' tools. No write leaves it before `allowCloudWrites`. */
+export class Tool {
+  readonly options;
+  readonly progress = new Progress();
+  readonly #invocation: Invocation<ToolFlags>;
+  readonly #openCloud;
+  readonly #runtime: Partial<Runtime>;
+  readonly #opened: { close(): Promise<void> }[] = [];
+  #mayWrite = false;
+
+  constructor(invocation: Invocation<ToolFlags>) {
+    const { flags, secrets } = invocation;
+    this.#invocation = invocation;
+    this.#openCloud = cloudOpener(flags);
+    this.options = controllerOptions(flags);
+    this.#runtime =
+      flags.verbosity > 0
+        ? loggingRuntime({ format: flags.loggingFormat, verbosity: flags.verbosity, secrets })
+        : { secrets };
+  }
+
+  /** For work that can do without a cluster, and so does not go looking for one. */
+  get namesCluster(): boolean {
+    const { kubeconfig, master } = this.options.kubernetes;
+    return Boolean(kubeconfig ?? master ?? process.env.KUBECONFIG);
+  }
+
+  allowCloudWrites(): void {
+    this.#mayWrite = true;
+  }
+
+  async kubernetes(): Promise<KubernetesClient> {
+    const client = await connectKubernetes({
+      ...this.options.kubernetes,
+      runtime: { ...this.#runtime, beforeWrite: refuseWrite },
+    });
+    this.#opened.push(client);
+    return client;
+  }
+
+  async readCluster() {
+    const call = { signal: this.#invocation.signal };
+    this.progress.show('Reading the cluster');
+    const client = await this.kubernetes();
+    const [id, services, nodes] = await Promise.all([
+      this.options.cluster.id ?? findClusterId(client, call),
+      listServices(client, call),
+      listNodes(client, call),
+    ]);
+    return { id, services, nodes };
+  }
+
+  async cloud(cluster: Cluster): Promise<Cloud> {
+    const beforeWrite = () => this.#mayWrite || refuseWrite();
+    const cloud = await this.#openCloud({ cluster, runtime: { ...this.#runtime, beforeWrite } });
+    this.#opened.push(cloud);
+    return cloud;
+  }
+
+  async loadBalancer(cluster: Cluster): Promise<LoadBalancer> {
+    this.progress.show('Reading the cloud');
+    const { loadBalancer, warnings } = await this.cloud(cluster);
+    this.note(warnings, (lines) => lines.map((line) => `warning: ${line}`));
+    if (!loadBalancer) throw new FairleadError('config', 'the cloud config turns load balancers off');
+    this.progress.show('Reading the cloud');
+    return loadBalancer;
+  }
+
+  /** The result, on standard output. `render` sees only text that is safe to print. */
+  print<Report>(report: Report, render: (report: Report) => string[]): void {
+    const isJson = this.#invocation.flags.output === 'json';
+    this.#write(process.stdout, report, isJson ? (safe) => [JSON.stringify(safe, null, 2)] : render);
+  }
+
+  /** What is said on the side, on standard error. */
+  note<Data>(data: Data, render: (data: Data) => readonly string[]): void {
+    this.#write(process.stderr, data, render);
+  }
+
+  async close(): Promise<void> {
+    this.progress.clear();
+    await Promise.all(this.#opened.map((connection) => connection.close()));
+  }
+
+  #write<Data>(stream: NodeJS.WriteStream, data: Data, render: (data: Data) => readonly string[]): void {
+    this.progress.clear();
+    const lines = render(sanitized(data, (text) => this.#invocation.secrets.redact(text)));
+    stream.write(lines.map((line) => `${line}\n`).join(''));
+  }
+}
+
+interface ToolCommand<F extends Flags> extends Omit<Command<F>, 'run' | 'listed'> {
+  run(tool: Tool, invocation: Invocation<ToolFlags & F>): Promise<number>;
+}
+
+/** A tool takes all of the controller's flags, so that its arguments can be pasted as they are. */
+export function defineTool<F extends Flags>(command: ToolCommand<F>): Command {
+  return {
+    ...command,
+    flags: { ...controllerFlags, ...outputFlags, ...command.flags },
+    listed: { ...command.flags, ...outputFlags, ...connectionFlags },
+    async run(invocation) {
+      const tool = new Tool(invocation as Invocation<ToolFlags>);
+      try {
+        return await command.run(tool, invocation as Invocation<ToolFlags & F>);
+      } finally {
+        await tool.close();
+      }
+    },
+  };
+}
+
+export const EXAMPLE_FLAGS = '--cloud-provider=openstack --cloud-config=cloud.conf';

@@ -1,0 +1,19 @@
+import { defineConfig } from 'tsup';
+
+// Everything is bundled, so the program installs with no dependencies. Each lazy import is its own chunk.
+export default defineConfig({
+  entry: { fairlead: 'src/main.ts' },
+  format: 'esm',
+  target: 'node22',
+  removeNodeProtocol: false,
+  clean: true,
+  splitting: true,
+  minify: true,
+  // The CommonJS libraries ask for Node's own modules by `require`.
+  banner: {
+    js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+  },
+  esbuildOptions(options) {
+    options.conditions = ['fairlead-source', 'module'];
+  },
+});
