@@ -1,0 +1,111 @@
+import { familyOf } from '@fairlead/core';
+import type { Packet, SimulatedResource } from '../cloud.ts';
+import { resourceId, type Estate, type Stored } from './estate.ts';
+import { addressesOf, nicsInPools } from './machines.ts';
+import { admits, destinationsOf, isPrivate, PROBE_SOURCE } from './security-groups.ts';
+import { lower, nameOf, same, type Child, type Frontend, type LoadBalancer, type Rule } from './wire.ts';
+
+/** The group on the nodes' subnet. */
+export const NODE_GROUP = resourceId('networkSecurityGroups', 'nsg');
+
+export function frontendAddress(estate: Estate, { properties }: Child<Frontend>): string | undefined {
+  return (
+    properties.privateIPAddress ??
+    estate.publicIps.byId(properties.publicIPAddress?.id)?.body.properties.ipAddress
+  );
+}
+
+function membersOf(estate: Estate, balancer: LoadBalancer, { backendAddressPool }: Rule): string[] {
+  const id = lower(backendAddressPool?.id);
+  const pool = balancer.backendAddressPools.find(({ name }) => same(name, nameOf(id)));
+  const listed = (pool?.properties.loadBalancerBackendAddresses ?? []).map(({ properties }) => properties);
+  return [
+    ...listed.flatMap(({ ipAddress, adminState }) => (ipAddress && adminState !== 'Down' ? [ipAddress] : [])),
+    ...(nicsInPools(estate, 'inForce').get(id) ?? []).map(({ address }) => address),
+  ];
+}
+
+/** A packet passes a frontend, a rule, a healthy member and the security group, as they are in force now. */
+export function reach(estate: Estate, packet: Packet): string[] {
+  const group = estate.securityGroups.byId(NODE_GROUP)?.inForce?.properties;
+  if (!group || familyOf(packet.from) !== familyOf(packet.to)) return [];
+  if (isPrivate(packet.to) && !isPrivate(packet.from) && packet.from !== PROBE_SOURCE) return [];
+  const running = new Set(
+    estate.machines
+      .all()
+      .filter(
+        ({ body }) =>
+          (estate.powerStates.get(body.properties.osProfile.computerName) ?? 'running') === 'running',
+      )
+      .flatMap((machine) => addressesOf(estate, machine)),
+  );
+  const endpoint = (address: string, port: number) =>
+    `${familyOf(address) === 'IPv6' ? `[${address}]` : address}:${port}`;
+  if (running.has(packet.to)) return admits(group, packet) ? [endpoint(packet.to, packet.port)] : [];
+
+  return estate.loadBalancers.all().flatMap(({ inForce }) => {
+    const balancer = inForce?.properties;
+    const frontend = balancer?.frontendIPConfigurations.find(
+      (candidate) => frontendAddress(estate, candidate) === packet.to,
+    );
+    const rule = balancer?.loadBalancingRules.find(
+      ({ properties: { frontendIPConfiguration, protocol, frontendPort } }) =>
+        same(nameOf(frontendIPConfiguration.id), frontend?.name) &&
+        (protocol === 'All' || (same(protocol, packet.protocol) && frontendPort === packet.port)),
+    )?.properties;
+    if (!balancer || !rule) return [];
+    const port = rule.backendPort || packet.port;
+    if (rule.enableFloatingIP && !admits(group, { ...packet, port })) return [];
+    const probe = balancer.probes.find(({ name }) => same(name, nameOf(rule.probe?.id ?? '')))?.properties;
+    return membersOf(estate, balancer, rule)
+      .filter((to) => running.has(to) && familyOf(to) === familyOf(packet.to))
+      .filter((to) => !probe || admits(group, { from: PROBE_SOURCE, to, port: probe.port, protocol: 'TCP' }))
+      .filter((to) => rule.enableFloatingIP || admits(group, { ...packet, to, port }))
+      .map((address) => endpoint(address, port))
+      .sort();
+  });
+}
+
+function part(parent: Stored, kind: string, name: string, state: unknown): SimulatedResource {
+  return { kind, id: `${parent.id}/${kind}/${name}`, name, state };
+}
+
+const tagsOf = (parent: Stored) =>
+  Object.entries(parent.body.tags ?? {}).map(([key, value]) => part(parent, 'tag', key, value));
+
+/** Many owners share a group and a load balancer, so each entry, child and tag of those is listed by itself. */
+export function listResources(estate: Estate): SimulatedResource[] {
+  const entries = estate.securityGroups.all().flatMap((group) => [
+    ...tagsOf(group),
+    ...group.body.properties.securityRules.flatMap(({ name, properties: rule }) => {
+      const shared = { ...rule, destinationAddressPrefix: undefined, destinationAddressPrefixes: undefined };
+      const destinations = destinationsOf(rule);
+      if (destinations.length === 0) return part(group, 'security rule', name, rule);
+      return destinations.map((destination) =>
+        part(group, 'security rule', `${name} ${destination}`, { ...shared, destination }),
+      );
+    }),
+  ]);
+  const balancers = estate.loadBalancers.all().flatMap((stored) => {
+    const { id, body } = stored;
+    const children = (kind: string, list: Child<unknown>[]) =>
+      list.map(({ name, properties }) => part(stored, kind, name, properties));
+    const pools = body.properties.backendAddressPools.map(({ name, properties }) => {
+      const members = properties.loadBalancerBackendAddresses?.map((member) => member.properties.ipAddress);
+      return part(stored, 'pool', name, (members ?? []).sort());
+    });
+    return [
+      { kind: 'load balancer', id, name: nameOf(id), state: { sku: body.sku } },
+      ...tagsOf(stored),
+      ...children('frontend', body.properties.frontendIPConfigurations),
+      ...children('rule', body.properties.loadBalancingRules),
+      ...children('probe', body.properties.probes),
+      ...children('outbound rule', body.properties.outboundRules),
+      ...pools,
+    ];
+  });
+  const addresses = estate.publicIps
+    .all()
+    .map(({ id, body }) => ({ kind: 'public IP', id, name: nameOf(id), state: structuredClone(body) }));
+  return [...addresses, ...balancers, ...entries].sort((a, b) => (a.id < b.id ? -1 : 1));
+}

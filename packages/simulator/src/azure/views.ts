@@ -1,0 +1,127 @@
+import type { Estate, Machine, Stored } from './estate.ts';
+import { instanceView, nicsInPools, SUBNET } from './machines.ts';
+import { DEFAULT_RULES } from './security-groups.ts';
+import { lower, nameOf, parentOf } from './wire.ts';
+import type { Child, LoadBalancer, Nic, PublicIp, Ref, SecurityGroup } from './wire.ts';
+
+const READ_ONLY = new Set([
+  'etag',
+  'provisioningState',
+  'resourceGuid',
+  'ipConfiguration',
+  'defaultSecurityRules',
+  'subnets',
+  'backendIPConfigurations',
+]);
+
+/** A request's body without what replies add, which clients may send back. */
+export function parseBody(text: string): unknown {
+  return JSON.parse(text, function (this: object, key, value: unknown) {
+    const backReference = key === 'loadBalancingRules' && !('frontendIPConfigurations' in this);
+    return value === null || READ_ONLY.has(key) || backReference ? undefined : value;
+  });
+}
+
+function typeOf(id: string): string {
+  const [provider, ...path] = id.split('/').slice(6);
+  return [provider, ...path.filter((_, at) => at % 2 === 0)].join('/');
+}
+
+export function show(stored: Stored, extra: object = {}) {
+  const { id, etag, state, body } = stored;
+  return {
+    ...body,
+    id,
+    name: nameOf(id),
+    etag,
+    type: typeOf(id),
+    properties: { ...body.properties, ...extra, provisioningState: state },
+  };
+}
+
+function showChildren<P>(
+  estate: Estate,
+  parent: Stored,
+  kind: string,
+  children: Child<P>[],
+  extra?: (id: string, child: P) => object,
+) {
+  return estate.engine.unordered(children).map((child) => {
+    const id = `${parent.id}/${kind}/${child.name}`;
+    const properties = {
+      ...child.properties,
+      ...extra?.(lower(id), child.properties),
+      provisioningState: parent.state,
+    };
+    return { ...child, id, etag: parent.etag, type: typeOf(id), properties };
+  });
+}
+
+export function showSecurityGroup(estate: Estate, group: Stored<SecurityGroup>) {
+  return show(group, {
+    securityRules: showChildren(estate, group, 'securityRules', group.body.properties.securityRules),
+    defaultSecurityRules: showChildren(estate, group, 'defaultSecurityRules', DEFAULT_RULES),
+    subnets: nameOf(group.id) === 'nsg' ? [{ id: SUBNET }] : undefined,
+  });
+}
+
+export function showPublicIp(ip: Stored<PublicIp>, attached: Map<string, string>) {
+  const frontend = attached.get(lower(ip.id));
+  return show(ip, { ipTags: [], ipConfiguration: frontend && { id: frontend } });
+}
+
+export function showLoadBalancer(estate: Estate, balancer: Stored<LoadBalancer>) {
+  const { frontendIPConfigurations, backendAddressPools, loadBalancingRules, probes, outboundRules } =
+    balancer.body.properties;
+  const uses = loadBalancingRules.flatMap(({ name, properties: rule }) =>
+    [rule.frontendIPConfiguration, rule.backendAddressPool, rule.probe].map((used) => ({ used, name })),
+  );
+  const users = Map.groupBy(uses, ({ used }) => lower(used?.id));
+  const usedBy = (id: string): { loadBalancingRules: Ref[] | undefined } => ({
+    loadBalancingRules: users
+      .get(id)
+      ?.map(({ name }) => ({ id: `${balancer.id}/loadBalancingRules/${name}` })),
+  });
+  const nics = nicsInPools(estate);
+  const pools = showChildren(estate, balancer, 'backendAddressPools', backendAddressPools, (id, pool) => {
+    const onNics = nics.get(id)?.map((member) => ({ id: member.id }));
+    const members = onNics?.map((member, at) => ({
+      name: `nic-${at}`,
+      properties: { networkInterfaceIPConfiguration: member },
+    }));
+    const byAddress = estate.engine.unordered(pool.loadBalancerBackendAddresses ?? []);
+    return {
+      ...usedBy(id),
+      backendIPConfigurations: onNics,
+      loadBalancerBackendAddresses: members ?? byAddress,
+    };
+  });
+  const view = show(balancer, {
+    frontendIPConfigurations: showChildren(
+      estate,
+      balancer,
+      'frontendIPConfigurations',
+      frontendIPConfigurations,
+      usedBy,
+    ),
+    loadBalancingRules: showChildren(estate, balancer, 'loadBalancingRules', loadBalancingRules),
+    probes: showChildren(estate, balancer, 'probes', probes, usedBy),
+    outboundRules: showChildren(estate, balancer, 'outboundRules', outboundRules),
+  });
+  return {
+    ...view,
+    properties: { inboundNatRules: [], inboundNatPools: [], ...view.properties, backendAddressPools: pools },
+  };
+}
+
+export function showNic(estate: Estate, nic: Stored<Nic>) {
+  return show(nic, {
+    ipConfigurations: showChildren(estate, nic, 'ipConfigurations', nic.body.properties.ipConfigurations),
+  });
+}
+
+export function showMachine(estate: Estate, machine: Stored<Machine>, withStatus: boolean) {
+  const view = show(machine, { instanceView: withStatus ? instanceView(estate, machine) : undefined });
+  if (!machine.body.properties.networkProfileConfiguration) return view;
+  return { ...view, instanceId: view.name, name: `${nameOf(parentOf(machine.id))}_${view.name}` };
+}

@@ -1,0 +1,180 @@
+/** ARM's JSON, as far as the simulator acts on it. Other fields are stored and echoed. */
+
+export interface Ref {
+  id: string;
+}
+
+export interface Child<Properties> {
+  name: string;
+  id?: string;
+  properties: Properties;
+}
+
+export interface Body<Properties = object> {
+  location?: string;
+  tags?: Record<string, string>;
+  sku?: { name?: string; tier?: string; capacity?: number };
+  zones?: string[];
+  properties: Properties;
+}
+
+export interface SecurityRule {
+  access: string;
+  direction: string;
+  priority: number;
+  protocol: string;
+  description?: string;
+  sourceAddressPrefix?: string;
+  sourceAddressPrefixes?: string[];
+  sourceApplicationSecurityGroups?: Ref[];
+  sourcePortRange?: string;
+  sourcePortRanges?: string[];
+  destinationAddressPrefix?: string;
+  destinationAddressPrefixes?: string[];
+  destinationApplicationSecurityGroups?: Ref[];
+  destinationPortRange?: string;
+  destinationPortRanges?: string[];
+}
+
+export interface SecurityGroup {
+  securityRules: Child<SecurityRule>[];
+}
+
+export interface PublicIp {
+  ipAddress?: string;
+  publicIPAddressVersion: string;
+  publicIPAllocationMethod: string;
+  dnsSettings?: { domainNameLabel?: string; fqdn?: string };
+}
+
+export interface Frontend {
+  publicIPAddress?: Ref;
+  subnet?: Ref;
+  privateIPAddress?: string;
+  privateIPAllocationMethod?: string;
+  privateIPAddressVersion?: string;
+}
+
+export interface Rule {
+  protocol: string;
+  frontendPort: number;
+  backendPort: number;
+  enableFloatingIP?: boolean;
+  disableOutboundSnat?: boolean;
+  idleTimeoutInMinutes?: number;
+  frontendIPConfiguration: Ref;
+  backendAddressPool?: Ref;
+  backendAddressPools?: Ref[];
+  probe?: Ref;
+}
+
+export interface Probe {
+  protocol: string;
+  port: number;
+  requestPath?: string;
+  intervalInSeconds?: number;
+}
+
+export interface Pool {
+  virtualNetwork?: Ref;
+  loadBalancerBackendAddresses?: Child<{
+    ipAddress?: string;
+    virtualNetwork?: Ref;
+    subnet?: Ref;
+    adminState?: string;
+    networkInterfaceIPConfiguration?: Ref;
+  }>[];
+}
+
+export interface LoadBalancer {
+  frontendIPConfigurations: Child<Frontend>[];
+  backendAddressPools: Child<Pool>[];
+  loadBalancingRules: Child<Rule>[];
+  probes: Child<Probe>[];
+  outboundRules: Child<{ frontendIPConfigurations: Ref[]; backendAddressPool?: Ref }>[];
+}
+
+export interface IpConfiguration {
+  primary?: boolean;
+  privateIPAddress?: string;
+  privateIPAddressVersion?: string;
+  subnet?: Ref;
+  publicIPAddress?: Ref;
+  loadBalancerBackendAddressPools?: Ref[];
+}
+
+export interface Nic {
+  primary?: boolean;
+  virtualMachine?: Ref;
+  ipConfigurations: Child<IpConfiguration>[];
+}
+
+export interface NicProfile {
+  networkInterfaceConfigurations: Child<Nic>[];
+}
+
+export interface ErrorBody {
+  code: string;
+  message: string;
+  details?: ErrorBody[];
+}
+
+export class ArmError extends Error {
+  readonly status: number;
+  readonly body: ErrorBody;
+  readonly headers: Record<string, string> = {};
+
+  constructor(status: number, code: string, message: string, detailCode?: string) {
+    super(message);
+    this.status = status;
+    this.body = { code, message, details: detailCode ? [{ code: detailCode, message }] : [] };
+  }
+
+  toResponse(): Response {
+    return Response.json({ error: this.body }, { status: this.status, headers: this.headers });
+  }
+}
+
+/** One violation rejects a whole write. */
+export function demand(
+  condition: unknown,
+  code: string,
+  message: string,
+  detail?: string,
+): asserts condition {
+  if (!condition) throw new ArmError(400, code, message, detail);
+}
+
+export const lower = (text: string | undefined) => (text ?? '').toLowerCase();
+export const same = (a: string | undefined, b: string | undefined) => lower(a) === lower(b);
+export const nameOf = (id: string) => id.slice(id.lastIndexOf('/') + 1);
+/** The id of the resource that a child's id lies under. */
+export const parentOf = (id: string) => id.split('/').slice(0, -2).join('/');
+export const either = (one: string | undefined, several: string[] = []) => (one ? [one] : several);
+
+export function repeated<T>(items: T[], key: (item: T) => string): T | undefined {
+  const seen = new Set<string>();
+  return items.find((item) => seen.size === seen.add(key(item)).size);
+}
+
+export function checkName(name: string): void {
+  const valid = /^[a-z0-9]([\w.-]{0,78}\w)?$/i.test(name);
+  demand(valid, 'InvalidResourceName', `Resource name ${name} is invalid.`);
+}
+
+export function checkChildNames(children: { name: string }[]): void {
+  for (const { name } of children) checkName(name);
+  const twice = repeated(children, ({ name }) => lower(name));
+  const message = `Resource has two child resources with the same name (${twice?.name}).`;
+  demand(!twice, 'InvalidRequestFormat', message, 'DuplicateResourceName');
+}
+
+export function checkTags(tags: Record<string, string> = {}): void {
+  const entries = Object.entries(tags);
+  demand(entries.length <= 50, 'InvalidTag', `Too many tags: ${entries.length}; the maximum is 50.`);
+  for (const [key, value] of entries) {
+    const validKey = key.length <= 512 && !/[<>%&\\?/]/.test(key);
+    demand(validKey, 'InvalidTagNameCharacters', `The tag name ${key} is invalid.`);
+    demand(value.length <= 256, 'InvalidTagValueLength', `The value of tag ${key} is too long.`);
+  }
+}
