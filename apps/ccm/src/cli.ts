@@ -1,8 +1,9 @@
-import { closest, explain, FairleadError, printable, Secrets } from '@fairlead/core';
+import { explain, FairleadError, printable, Secrets } from '@fairlead/core';
 import manifest from '../package.json' with { type: 'json' };
 import type { Command } from './command.ts';
 import { helpText } from './flags/help.ts';
 import { parseFlags } from './flags/parse.ts';
+import { say } from './terminal/style.ts';
 
 interface Entry {
   summary: string;
@@ -29,9 +30,8 @@ async function chooseCommand(argv: string[]): Promise<{ command: Command; rest: 
 
   const isPath = UPSTREAM_PROGRAM.test(first);
   if (!isPath && /^[^-]/.test(first)) {
-    const guess = closest(first, commands.keys());
     throw new FairleadError('config', `unknown command "${first}"`, {
-      fix: guess ? `Did you mean ${guess}?` : `The commands are ${[...commands.keys()].join(', ')}.`,
+      fix: `The commands are ${[...commands.keys()].join(', ')}.`,
     });
   }
   return { ...(await import('./commands/controller.ts')), rest: isPath ? rest : argv, isRoot: true };
@@ -43,12 +43,12 @@ export async function runCli(argv: string[], signal: AbortSignal): Promise<numbe
   try {
     const { command, rest, isRoot } = await chooseCommand(argv);
     const { flags, argument, asks } = parseFlags(rest, command);
-    if (asks === 'help') console.log(helpText(command, isRoot ? commands : undefined));
-    else if (asks === 'version') console.log(`fairlead ${manifest.version}`);
+    if (asks === 'help') say([helpText(command, isRoot ? commands : undefined)]);
+    else if (asks === 'version') say([`fairlead ${manifest.version}`]);
     else return await command.run({ flags, argument, signal, secrets });
     return 0;
   } catch (error) {
-    console.error(`fairlead: ${printable(secrets.redact(explain(error)))}`);
+    say([`fairlead: ${printable(secrets.redact(explain(error)))}`], process.stderr);
     return 1;
   }
 }

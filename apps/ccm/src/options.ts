@@ -4,7 +4,7 @@ import manifest from '../package.json' with { type: 'json' };
 import type { controllerFlags } from './flags/controller.ts';
 import { blame, flagError } from './flags/parse.ts';
 import { servingFlags } from './flags/serving.ts';
-import { PROVIDER_NAMES, providers } from './providers/index.ts';
+import { providerName, providers } from './providers/index.ts';
 
 export type ControllerFlags = SettingValues<typeof controllerFlags>;
 export type OpenCloud = (context: Pick<CloudOptions, 'cluster' | 'runtime'>) => Promise<Cloud>;
@@ -20,10 +20,7 @@ export function cloudOpener({
   userAgent = [],
 }: ControllerFlags): OpenCloud {
   if (!provider) {
-    throw flagError(
-      '--cloud-provider is required',
-      `Give one of ${PROVIDER_NAMES.join(', ')}, or see --help.`,
-    );
+    throw flagError('--cloud-provider is required', `Give one of ${providerName.name}, or see --help.`);
   }
   if (!cloudConfig) {
     const fix = cloudConfigSecretName && `Mount the Secret ${cloudConfigSecretName}, and name its file.`;

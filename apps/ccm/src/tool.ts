@@ -19,7 +19,7 @@ import type { Flags } from './flags/parse.ts';
 import { loggingRuntime } from './logger.ts';
 import { cloudOpener, controllerOptions } from './options.ts';
 import { Progress } from './terminal/progress.ts';
-import { sanitized } from './terminal/style.ts';
+import { sanitized, say } from './terminal/style.ts';
 
 const outputFlags = {
   output: {
@@ -86,7 +86,7 @@ export class Tool {
       listServices(client, call),
       listNodes(client, call),
     ]);
-    return { id, services, nodes };
+    return { client, id, services, nodes };
   }
 
   async cloud(cluster: Cluster): Promise<Cloud> {
@@ -124,7 +124,7 @@ export class Tool {
   #write<Data>(stream: NodeJS.WriteStream, data: Data, render: (data: Data) => readonly string[]): void {
     this.progress.clear();
     const lines = render(sanitized(data, (text) => this.#invocation.secrets.redact(text)));
-    stream.write(lines.map((line) => `${line}\n`).join(''));
+    say(lines, stream);
   }
 }
 

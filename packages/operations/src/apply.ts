@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { serviceKey, type Service } from '@fairlead/core';
+import type { KubernetesClient } from '@fairlead/controller';
+import { parseReply, path, serviceKey, type Call, type Service } from '@fairlead/core';
+import * as z from 'zod';
 import type { ServiceManifest } from './manifests.ts';
 import { keyOf } from './survey.ts';
 
@@ -45,7 +47,7 @@ export function asApplied(manifests: readonly ServiceManifest[], live?: readonly
         ...old?.metadata,
         ...metadata,
         uid: (live ? old?.metadata.uid : metadata.uid) ?? randomUUID(),
-        annotations: { ...(old && annotationsOfOthers(old)), ...metadata.annotations },
+        annotations: { ...old?.metadata.annotations, ...metadata.annotations },
       },
       spec: {
         ...spec,
@@ -60,9 +62,38 @@ export function asApplied(manifests: readonly ServiceManifest[], live?: readonly
   });
 }
 
-/** `kubectl apply` removes only the annotations that an earlier apply set, and so leaves a controller's. */
-function annotationsOfOthers({ metadata: { annotations = {} } }: Service): Record<string, string> {
-  const applied =
-    (JSON.parse(annotations[LAST_APPLIED] ?? '{}') as Partial<Service>).metadata?.annotations ?? {};
-  return Object.fromEntries(Object.entries(annotations).filter(([key]) => !(key in applied)));
+const annotated = z.object({
+  metadata: z.object({ annotations: z.record(z.string(), z.string()).nullish() }),
+});
+
+/**
+ * The live Services, where those that the manifests name lack the annotations of their last `kubectl apply`.
+ * The next apply removes these unless it repeats them, and leaves the others, such as a controller's.
+ */
+export function withoutLastApplied(
+  client: KubernetesClient,
+  live: readonly Service[],
+  manifests: readonly ServiceManifest[],
+  call: Call = {},
+): Promise<Service[]> {
+  const named = new Set(manifests.map(keyOf));
+  return Promise.all(
+    live.map(async (service) => {
+      if (!named.has(keyOf(service))) return service;
+      const { namespace = 'default', name, annotations = {} } = service.metadata;
+      // The controller's lists leave this annotation out, and its stock role cannot get a single Service.
+      const reply = await client.request({
+        ...call,
+        method: 'GET',
+        path: path`/api/v1/namespaces/${namespace}/services`,
+        query: { fieldSelector: `metadata.name=${name}` },
+        operation: 'service_list',
+      });
+      const record = parseReply(reply, z.object({ items: z.array(annotated) })).items[0]?.metadata
+        .annotations?.[LAST_APPLIED];
+      const applied = (record && annotated.parse(JSON.parse(record)).metadata.annotations) || {};
+      const others = Object.entries(annotations).filter(([key]) => !Object.hasOwn(applied, key));
+      return { ...service, metadata: { ...service.metadata, annotations: Object.fromEntries(others) } };
+    }),
+  );
 }

@@ -16,19 +16,17 @@ const nodePort = z
   .optional();
 const strings = z.record(z.string(), text).optional();
 
-/** kubectl refuses a misspelt field. Reading on would show a plan without, say, its source ranges. */
-function withoutTypos<Shape extends z.ZodRawShape>(shape: Shape, unread: string) {
+/** kubectl refuses a misspelt or misplaced field. Reading on would show a plan without, say, its source ranges. */
+function mapping<Shape extends z.ZodRawShape>(shape: Shape, unread: string) {
   const known = [...Object.keys(shape), ...unread.split(' ')];
   return z.preprocess(
     (value, context) => {
-      for (const key of isRecord(value) ? Object.keys(value) : []) {
-        const guess = known.includes(key) ? undefined : closest(key, known);
-        if (guess)
-          context.addIssue({
-            code: 'custom',
-            path: [key],
-            message: `is not a field; did you mean ${guess}?`,
-          });
+      for (const key of Object.keys(isRecord(value) ? value : {}).filter((key) => !known.includes(key))) {
+        const guess = closest(key, known);
+        const message = guess
+          ? `is not a field; did you mean ${guess}?`
+          : 'is not a field here; check its indentation';
+        context.addIssue({ code: 'custom', path: [key], message });
       }
       return value;
     },
@@ -36,7 +34,7 @@ function withoutTypos<Shape extends z.ZodRawShape>(shape: Shape, unread: string)
   );
 }
 
-const portSchema = withoutTypos(
+const portSchema = mapping(
   {
     port: portNumber,
     name: text.optional(),
@@ -47,41 +45,46 @@ const portSchema = withoutTypos(
   'targetPort',
 );
 
-const serviceSchema = z.object({
-  metadata: withoutTypos(
-    {
-      name: text.min(1),
-      namespace: text.default('default'),
-      uid: text.optional(),
-      labels: strings,
-      annotations: strings,
-    },
-    'generateName',
-  ),
-  spec: withoutTypos(
-    {
-      type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer', 'ExternalName']).default('ClusterIP'),
-      ports: z.array(portSchema).optional(),
-      ipFamilies: z.array(z.enum(['IPv4', 'IPv6'])).optional(),
-      ipFamilyPolicy: z.enum(['SingleStack', 'PreferDualStack', 'RequireDualStack']).optional(),
-      sessionAffinity: z.enum(['None', 'ClientIP']).optional(),
-      externalTrafficPolicy: z.enum(['Cluster', 'Local']).optional(),
-      healthCheckNodePort: nodePort,
-      allocateLoadBalancerNodePorts: z.boolean().optional(),
-      loadBalancerIP: text.optional(),
-      loadBalancerClass: text.optional(),
-      loadBalancerSourceRanges: z.array(text).optional(),
-    },
-    'selector clusterIP clusterIPs externalIPs externalName internalTrafficPolicy publishNotReadyAddresses sessionAffinityConfig trafficDistribution',
-  ),
-  status: z
-    .object({
-      loadBalancer: z
-        .object({ ingress: z.array(z.object({ ip: text.optional(), hostname: text.optional() })).optional() })
-        .optional(),
-    })
-    .optional(),
-});
+const serviceSchema = mapping(
+  {
+    metadata: mapping(
+      {
+        name: text.min(1),
+        namespace: text.default('default'),
+        uid: text.optional(),
+        labels: strings,
+        annotations: strings,
+      },
+      'generateName selfLink resourceVersion generation creationTimestamp deletionTimestamp deletionGracePeriodSeconds ownerReferences finalizers managedFields clusterName',
+    ),
+    spec: mapping(
+      {
+        type: z.enum(['ClusterIP', 'NodePort', 'LoadBalancer', 'ExternalName']).default('ClusterIP'),
+        ports: z.array(portSchema).optional(),
+        ipFamilies: z.array(z.enum(['IPv4', 'IPv6'])).optional(),
+        ipFamilyPolicy: z.enum(['SingleStack', 'PreferDualStack', 'RequireDualStack']).optional(),
+        sessionAffinity: z.enum(['None', 'ClientIP']).optional(),
+        externalTrafficPolicy: z.enum(['Cluster', 'Local']).optional(),
+        healthCheckNodePort: nodePort,
+        allocateLoadBalancerNodePorts: z.boolean().optional(),
+        loadBalancerIP: text.optional(),
+        loadBalancerClass: text.optional(),
+        loadBalancerSourceRanges: z.array(text).optional(),
+      },
+      'selector clusterIP clusterIPs externalIPs externalName internalTrafficPolicy publishNotReadyAddresses sessionAffinityConfig trafficDistribution topologyKeys',
+    ),
+    status: z
+      .object({
+        loadBalancer: z
+          .object({
+            ingress: z.array(z.object({ ip: text.optional(), hostname: text.optional() })).optional(),
+          })
+          .optional(),
+      })
+      .optional(),
+  },
+  'apiVersion kind',
+);
 
 /** A Service as a person wrote it: it may lack what the API server fills in. */
 export type ServiceManifest = z.infer<typeof serviceSchema>;

@@ -38,7 +38,7 @@ export function goalOf(
 
 /** Makes the dry run of the call that the controller would make. */
 export function dryRunner({ loadBalancer, nodes, loadBalancerClass }: Survey, call: ServiceCall) {
-  const members = nodes.filter(isEligible).sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
+  const members = nodes.filter(isEligible);
   return (service: Service): Promise<Plan> =>
     goalOf(service, loadBalancerClass) === 'present'
       ? loadBalancer.planLoadBalancer(service, members, call)

@@ -1,5 +1,11 @@
 import { FairleadError, type FieldChange, type Notice, type Step } from '@fairlead/core';
-import { asApplied, NO_CLUSTER_ID, planServices, readManifests } from '@fairlead/operations';
+import {
+  asApplied,
+  NO_CLUSTER_ID,
+  planServices,
+  readManifests,
+  withoutLastApplied,
+} from '@fairlead/operations';
 import type { PlanReport, ServicePlan } from '@fairlead/operations';
 import { manifestsFlag } from '../flags/manifests.ts';
 import { problemLines } from '../terminal/problem.ts';
@@ -29,11 +35,15 @@ export const command = defineTool({
     const nodes = manifests?.nodes.length ? manifests.nodes : (live?.nodes ?? []);
     if (!live && nodes.length === 0) tool.note(NO_NODES, (line) => [line]);
 
+    const base =
+      manifests &&
+      live &&
+      (await withoutLastApplied(live.client, live.services, manifests.services, { signal }));
     const { cluster, loadBalancerClass } = tool.options;
     const report = await planServices({
       loadBalancer: await tool.loadBalancer({ ...cluster, id: live?.id ?? cluster.id ?? NO_CLUSTER_ID }),
       services: live?.services,
-      proposed: manifests && asApplied(manifests.services, live?.services),
+      proposed: manifests && asApplied(manifests.services, base),
       nodes,
       loadBalancerClass,
       signal,

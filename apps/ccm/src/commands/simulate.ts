@@ -6,6 +6,7 @@ import { defineCommand } from '../command.ts';
 import { blame, flagError } from '../flags/parse.ts';
 import { folder } from '../flags/types.ts';
 import { SIMULATOR_NAMES, simulators } from '../simulators.ts';
+import { say } from '../terminal/style.ts';
 
 export const command = defineCommand({
   usage: `simulate ${SIMULATOR_NAMES.join('|')} --dir <folder> [flags]`,
@@ -52,10 +53,10 @@ export const command = defineCommand({
       await writeJson(`${ready}.new`, { url, provider, env });
       await rename(`${ready}.new`, ready);
       const variables = Object.entries(env).map(([key, value]) => `${key}=${value} `);
-      console.log(`Simulating ${name} at ${url}, until Ctrl-C. Try:`);
-      console.log(
+      say([
+        `Simulating ${name} at ${url}, until Ctrl-C. Try:`,
         `  ${variables.join('')}fairlead plan --cloud-provider=${provider} --cloud-config=${config} -f ${join(dir, 'nodes.json')} -f service.yaml`,
-      );
+      ]);
       if (!signal.aborted) await once(signal, 'abort');
       return 0;
     } finally {

@@ -1,6 +1,6 @@
 import type { Description } from '@fairlead/core';
 import logUpdate from 'log-update';
-import { bold, dim, indent, sanitized } from '../terminal/style.ts';
+import { bold, dim, indent, sanitized, say } from '../terminal/style.ts';
 import { describeLine, treeLines } from '../terminal/tree.ts';
 
 /** On a terminal the trees are redrawn in place. Elsewhere each change to them is one plain line. */
@@ -15,14 +15,14 @@ export class Screen {
 
   say(...lines: string[]): void {
     if (this.#live) logUpdate.done();
-    for (const line of lines) console.log(line);
+    say(lines);
   }
 
   draw(unsafe: Description[]): void {
     const trees = sanitized(unsafe, (text) => text);
     if (this.#live) return logUpdate(indent(trees.flatMap(treeLines)).join('\n'));
     const parts = flatten(trees, '');
-    for (const { key, line } of parts) if (!this.#shown.has(key)) console.log(`  ${line}`);
+    say(indent(parts.filter(({ key }) => !this.#shown.has(key)).map(({ line }) => line)));
     this.#shown = new Set(parts.map(({ key }) => key));
   }
 }

@@ -68,7 +68,8 @@ async function build(stage: Stage, manifests: ServiceManifest[], current: () => 
       spec: { ...spec, loadBalancerClass: undefined },
     });
   }
-  const verdict = ({ status }: Service) => status?.conditions?.find(({ type }) => type === READY_CONDITION);
+  const verdict = ({ status }: Service) =>
+    status?.conditions?.find(({ type, reason }) => type === READY_CONDITION && reason !== 'Provisioning');
   const begunAt = performance.now();
   await stage.watch('an address', current, () => current().every(verdict));
   const seconds = ((performance.now() - begunAt) / 1000).toFixed(1);

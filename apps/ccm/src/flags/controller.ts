@@ -1,5 +1,5 @@
 import { values } from '@fairlead/core';
-import { PROVIDER_NAMES } from '../providers/index.ts';
+import { providerName } from '../providers/index.ts';
 import { ignoredFlags, refusedFlags } from './compatibility.ts';
 import type { Flags } from './parse.ts';
 import { servingFlags } from './serving.ts';
@@ -7,7 +7,7 @@ import { boolean, clusterId, file, list, period, rate } from './types.ts';
 
 /** Which cloud and which cluster. The operators' tools share these with the controller. */
 export const connectionFlags = {
-  provider: { key: '--cloud-provider', type: values.oneOf(...PROVIDER_NAMES), doc: 'The cloud. Required.' },
+  provider: { key: '--cloud-provider', type: providerName, doc: 'The cloud. Required.' },
   cloudConfig: {
     key: '--cloud-config',
     type: file,

@@ -1,4 +1,4 @@
-import type { CloudFactory } from '@fairlead/core';
+import { values, type CloudFactory } from '@fairlead/core';
 
 const cloudstack = async () => (await import('@fairlead/cloudstack')).createCloudStackCloud;
 
@@ -10,4 +10,4 @@ export const providers = {
   azure: async () => (await import('@fairlead/azure-nsg')).createAzureCloud,
 } satisfies Record<string, () => Promise<CloudFactory>>;
 
-export const PROVIDER_NAMES = Object.keys(providers) as (keyof typeof providers)[];
+export const providerName = values.oneOf(...(Object.keys(providers) as (keyof typeof providers)[]));

@@ -26,3 +26,7 @@ export function sanitized<T>(data: T, redact: (text: string) => string): T {
   };
   return clean(data) as T;
 }
+
+export function say(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
+  stream.write(lines.map((line) => `${line}\n`).join(''));
+}

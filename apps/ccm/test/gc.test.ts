@@ -1,0 +1,119 @@
+import { expect, test } from 'vitest';
+import { SIMULATOR_NAMES } from '../src/simulators.ts';
+import { fairlead, manifest, world } from './support.ts';
+
+test.each(SIMULATOR_NAMES)(
+  'on %s, an abandoned Service goes, and its neighbour and strangers stay',
+  async (name) => {
+    const { cloud, run, serve, abandon, reach } = await world(name);
+    cloud.meddle.addStrangers(3);
+    const [kept] = await serve(manifest('web'));
+    const ids = () =>
+      cloud
+        .resources()
+        .map(({ id }) => id)
+        .sort();
+    const before = ids();
+    const [leaked] = await serve(manifest('old'));
+    abandon('old');
+
+    const { writes } = cloud.stats();
+    expect(await run('gc', '--yes')).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/default\/old.*Pass --delete/s),
+    });
+    expect(cloud.stats().writes).toBe(writes);
+    expect(await run('gc', '--delete', '--yes')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('default/old: deleted'),
+    });
+    expect([ids(), reach(leaked).length, reach(kept).length]).toEqual([before, 0, 3]);
+  },
+);
+
+test.each([
+  ['', 1],
+  ['\n', 1],
+  ['no\n', 1],
+  ['y\n', 0],
+])('the answer %j gives exit code %i', async (stdin, code) => {
+  const { flags, serve, abandon, reach } = await world();
+  const [address] = await serve(manifest('old'));
+  abandon('old');
+  expect(await fairlead(['gc', ...flags, '--delete'], { stdin })).toMatchObject({
+    code,
+    stderr: expect.stringContaining('[y/N]'),
+  });
+  expect(reach(address)).toHaveLength(code === 0 ? 0 : 3);
+});
+
+test('a load balancer with a live guest is spared', async () => {
+  const { k8s, run, serve, abandon, reach } = await world();
+  const key = 'loadbalancer.openstack.org/load-balancer-id';
+  const [address] = await serve(manifest('owner'));
+  await serve(
+    manifest(
+      'guest',
+      { ports: [{ port: 81 }] },
+      { [key]: k8s.getService('owner').metadata.annotations[key] },
+    ),
+  );
+  abandon('owner');
+  expect((await run('gc', '--delete', '--yes')).code).toBe(0);
+  expect([reach(address, 80).length, reach(address, 81).length]).toEqual([0, 3]);
+  expect((await run('gc', '-o', 'json')).json().orphans).toEqual([]);
+});
+
+test('a kept address outlives gc', async () => {
+  const { cloud, run, serve, abandon } = await world();
+  const [address] = await serve(
+    manifest('old', {}, { 'loadbalancer.openstack.org/keep-floatingip': 'true' }),
+  );
+  abandon('old');
+  const { kept, removals } = (await run('gc', '--delete', '--yes', '-o', 'json')).json();
+  expect([kept, removals]).toMatchObject([[{ address }], [{ result: 'deleted' }]]);
+  expect(JSON.stringify(cloud.resources())).toContain(address);
+});
+
+test("the wrong cluster's kubeconfig deletes nothing, whatever --cluster-id and --adopt-from say", async () => {
+  const [{ cloud, k8s, run, serve }, elsewhere] = [await world(), await world()];
+  await serve(manifest('web'));
+  const { writes } = cloud.stats();
+  const wrong = [`--kubeconfig=${elsewhere.k8s.kubeconfigFile}`, '--delete', '--yes'];
+  expect(await run('gc', ...wrong, `--cluster-id=${k8s.clusterId}`)).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('confirms the id'),
+  });
+  expect((await run('gc', ...wrong, `--adopt-from=${k8s.clusterId}`)).code).toBe(0);
+  expect(cloud.stats().writes).toBe(writes);
+});
+
+test('teardown needs no cluster, and needs --all', async () => {
+  const { cloud, k8s, cloudFlags, serve } = await world();
+  const empty = cloud.stats().resources;
+  await serve(manifest('a'), manifest('b'));
+  await k8s.close();
+  const gc = (...args: string[]) => fairlead(['gc', ...cloudFlags, ...args]);
+  const [{ clusterId, services }] = (await gc('--list-clusters', '-o', 'json')).json().clusters;
+  expect([clusterId, services]).toEqual([k8s.clusterId, ['default/a', 'default/b']]);
+
+  const remove = [`--cluster-id=${clusterId}`, '--delete', '--yes'];
+  expect(await gc(...remove, `--kubeconfig=${k8s.kubeconfigFile}`)).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('pass --all'),
+  });
+  expect(cloud.stats().resources).toBeGreaterThan(empty);
+  expect((await gc(...remove, '--all')).code).toBe(0);
+  expect(cloud.stats().resources).toBe(empty);
+});
+
+test('a deletion that fails is exit 1', async () => {
+  const { cloud, run, serve, abandon } = await world();
+  await serve(manifest('old'));
+  abandon('old');
+  cloud.intercept(({ kind }) => (kind === 'write' ? { type: 'fail', status: 403 } : undefined));
+  expect(await run('gc', '--delete', '--yes')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/✗ default\/old: .*403/),
+  });
+});

@@ -1,0 +1,234 @@
+import { describe, expect, test, vi } from 'vitest';
+import { providers } from '../src/providers/index.ts';
+import { fairlead, manifest, world } from './support.ts';
+
+const kubernetesWrites = (k8s: any) =>
+  Object.entries(k8s.requestCounts()).filter(([label]) => !/^(get|list|watch)\b|selfsubject/i.test(label));
+
+describe('plan', () => {
+  test('exits 2 for changes, 0 once they are made, and writes nothing', async () => {
+    const { k8s, cloud, run, serve } = await world();
+    k8s.applyService(manifest('web'));
+    const first = await run('plan');
+    expect(first).toMatchObject({
+      code: 2,
+      stderr: '',
+      stdout: expect.stringMatching(/^default\/web\n {2}\+ .*1 Service would change/s),
+    });
+    expect([cloud.stats().writes, kubernetesWrites(k8s)]).toEqual([0, []]);
+    await serve(manifest('web'));
+    expect(await run('plan')).toMatchObject({ code: 0, stdout: 'No change for 1 Service.\n' });
+  });
+
+  test('shows an edit field by field, and a deletion', async () => {
+    const { k8s, run, serve } = await world();
+    await serve(manifest('web'), manifest('old'));
+    k8s.patchService('web', { spec: { loadBalancerSourceRanges: ['192.0.2.0/24'] } });
+    k8s.deleteService('old');
+    expect((await run('plan')).stdout).toMatch(
+      /default\/old .* - delete .*default\/web .* allowed_cidrs: [^\n]* → \["192.0.2.0\/24"\]/s,
+    );
+    const { services } = (await run('plan', '-o', 'json')).json();
+    expect(services).toMatchObject([{ goal: 'absent' }, { goal: 'present', steps: [{ action: 'update' }] }]);
+  });
+
+  test('a bad Service is exit 1, holds up no other, and cannot steer the terminal', async () => {
+    const { k8s, run } = await world();
+    k8s.applyService(manifest('bad', {}, { 'fairlead/paused': '\x1b[2J\x9b31m\u202emaybe' }));
+    k8s.applyService(manifest('good', {}, { 'fairlead/\x1b]0;x': '' }));
+    const { code, stdout } = await run('plan');
+    expect(code).toBe(1);
+    expect(stdout).toMatch(/default\/bad\n {2}✗ annotation fairlead\/paused.*fix:.*default\/good\n {2}\+/s);
+    expect(stdout.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
+  });
+
+  test('-f compares a manifest with its live Service', async () => {
+    const { run, serve, write } = await world();
+    await serve(manifest('web'));
+    const planOf = async (spec: object) =>
+      run('plan', '-o=json', '-f', await write('web.json', JSON.stringify(manifest('web', spec))));
+    expect((await planOf({})).code).toBe(0);
+    expect((await planOf({ sessionAffinity: 'ClientIP' })).json().summary).toMatchObject({
+      create: 0,
+      update: 1,
+      delete: 0,
+    });
+    expect((await planOf({ type: 'ClusterIP' })).json().services).toMatchObject([{ goal: 'absent' }]);
+  });
+
+  test('-f drops an annotation that the last apply set, and no other', async () => {
+    const { k8s, run, serve, write } = await world();
+    const key = 'service.beta.kubernetes.io/load-balancer-source-ranges';
+    const restricted = manifest('web', {}, { [key]: '192.0.2.0/24' });
+    await serve(restricted);
+    const file = await write('web.json', JSON.stringify(manifest('web')));
+    expect((await run('plan', '-f', file)).code).toBe(0);
+    k8s.patchService('web', {
+      metadata: {
+        annotations: { 'kubectl.kubernetes.io/last-applied-configuration': JSON.stringify(restricted) },
+      },
+    });
+    expect(await run('plan', '-f', file)).toMatchObject({
+      code: 2,
+      stdout: expect.stringContaining('["192.0.2.0/24"] →'),
+    });
+  });
+
+  test('-f needs no cluster', async () => {
+    const { cloud, cloudFlags, write } = await world();
+    const items = [manifest('web'), manifest('db', { type: 'ClusterIP' }), ...cloud.nodes()];
+    const { code, json } = await fairlead([
+      'plan',
+      ...cloudFlags,
+      '-ojson',
+      '-f',
+      await write('all.json', JSON.stringify({ kind: 'List', items })),
+    ]);
+    expect([code, json()]).toMatchObject([
+      2,
+      { services: [{ service: 'default/web' }], skipped: ['default/db'] },
+    ]);
+  });
+
+  test('a backend that tries to write is stopped', async () => {
+    const { k8s, cloud, run } = await world();
+    const real = await providers.openstack();
+    vi.spyOn(providers, 'openstack').mockResolvedValueOnce(async (options) => {
+      const opened: any = await real(options);
+      opened.loadBalancer.planLoadBalancer = (...args: unknown[]) =>
+        opened.loadBalancer.ensureLoadBalancer(...args);
+      return opened;
+    });
+    k8s.applyService(manifest('web'));
+    expect(await run('plan')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('this command only reads'),
+    });
+    expect(cloud.stats().writes).toBe(0);
+  });
+
+  test('twenty Services cost about as many requests as two', async () => {
+    const { cloud, run, serve } = await world();
+    const cost = async () => {
+      const before = cloud.stats().requests;
+      expect((await run('plan')).code).toBe(0);
+      return cloud.stats().requests - before;
+    };
+    await serve(manifest('a'), manifest('b'));
+    const few = await cost();
+    await serve(...Array.from({ length: 18 }, (_, index) => manifest(`web-${index}`)));
+    expect(await cost()).toBeLessThan(few + 18 * 2);
+  });
+});
+
+describe('status', () => {
+  test('shows a tree from the address to the members, and why a Service is pending', async () => {
+    const { k8s, cloud, run, serve } = await world();
+    const [address] = await serve(manifest('web'));
+    k8s.applyService(manifest('new'));
+    k8s.applyService(manifest('bad', { loadBalancerIP: 'nonsense' }));
+    const { writes } = cloud.stats();
+
+    expect((await run('status', '-o', 'json')).json().services).toMatchObject([
+      {
+        service: 'default/bad',
+        state: 'pending',
+        reason: expect.stringContaining('"nonsense" is not an IP address'),
+      },
+      {
+        service: 'default/new',
+        state: 'pending',
+        reason: expect.stringContaining('check that it is running'),
+      },
+      { service: 'default/web', state: 'ready', addresses: [address] },
+    ]);
+    const { code, stdout } = await run('status', 'web');
+    expect(code).toBe(0);
+    expect(stdout).toMatch(
+      new RegExp(`^default/web  ready  ${address}\n.*listener.*pool.*├─ . member.*└─ . member`, 's'),
+    );
+    expect(cloud.stats().writes).toBe(writes);
+  });
+
+  test('a Service that is not there, or is of another class, is exit 1', async () => {
+    const { k8s, run } = await world();
+    k8s.applyService(manifest('web', { loadBalancerClass: 'example.com/x' }));
+    expect(await run('status', 'shop/web')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('no Service shop/web'),
+    });
+    expect(await run('status', 'web')).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('--load-balancer-class=example.com/x'),
+    });
+  });
+});
+
+describe('doctor', () => {
+  const problems = ({ json }: { json(): any }) => json().findings.filter(({ level }: any) => level !== 'ok');
+
+  test('a sound set-up passes, with no write', async () => {
+    const { k8s, cloud, run } = await world();
+    expect(await run('doctor')).toMatchObject({
+      code: 0,
+      stdout: expect.stringMatching(/config.*credentials.*quota.*rbac.*0 errors, 0 warnings/s),
+    });
+    expect([cloud.stats().writes, kubernetesWrites(k8s)]).toEqual([0, []]);
+  });
+
+  test('a bad config and an unreachable cluster are both reported, each with a fix', async () => {
+    const { k8s, run, write } = await world();
+    const kubeconfig = await write('kubeconfig', k8s.kubeconfig);
+    await k8s.close();
+    await write('cloud.conf', '[Global]\nauth-url\n');
+    const result = await run('doctor', '-o', 'json', `--kubeconfig=${kubeconfig}`);
+    expect([result.code, problems(result)]).toMatchObject([
+      1,
+      [
+        { check: 'config', message: expect.stringContaining('cloud.conf:2:'), fix: expect.any(String) },
+        { check: 'kubernetes', fix: expect.any(String) },
+      ],
+    ]);
+  });
+
+  test('refused credentials are reported, and not shown', async () => {
+    const { cloud, run, write } = await world();
+    await write(
+      'cloud.conf',
+      cloud.secrets().reduce((text, secret) => text.replaceAll(secret, 'planted-secret'), cloud.cloudConfig),
+    );
+    const result = await run('doctor', '-o', 'json');
+    expect(problems(result)).toMatchObject([{ check: 'credentials', level: 'error' }]);
+    expect(result.stdout + result.stderr).not.toContain('planted-secret');
+  });
+
+  test('a missing right comes with its rule, unless the flags make it needless', async () => {
+    const { k8s, run, write } = await world();
+    const token = k8s.addUser(
+      'ccm',
+      ({ resource, verb }: any) => !(resource === 'leases' && verb === 'update'),
+    );
+    const kubeconfig = `--kubeconfig=${await write('kubeconfig', k8s.kubeconfig.replace(k8s.token, token))}`;
+    expect(problems(await run('doctor', '-o', 'json', kubeconfig))).toMatchObject([
+      {
+        check: 'rbac',
+        level: 'error',
+        fix: expect.stringContaining('resources: ["leases"], verbs: ["update"]'),
+      },
+    ]);
+    expect((await run('doctor', kubeconfig, '--leader-elect=false')).code).toBe(0);
+  });
+
+  test('the default cluster name is a warning once another cluster shows', async () => {
+    const { run, serve, abandon } = await world();
+    await serve(manifest('web'));
+    expect(problems(await run('doctor', '-o', 'json'))).toEqual([]);
+    abandon('web');
+    expect(problems(await run('doctor', '-o', 'json', '--cluster-id=second'))).toMatchObject([
+      { check: 'cluster name', level: 'warning' },
+    ]);
+    expect(
+      problems(await run('doctor', '-o', 'json', '--cluster-id=second', '--cluster-name=second')),
+    ).toEqual([]);
+  });
+});

@@ -1,0 +1,242 @@
+import { connectKubernetes } from '@fairlead/controller';
+import {
+  FairleadError,
+  type LoadBalancer,
+  type Mark,
+  type OwnedResource,
+  type Service,
+} from '@fairlead/core';
+import { deleteGarbage, findGarbage, listClusters, type GarbageOptions } from '@fairlead/operations';
+import { hurriedClock } from '@fairlead/simulator';
+import { simulateKubernetes } from '@fairlead/simulator/kubernetes';
+import { expect, onTestFinished, test, vi } from 'vitest';
+
+/** A simulated cluster, and a backend that is only a list of what it owns. */
+async function setUp() {
+  const k8s = await simulateKubernetes();
+  const kubernetes = await connectKubernetes({
+    kubeconfig: k8s.kubeconfigFile,
+    runtime: { clock: hurriedClock },
+  });
+  onTestFinished(() => kubernetes.close().then(() => k8s.close()));
+  const resources: OwnedResource[] = [];
+  const loadBalancer = {
+    listOwned: vi.fn(async () => [...resources]),
+    ensureLoadBalancerDeleted: vi.fn(async (..._: any[]) => {}),
+  };
+  const mark = (name: string, clusterId = k8s.clusterId, uid = `uid-${name}`): Mark => ({
+    uid,
+    namespace: 'default',
+    name,
+    clusterId,
+  });
+  const options = (more: Partial<GarbageOptions> = {}) => ({
+    loadBalancer: loadBalancer as unknown as LoadBalancer,
+    clusterId: k8s.clusterId,
+    kubernetes,
+    ...more,
+  });
+  return {
+    k8s,
+    loadBalancer,
+    mark,
+    options,
+    own: (id: string, marks: Mark[], more: Partial<OwnedResource> = {}) =>
+      resources.push({ resource: 'load balancer', id, standing: 'owned', marks, ...more }),
+    /** Makes a Service, and gives its mark. */
+    live(name: string, { clusterId = k8s.clusterId, spec = {}, annotations = {} } = {}) {
+      const manifest = {
+        metadata: { name, annotations },
+        spec: { type: 'LoadBalancer', ports: [{ port: 80 }], ...spec },
+      };
+      return mark(name, clusterId, k8s.applyService(manifest).metadata.uid);
+    },
+    collect: async (more?: Partial<GarbageOptions>) =>
+      deleteGarbage(options(more), (await findGarbage(options(more))).orphans),
+    deleted: () => loadBalancer.ensureLoadBalancerDeleted.mock.calls.map(([service]) => service.metadata.uid),
+  };
+}
+
+test("only this cluster's marks without a Service are deleted, and finding deletes nothing", async () => {
+  const { own, mark, live, options, collect, deleted } = await setUp();
+  own('lb-1', [mark('gone')]);
+  own('ip-1', [mark('gone')]);
+  own('lb-2', [live('web')]);
+  own('lb-3', [mark('theirs', 'other-cluster')]);
+  own('lb-4', [live('classy', { spec: { loadBalancerClass: 'example.com/other' } })]);
+
+  expect(await findGarbage(options())).toMatchObject({
+    orphans: [{ service: 'default/gone', resources: [{ id: 'lb-1' }, { id: 'ip-1' }] }],
+    spared: [],
+    refusal: undefined,
+  });
+  expect(deleted()).toEqual([]);
+  expect(await collect()).toEqual([{ service: 'default/gone', uid: 'uid-gone', result: 'deleted' }]);
+  expect(deleted()).toEqual(['uid-gone']);
+});
+
+test('a Service is known by its UID: a namesake does not keep its predecessor alive, and is made known to the backend', async () => {
+  const { own, mark, live, collect, loadBalancer } = await setUp();
+  const successor = live('web');
+  own('old', [mark('web')]);
+  own('new', [successor]);
+  await collect();
+  const [[service, call], ...others] = loadBalancer.ensureLoadBalancerDeleted.mock.calls;
+  expect([service, others]).toEqual([
+    { metadata: { uid: 'uid-web', namespace: 'default', name: 'web' }, spec: {} },
+    [],
+  ]);
+  expect(call.services().map(({ metadata }: Service) => metadata.uid)).toEqual([successor.uid]);
+});
+
+test('a Service that is no longer a load balancer, and has no finalizer, has left garbage', async () => {
+  const { own, live, collect, deleted } = await setUp();
+  const changed = live('web', { spec: { type: 'NodePort' } });
+  own('lb', [changed]);
+  await collect();
+  expect(deleted()).toEqual([changed.uid]);
+});
+
+test('kept addresses and look-alikes are listed apart and never deleted, even with all', async () => {
+  const { own, mark, live, options, collect, deleted } = await setUp();
+  own('kept', [mark('gone')], { standing: 'kept' });
+  own('in-use', [live('web')], { standing: 'kept' });
+  own('theirs', [mark('x', 'other-cluster')], { standing: 'kept' });
+  own('look-alike', [], { standing: 'suspect' });
+  expect(await findGarbage(options())).toMatchObject({
+    orphans: [],
+    kept: [{ id: 'kept' }],
+    suspects: [{ id: 'look-alike' }],
+  });
+  await collect({ all: true, kubernetes: undefined });
+  expect(deleted()).toEqual([]);
+});
+
+test.each([
+  ['its id annotation', { annotations: { 'loadbalancer.openstack.org/load-balancer-id': 'LB-1' } }],
+  ['loadBalancerIP', { spec: { loadBalancerIP: '192.0.2.1' } }],
+  ['its status', {}],
+])('a load balancer is spared for a guest with no mark that points to it by %s', async (how, guest) => {
+  const { k8s, own, mark, live, options, collect, deleted } = await setUp();
+  own('lb-1', [mark('owner')]);
+  own('ip-1', [mark('owner')], { address: '192.0.2.1' });
+  live('guest', guest);
+  if (how === 'its status')
+    k8s.patchService('guest', { status: { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } } });
+  expect((await findGarbage(options())).spared).toMatchObject([
+    { service: 'default/owner', reason: expect.stringContaining('default/guest') },
+  ]);
+  await collect();
+  expect(deleted()).toEqual([]);
+});
+
+test('what a marked guest uses is shown as staying', async () => {
+  const { own, mark, live, options } = await setUp();
+  own('lb', [mark('owner'), live('guest', { spec: { loadBalancerIP: '192.0.2.1' } })]);
+  own('ip', [mark('owner')], { address: '192.0.2.1' });
+  own('group', [mark('owner')]);
+  const [{ resources }] = (await findGarbage(options())).orphans;
+  expect(resources.map(({ id, shared }) => [id, shared])).toEqual([
+    ['lb', true],
+    ['ip', true],
+    ['group', false],
+  ]);
+});
+
+test('a UID that a cloned cluster has marked too is spared', async () => {
+  const { own, mark, collect, deleted } = await setUp();
+  own('ours', [mark('web')]);
+  own('theirs', [mark('web', 'clone')]);
+  await collect();
+  expect(deleted()).toEqual([]);
+});
+
+test('a Service that is made while the cloud is being listed is not garbage', async () => {
+  const { live, loadBalancer, options } = await setUp();
+  loadBalancer.listOwned.mockImplementationOnce(async () => [
+    { resource: 'load balancer', id: 'lb', standing: 'owned', marks: [live('new')] },
+  ]);
+  expect((await findGarbage(options())).orphans).toEqual([]);
+});
+
+test('the second look skips what gained a user or grew, and takes nothing that was not agreed', async () => {
+  const { own, mark, live, options, deleted } = await setUp();
+  for (const name of ['joined', 'grown', 'same']) own(`lb-${name}`, [mark(name)]);
+  const { orphans } = await findGarbage(options());
+  live('guest', { annotations: { id: 'lb-joined' } });
+  own('ip', [mark('grown')]);
+  own('lb-later', [mark('later')]);
+  const results = (await deleteGarbage(options(), orphans)).map(({ uid, result }) => `${uid} ${result}`);
+  expect(results).toEqual(['uid-grown skipped', 'uid-joined skipped', 'uid-same deleted']);
+  expect(deleted()).toEqual(['uid-same']);
+});
+
+test('if the Services cannot be listed, at either look, only all deletes', async () => {
+  const { k8s, own, mark, options, collect, deleted } = await setUp();
+  own('lb', [mark('web')]);
+  const { orphans } = await findGarbage(options());
+  await k8s.close();
+  await expect(findGarbage(options())).rejects.toThrow('the Services cannot be listed');
+  await expect(findGarbage(options({ kubernetes: undefined }))).rejects.toThrow(
+    'the Services cannot be listed',
+  );
+  await expect(deleteGarbage(options(), orphans)).rejects.toThrow('the Services cannot be listed');
+  expect(deleted()).toEqual([]);
+  await collect({ all: true });
+  expect(deleted()).toEqual(['uid-web']);
+});
+
+test('with all, a cluster that answered at the first look and not at the second still has its Services spared', async () => {
+  const { k8s, own, mark, live, options, deleted } = await setUp();
+  own('lb-1', [mark('gone')]);
+  own('lb-2', [live('web')]);
+  const { orphans } = await findGarbage(options({ all: true }));
+  await k8s.close();
+  await deleteGarbage(options({ all: true }), orphans);
+  expect(deleted()).toEqual(['uid-gone']);
+});
+
+test('an explicit id that no Service confirms deletes nothing without all', async () => {
+  const { own, mark, live, options, collect, deleted } = await setUp();
+  own('lb-1', [mark('web', 'prod')]);
+  own('lb-2', [live('web')]);
+  expect((await findGarbage(options({ clusterId: 'prod' }))).refusal?.message).toContain(
+    'confirms the id prod',
+  );
+  await expect(collect({ clusterId: 'prod' })).rejects.toThrow('confirms the id prod');
+  expect(deleted()).toEqual([]);
+  await collect({ clusterId: 'prod', all: true });
+  expect(deleted()).toEqual(['uid-web']);
+});
+
+test('one live Service with the mark confirms an explicit id, and is spared even with all', async () => {
+  const { own, mark, live, options, collect, deleted } = await setUp();
+  own('lb-1', [mark('gone', 'prod')]);
+  own('lb-2', [live('web', { clusterId: 'prod' })]);
+  await collect({ clusterId: 'prod' });
+  expect(deleted()).toEqual(['uid-gone']);
+  expect((await findGarbage(options({ clusterId: 'prod', all: true }))).spared).toMatchObject([
+    { service: 'default/web' },
+  ]);
+});
+
+test('one failed deletion holds up no other', async () => {
+  const { own, mark, collect, loadBalancer } = await setUp();
+  for (const name of ['a', 'b']) own(name, [mark(name)]);
+  loadBalancer.ensureLoadBalancerDeleted.mockRejectedValueOnce(new FairleadError('failed', 'stuck'));
+  expect(await collect()).toMatchObject([
+    { result: 'failed', error: { message: 'stuck' } },
+    { result: 'deleted' },
+  ]);
+});
+
+test('clusters are listed with their Services', async () => {
+  const { own, mark, options } = await setUp();
+  own('lb', [mark('a', 'one'), mark('b', 'one')]);
+  own('ip', [mark('a', 'one')]);
+  own('other', [mark('a', 'two')]);
+  expect(await listClusters(options().loadBalancer)).toEqual([
+    { clusterId: 'one', services: ['default/a', 'default/b'], resources: 2 },
+    { clusterId: 'two', services: ['default/a'], resources: 1 },
+  ]);
+});
