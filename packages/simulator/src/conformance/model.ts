@@ -67,9 +67,12 @@ async function play(world: World, run: Action[], begun: Action[]): Promise<void>
 
 /** A duplicate that carries no traffic shows only beside a cloud that was built with no history. */
 const FINALE: Action = {
-  text: 'all comes to rest, is deleted, and is built afresh to compare',
+  text: 'all comes to rest, loses its ranges, is deleted, and is built afresh to compare',
   async take({ world, occupants, placements }) {
     await comeToRest(world, [...world.subjects]);
+    // A range may be added as a rule of its own, to leave no gap. That is no duplicate, so compare without ranges.
+    const restricted = [...world.subjects].filter(({ spec }) => spec.ranges);
+    await world.apply(...restricted.map((subject) => subject.edit({ ranges: undefined })));
     const census = await world.ledger.census();
     await world.deleteAll();
     for (const [slot, { spec }] of occupants) world.declare(spec, placements[slot]);

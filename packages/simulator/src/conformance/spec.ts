@@ -1,4 +1,4 @@
-import { cidrContains, type Protocol, type Service } from '@fairlead/core';
+import { cidrContains, isCidr, type Protocol, type Service } from '@fairlead/core';
 import type { Backend } from './backend.ts';
 
 export interface Port {
@@ -38,13 +38,15 @@ export function admits({ internal, ranges }: Spec, source: string): boolean {
   return ranges?.some((range) => isRangeOf(range, source)) ?? true;
 }
 
-/** Checks also ask for ranges that are invalid, which admit nobody. */
+/** The referee asks the same few questions after every write, and parsing addresses is slow. */
+const answers = new Map<string, boolean>();
+
+/** An invalid range admits nobody. */
 function isRangeOf(range: string, source: string): boolean {
-  try {
-    return cidrContains(range, source);
-  } catch {
-    return false;
-  }
+  const question = `${range} ${source}`;
+  const answer = answers.get(question) ?? (isCidr(range) && cidrContains(range, source));
+  answers.set(question, answer);
+  return answer;
 }
 
 export function portOf({ ports }: Spec, { protocol, port }: Port): Port | undefined {
