@@ -1,1 +1,14 @@
-export {};
+export { leaseOf, type LeaderElectionOptions } from './election.ts';
+export { WriteFence } from './fence.ts';
+export { connectKubernetes, type KubernetesClient, type KubernetesRequest } from './kubernetes/client.ts';
+export { loadKubeConfig, type KubeConfig, type KubernetesOptions } from './kubernetes/kubeconfig.ts';
+export { findClusterId, listEligibleNodes, listNodes, listServices } from './kubernetes/lists.ts';
+export { nodeSchema, serviceSchema } from './kubernetes/schemas.ts';
+export { selectControllers, type ControllerName, type ControllerOptions } from './options.ts';
+export { isAllowed, requiredPermissions, type Permission } from './permissions.ts';
+export { runControllers } from './run.ts';
+export { isEligible } from './services/node-set.ts';
+export { finalizerFor, needsCleanup, wantsLoadBalancer } from './services/ownership.ts';
+export { READY_CONDITION } from './services/status.ts';
+export { createMetrics, type Metrics } from './serving/metrics.ts';
+export type { ServingOptions } from './serving/options.ts';

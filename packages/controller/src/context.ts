@@ -1,0 +1,60 @@
+import { isKind, type Node, type Runtime } from '@fairlead/core';
+import { describeError } from './describe.ts';
+import type { KubernetesClient } from './kubernetes/client.ts';
+import type { EventRecorder } from './kubernetes/events.ts';
+import type { Informer } from './kubernetes/informer.ts';
+import type { Metrics } from './serving/metrics.ts';
+
+/** What each controller gets while this replica leads. */
+export interface Context {
+  runtime: Runtime;
+  client: KubernetesClient;
+  events: EventRecorder;
+  nodes: Informer<Node>;
+  metrics: Metrics | undefined;
+  /** Aborts first: start nothing new. */
+  stopping: AbortSignal;
+  /** Aborts last: drop what is running. It goes with every call. */
+  signal: AbortSignal;
+  /** Shutdown gives this work a moment to end. It must not reject. */
+  track(work: Promise<unknown>): void;
+}
+
+/** Resolves to false if the controllers began to stop instead. */
+export function pause({ runtime, stopping }: Context, ms: number): Promise<boolean> {
+  return runtime.clock.sleep(ms, stopping).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** An error that only says that we no longer lead is nobody's fault, and is not reported. */
+export function isShutdown({ signal }: Context, error: unknown): boolean {
+  return signal.aborted || isKind(error, 'fenced');
+}
+
+export function logFailure(context: Context, error: unknown, message: string, fields: object = {}): void {
+  const { logger, secrets } = context.runtime;
+  if (!isShutdown(context, error)) logger.warn({ ...fields, cause: describeError(error, secrets) }, message);
+}
+
+/** Runs `round` now, and again `periodMs` after each end. The returned function brings the next one forward. */
+export function repeat(
+  context: Context,
+  what: string,
+  periodMs: number,
+  round: () => Promise<void>,
+): () => void {
+  let wake = new AbortController();
+  context.stopping.addEventListener('abort', () => wake.abort(), { once: true });
+  void (async () => {
+    while (!context.stopping.aborted) {
+      wake = new AbortController();
+      const running = round().catch((error: unknown) => logFailure(context, error, `cannot ${what}`));
+      context.track(running);
+      await running;
+      await context.runtime.clock.sleep(periodMs, wake.signal).catch(() => {});
+    }
+  })();
+  return () => wake.abort();
+}

@@ -1,0 +1,32 @@
+import { path, type Node, type ObjectMeta, type Service } from '@fairlead/core';
+import type * as z from 'zod';
+import { nodeSchema, serviceSchema } from './schemas.ts';
+
+export interface ApiObject {
+  metadata: ObjectMeta;
+}
+
+export interface Kind<T extends ApiObject> {
+  name: 'service' | 'node';
+  collection: string;
+  pathOf(metadata: ObjectMeta): string;
+  schema: z.ZodType<T>;
+  /** A whole page is parsed before it is trimmed, so this sets the peak of memory. */
+  pageSize: number;
+}
+
+export const SERVICES: Kind<Service> = {
+  name: 'service',
+  collection: '/api/v1/services',
+  pathOf: ({ namespace = 'default', name }) => path`/api/v1/namespaces/${namespace}/services/${name}`,
+  schema: serviceSchema,
+  pageSize: 250,
+};
+
+export const NODES: Kind<Node> = {
+  name: 'node',
+  collection: '/api/v1/nodes',
+  pathOf: ({ name }) => path`/api/v1/nodes/${name}`,
+  schema: nodeSchema,
+  pageSize: 50,
+};

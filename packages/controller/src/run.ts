@@ -1,0 +1,200 @@
+import { once } from 'node:events';
+import { abortable, checkClusterId, createRuntime, FairleadError } from '@fairlead/core';
+import type { Cloud, Cluster, Node, Runtime, Service } from '@fairlead/core';
+import { Election } from './election.ts';
+import { WriteFence } from './fence.ts';
+import { connectKubernetes, type KubernetesClient } from './kubernetes/client.ts';
+import { Informer } from './kubernetes/informer.ts';
+import { NODES, SERVICES } from './kubernetes/kinds.ts';
+import { findClusterId } from './kubernetes/lists.ts';
+import type { ControllerOptions } from './options.ts';
+import { needsCleanup, wantsLoadBalancer } from './services/ownership.ts';
+import { createMetrics, type Metrics } from './serving/metrics.ts';
+import { chooseControllers, Term, type Starters } from './term.ts';
+
+/** About half a minute, for an API server that is starting too. */
+const PATIENT = { attempts: 10, firstMs: 200, maxMs: 5000 };
+
+/**
+ * Runs the controllers until `options.signal` aborts, and then hands the Lease over. Rejects on bad
+ * options, on an estate that the backend cannot maintain, and when the Lease is lost.
+ */
+export async function runControllers(options: ControllerOptions): Promise<void> {
+  checkOptions(options);
+  const metrics = options.metrics ?? (options.serving && (await createMetrics(options.version)));
+  const run = new Run(options, metrics);
+  try {
+    await run.run();
+  } catch (error) {
+    if (!options.signal?.aborted || error !== options.signal.reason) throw error;
+  } finally {
+    await run.close();
+  }
+}
+
+function checkOptions({ nodeMonitorPeriodMs, nodeStatusUpdateMs, routes, cluster }: ControllerOptions): void {
+  const periods = {
+    'node monitor period': nodeMonitorPeriodMs,
+    'node status update frequency': nodeStatusUpdateMs,
+    'route reconciliation period': routes ? routes.periodMs : undefined,
+  };
+  for (const [name, ms = 1] of Object.entries(periods))
+    if (!(ms > 0)) throw new FairleadError('config', `the ${name} must be above zero`);
+  for (const id of [cluster?.id ?? [], ...(cluster?.adoptFrom ?? [])].flat()) checkClusterId(id);
+}
+
+interface Prepared {
+  starters: Starters;
+  nodes: Informer<Node>;
+  services: Informer<Service>;
+}
+
+class Run {
+  readonly #options: ControllerOptions;
+  readonly #metrics: Metrics | undefined;
+  readonly #fence: WriteFence;
+  /** Only the election writes through this one. */
+  readonly #unfenced: Runtime;
+  readonly #runtime: Runtime;
+  readonly #closing = new AbortController();
+  /** Aborts when we are asked to stop, or have failed. */
+  readonly #signal: AbortSignal;
+  readonly #closers: { close(): Promise<void> }[] = [];
+  #phase: 'starting' | 'standby' | 'leading' = 'starting';
+
+  constructor(options: ControllerOptions, metrics: Metrics | undefined) {
+    const given = createRuntime(options.runtime);
+    const fence = options.fence ?? new WriteFence();
+    this.#options = options;
+    this.#metrics = metrics;
+    this.#fence = fence;
+    this.#signal = AbortSignal.any([this.#closing.signal, ...(options.signal ? [options.signal] : [])]);
+    this.#unfenced = {
+      ...given,
+      beforeWrite: undefined,
+      afterWrite: undefined,
+      onRequest: both(given.onRequest, metrics?.onRequest),
+    };
+    this.#runtime = {
+      ...this.#unfenced,
+      beforeWrite: both(given.beforeWrite, fence.check),
+      afterWrite: both(given.afterWrite, fence.ended),
+    };
+  }
+
+  async run(): Promise<void> {
+    const { kubernetes, leaderElection = {}, loadBalancerClass, onReady } = this.#options;
+    const client = this.#own(await connectKubernetes({ ...kubernetes, runtime: this.#runtime }));
+    const runtime = this.#unfenced;
+    const election = leaderElection
+      ? new Election(client.fork({ runtime, qps: 0 }), runtime, leaderElection, loadBalancerClass)
+      : undefined;
+    if (election) this.#metrics?.beforeRender(() => this.#metrics?.leads(election.name, election.leads()));
+    const port = await this.#serve(client, election);
+    const { name = 'kubernetes', id, adoptFrom } = this.#options.cluster ?? {};
+    const cluster = {
+      name,
+      id: id ?? (await findClusterId(client, { signal: this.#signal, retry: PATIENT })),
+      adoptFrom,
+    };
+    const prepared = await this.#prepare(client, cluster);
+    this.#phase = 'standby';
+    onReady?.({ cluster, port });
+    await election?.acquire(this.#signal);
+    await this.#lead(client, election, prepared);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.allSettled(this.#closers.map((part) => part.close()));
+  }
+
+  #own<Part extends { close(): Promise<void> }>(part: Part): Part {
+    this.#closers.push(part);
+    return part;
+  }
+
+  async #serve(client: KubernetesClient, election: Election | undefined): Promise<number | undefined> {
+    const { serving, kubernetes } = this.#options;
+    if (!serving || !this.#metrics) return undefined;
+    const { startServer } = await import('./serving/server.ts');
+    const server = await startServer({
+      serving,
+      kubernetes,
+      client,
+      runtime: this.#runtime,
+      metrics: this.#metrics,
+      signal: this.#signal,
+      isHealthy: () => this.#phase !== 'leading' || (election?.leads() ?? true),
+      isReady: () => this.#phase !== 'starting',
+    });
+    return this.#own(server).port;
+  }
+
+  async #openCloud(cluster: Cluster): Promise<Cloud> {
+    const { cloud } = this.#options;
+    if (typeof cloud !== 'function') return cloud;
+    const opening = Promise.resolve(cloud({ cluster, runtime: this.#runtime }));
+    try {
+      return this.#own(await abortable(opening, this.#signal));
+    } catch (error) {
+      // A stop does not wait for a slow login.
+      opening.then((late) => late.close()).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** All that can fail or take time happens here, before the Lease is taken from anyone. */
+  async #prepare(client: KubernetesClient, cluster: Cluster): Promise<Prepared> {
+    const { kubernetes, loadBalancerClass } = this.#options;
+    const nodes = new Informer(NODES, client, this.#runtime, kubernetes?.watchTimeoutMs);
+    const services = new Informer(SERVICES, client, this.#runtime, kubernetes?.watchTimeoutMs);
+    const cloud = await this.#openCloud(cluster);
+    const starters = chooseControllers(cloud, this.#options, services);
+    const call = { signal: this.#signal, retry: PATIENT };
+    await Promise.all([nodes.sync(call), starters.has('service') && services.sync(call)]);
+    if (starters.has('service')) {
+      const ours = (service: Service) =>
+        wantsLoadBalancer(service, loadBalancerClass) || needsCleanup(service, loadBalancerClass);
+      await cloud.loadBalancer?.checkEstate?.(services.all().filter(ours), { signal: this.#signal });
+    }
+    const fields = { cloud: cloud.name, clusterId: cluster.id, controllers: [...starters.keys()] };
+    this.#runtime.logger.info(fields, 'ready');
+    return { starters, nodes, services };
+  }
+
+  async #lead(client: KubernetesClient, election: Election | undefined, prepared: Prepared): Promise<void> {
+    const { starters, nodes, services } = prepared;
+    const [runtime, fence, signal] = [this.#runtime, this.#fence, this.#signal];
+    const useServiceAccounts = this.#options.useServiceAccountCredentials ?? false;
+    const term = new Term({ client, runtime, nodes, metrics: this.#metrics, fence, useServiceAccounts });
+    const renewing = new AbortController();
+    const held = election?.hold(renewing.signal) ?? once(renewing.signal, 'abort');
+    /** Ends early if the Lease is lost. */
+    const whileLeading = <T>(work: Promise<T>) => Promise.race([work, held.then(() => work)]);
+    let mayRelease = true;
+    this.#phase = 'leading';
+    try {
+      // The last leader may have acted on a newer Service than a standby's watch has delivered.
+      if (election?.stoodBy && starters.has('service'))
+        await whileLeading(services.sync({ signal, retry: PATIENT }));
+      signal.throwIfAborted();
+      fence.openWhile(() => election?.leads() ?? true);
+      runtime.logger.info({ lease: election?.name, identity: election?.identity }, 'leading');
+      term.start(starters);
+      this.#options.onLeading?.();
+      if (!signal.aborted) await whileLeading(once(signal, 'abort'));
+      mayRelease = await whileLeading(term.drain());
+    } finally {
+      term.end();
+      renewing.abort();
+      await held.catch(() => {});
+      if (mayRelease) await election?.release();
+      else runtime.logger.warn({}, 'a write is still unanswered, so the Lease is left to expire');
+    }
+  }
+}
+
+function both<Args extends unknown[]>(...hooks: (((...args: Args) => void) | undefined)[]) {
+  return (...args: Args) => hooks.forEach((hook) => hook?.(...args));
+}

@@ -1,0 +1,48 @@
+import { hash } from 'node:crypto';
+import type { Service } from '@fairlead/core';
+
+const SHARED_FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
+const CLASS_FINALIZER = 'fairlead/cleanup-';
+
+/** A class as part of an object's name. The hash tells apart classes that differ only in punctuation. */
+export function classSuffix(loadBalancerClass: string): string {
+  const words =
+    loadBalancerClass
+      .toLowerCase()
+      .slice(-40)
+      .match(/[a-z0-9]+/g) ?? [];
+  return [...words, hash('sha256', loadBalancerClass).slice(0, 8)].join('-');
+}
+
+/** Without a class it is upstream's, so that either controller can finish what the other began. */
+export function finalizerFor(loadBalancerClass?: string): string {
+  return loadBalancerClass ? CLASS_FINALIZER + classSuffix(loadBalancerClass) : SHARED_FINALIZER;
+}
+
+export function hasFinalizer({ metadata }: Service, loadBalancerClass?: string): boolean {
+  return metadata.finalizers?.includes(finalizerFor(loadBalancerClass)) ?? false;
+}
+
+export function concernsLoadBalancers({ metadata: { finalizers = [] }, spec }: Service): boolean {
+  const cleansUp = (finalizer: string) =>
+    finalizer === SHARED_FINALIZER || finalizer.startsWith(CLASS_FINALIZER);
+  return spec.type === 'LoadBalancer' || finalizers.some(cleansUp);
+}
+
+export function isOtherClass({ spec }: Service, loadBalancerClass?: string): boolean {
+  return spec.type === 'LoadBalancer' && (spec.loadBalancerClass ?? '') !== (loadBalancerClass ?? '');
+}
+
+/** Whether the controller of this class should give the Service a load balancer. */
+export function wantsLoadBalancer(service: Service, loadBalancerClass?: string): boolean {
+  const live = service.spec.type === 'LoadBalancer' && !service.metadata.deletionTimestamp;
+  return live && !isOtherClass(service, loadBalancerClass);
+}
+
+/** Whether the Service waits for the controller of this class to delete its load balancer. */
+export function needsCleanup(service: Service, loadBalancerClass?: string): boolean {
+  if (!hasFinalizer(service, loadBalancerClass) || wantsLoadBalancer(service, loadBalancerClass))
+    return false;
+  // Controllers of other classes often use the shared finalizer too, so on a live Service it may be theirs.
+  return Boolean(loadBalancerClass || service.metadata.deletionTimestamp) || !isOtherClass(service);
+}

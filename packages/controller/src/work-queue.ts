@@ -1,0 +1,83 @@
+import { backoffMs, FairleadError } from '@fairlead/core';
+import type { Context } from './context.ts';
+
+const RETRY = { firstMs: 1000, maxMs: 240_000 };
+
+export interface Worker {
+  /** As the `workqueue_` metrics show it. */
+  name: string;
+  /** Whether the key has changed in a way that no pass has tried yet. */
+  isDue(key: string): boolean;
+  /** Reports its own failure, and then throws it to be run again later. */
+  run(key: string): Promise<void>;
+}
+
+interface Slot {
+  failures: number;
+  /** Undefined while it waits to be retried. */
+  runningSince: number | undefined;
+  retry: AbortController | undefined;
+}
+
+function retryDelayMs(error: unknown, failures: number): number {
+  if (!(error instanceof FairleadError)) return backoffMs(RETRY, failures);
+  return Math.max(error.retryAfterMs ?? 0, backoffMs(RETRY, error.retryable ? failures : Infinity));
+}
+
+/** One pass at a time for each key, and every key at once: waiting holds no worker. */
+export class WorkQueue {
+  readonly #context: Context;
+  readonly #worker: Worker;
+  readonly #slots = new Map<string, Slot>();
+
+  constructor(context: Context, worker: Worker) {
+    this.#context = context;
+    this.#worker = worker;
+    context.stopping.addEventListener('abort', () => this.#slots.forEach(({ retry }) => retry?.abort()));
+    context.metrics?.beforeRender(() => {
+      const running = [...this.#slots].flatMap(([key, { runningSince }]) =>
+        runningSince === undefined ? [] : { key, ms: context.runtime.clock.now() - runningSince },
+      );
+      const waiting = running.filter(({ key }) => worker.isDue(key)).length;
+      context.metrics?.queueSeen(worker.name, { waiting, runningMs: running.map(({ ms }) => ms) });
+    });
+  }
+
+  /** Starts a pass if one is due, without waiting for a back-off. A running pass looks again when it ends. */
+  poke(key: string): void {
+    if (this.#slots.get(key)?.runningSince === undefined && this.#worker.isDue(key)) this.#start(key);
+  }
+
+  #start(key: string): void {
+    const { runtime, stopping } = this.#context;
+    if (stopping.aborted) return;
+    const earlier = this.#slots.get(key);
+    earlier?.retry?.abort();
+    const queuedAt = runtime.clock.now();
+    const slot = { failures: earlier?.failures ?? 0, runningSince: queuedAt, retry: undefined };
+    this.#slots.set(key, slot);
+    // Not at once: the informer may be in the middle of telling its listeners.
+    this.#context.track(Promise.resolve().then(() => this.#run(key, slot, queuedAt)));
+  }
+
+  async #run(key: string, slot: Slot, queuedAt: number): Promise<void> {
+    const { runtime, metrics, stopping } = this.#context;
+    const begunAt = runtime.clock.now();
+    let failed = false;
+    try {
+      await this.#worker.run(key);
+      this.#slots.delete(key);
+    } catch (error) {
+      failed = true;
+      slot.runningSince = undefined;
+      slot.retry = new AbortController();
+      if (stopping.aborted) return;
+      runtime.clock.sleep(retryDelayMs(error, ++slot.failures), slot.retry.signal).then(
+        () => this.#slots.get(key) === slot && this.#start(key),
+        () => {},
+      );
+    }
+    metrics?.passEnded(this.#worker.name, begunAt - queuedAt, runtime.clock.now() - begunAt, failed);
+    this.poke(key);
+  }
+}

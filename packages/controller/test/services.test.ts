@@ -1,0 +1,508 @@
+import { finalizerFor, listEligibleNodes, connectKubernetes } from '@fairlead/controller';
+import { FairleadError, refusal, Secrets, systemClock, warning } from '@fairlead/core';
+import { testNode } from '@fairlead/simulator';
+import { describe, expect, test } from 'vitest';
+import { FINALIZER, memoryCloud, service, startAll, startCluster, startReplica } from './harness.ts';
+
+const gate = () => Promise.withResolvers<void>();
+
+describe('a Service', () => {
+  test('gets its finalizer before the cloud is asked, then status, annotations, condition and Events', async () => {
+    const { k8s, cloud, condition, reasons } = await startAll();
+    let during: unknown;
+    cloud.before = () => {
+      during = [k8s.getService('web')!.metadata.finalizers, condition('web')?.reason];
+      return { annotations: { 'test/id': '7', 'test/old': null } };
+    };
+    k8s.applyService(service('web', {}, { 'test/old': 'x', mine: 'y' }));
+    await k8s.until(() => reasons('web').length === 2);
+
+    expect(during).toEqual([[FINALIZER], 'Provisioning']);
+    expect(k8s.getService('web')!.status!.loadBalancer).toEqual({
+      ingress: [{ ip: '198.51.100.1', ipMode: 'VIP' }],
+    });
+    expect(k8s.getService('web')!.metadata.annotations).toEqual({ 'test/id': '7', mine: 'y' });
+    expect(condition('web')).toMatchObject({ status: 'True', reason: 'Ready' });
+    expect(reasons('web')).toEqual(['EnsuringLoadBalancer', 'EnsuredLoadBalancer']);
+    expect(k8s.requestCounts()['patch services/status']).toBe(2);
+  });
+
+  test('starts no pass for our own patches, or for fields that no backend uses', async () => {
+    const { k8s, cloud, barrier } = await startAll();
+    cloud.before = () => ({ annotations: { 'test/id': '7' } });
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    const lastApplied = { 'kubectl.kubernetes.io/last-applied-configuration': '{}' };
+    k8s.patchService('web', {
+      metadata: { labels: { a: 'b' }, annotations: lastApplied },
+      spec: { selector: { a: 'b' } },
+    });
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure']);
+  });
+
+  test.each([
+    [{ spec: { sessionAffinity: 'ClientIP' } }],
+    [{ spec: { loadBalancerIP: '198.51.100.9' } }],
+    [{ spec: { loadBalancerSourceRanges: ['10.0.0.0/8'] } }],
+    [{ spec: { externalTrafficPolicy: 'Local' } }],
+    [{ spec: { ports: [{ port: 443 }] } }],
+    [{ metadata: { annotations: { 'test/method': 'LEAST_CONNECTIONS' } } }],
+  ])('passes the edit %j to the backend', async (patch) => {
+    const { k8s, cloud } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    k8s.patchService('web', patch);
+    expect((await k8s.until(() => cloud.calls[1])).service).toMatchObject(patch);
+  });
+
+  test('shows the next pass our own writes while the watch lags', async () => {
+    const { k8s, cloud } = await startAll({ driftIntervalMs: 500 });
+    let resume = () => {};
+    cloud.before = () => {
+      resume = k8s.holdWatches();
+      return { annotations: { 'test/id': '7' } };
+    };
+    k8s.applyService(service('web'));
+    const { service: seen } = await k8s.until(() => cloud.calls[2]);
+    expect(seen.metadata.annotations).toEqual({ 'test/id': '7' });
+    expect(seen.status?.loadBalancer?.ingress).toHaveLength(1);
+    expect(k8s.requestCounts()['patch services/status']).toBe(2);
+    resume();
+  });
+
+  test('keeps an annotation that a person edited during the pass', async () => {
+    const { k8s, cloud } = await startAll();
+    const building = gate();
+    cloud.before = async ({ name, service }) => {
+      if (name !== 'web' || service.metadata.annotations) return;
+      await building.promise;
+      return { annotations: { 'test/id': 'ours' } };
+    };
+    k8s.applyService(service('web'));
+    await k8s.until(() => cloud.calls[0]);
+    k8s.patchService('web', { metadata: { annotations: { 'test/id': 'theirs' } } });
+    k8s.applyService(service('later'));
+    await k8s.addressOf('later');
+    building.resolve();
+    await k8s.until(() => cloud.methods('web').length === 2);
+    expect(k8s.getService('web')!.metadata.annotations).toEqual({ 'test/id': 'theirs' });
+  });
+
+  test('never waits for another Service, nor for Events', async () => {
+    const { k8s, cloud } = await startAll();
+    const [all, events] = [gate(), gate()];
+    k8s.intercept(({ resource }) =>
+      resource === 'events' ? events.promise.then(() => undefined) : undefined,
+    );
+    cloud.before = () => (cloud.calls.length === 60 ? all.resolve() : all.promise);
+    const names = Array.from({ length: 60 }, (_, index) => `web-${index}`);
+    for (const name of names) k8s.applyService(service(name));
+    expect(new Set(await Promise.all(names.map((name) => k8s.addressOf(name)))).size).toBe(60);
+    expect(k8s.events()).toEqual([]);
+    events.resolve();
+  });
+
+  test('is passed along with the other Services of type LoadBalancer', async () => {
+    const { k8s, cloud } = await startAll();
+    k8s.applyService(service('inside', { type: 'ClusterIP' }));
+    k8s.applyService(service('theirs', { loadBalancerClass: 'example.com/other' }));
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    expect(cloud.calls.map(({ name }) => name)).toEqual(['web']);
+    expect(cloud.calls[0]!.call.services!().map(({ metadata }) => metadata.name)).toEqual(['theirs', 'web']);
+  });
+});
+
+describe('failures', () => {
+  test('a refused Service is told the cause and the fix, holds up no other, and recovers when edited', async () => {
+    const { k8s, cloud, condition } = await startAll({ runtime: { clock: systemClock } });
+    cloud.before = ({ service }) => {
+      if (service.metadata.annotations?.bad)
+        throw new FairleadError('invalid', 'bad is set', { fix: 'Remove it.' });
+    };
+    k8s.applyService(service('bad', {}, { bad: 'yes' }));
+    k8s.applyService(service('good'));
+    await k8s.addressOf('good');
+    const event = await k8s.until(() => k8s.events('bad').find(({ type }) => type === 'Warning'));
+    await k8s.until(() => condition('bad')?.reason === 'InvalidService');
+    expect(event).toMatchObject({ reason: 'SyncLoadBalancerFailed', message: 'bad is set. Remove it.' });
+    expect(condition('bad')).toMatchObject({ status: 'False', message: 'bad is set. Remove it.' });
+    expect(cloud.methods('bad')).toEqual(['ensure']);
+
+    k8s.patchService('bad', { metadata: { annotations: { bad: null } } });
+    await k8s.until(() => condition('bad')?.status === 'True');
+  });
+
+  test('retries back off, honour Retry-After, and raise the count of one Event', async () => {
+    const pauses: number[] = [];
+    const sleep = (ms: number, signal?: AbortSignal) => (pauses.push(ms), systemClock.sleep(1, signal));
+    const { k8s, cloud } = await startAll({ runtime: { clock: { ...systemClock, sleep } } });
+    cloud.before = () => {
+      const retryAfterMs = cloud.calls.length === 4 ? 77_000 : undefined;
+      if (cloud.calls.length < 5) throw new FairleadError('throttled', 'slow down', { retryAfterMs });
+    };
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    const long = pauses.filter((ms) => ms >= 1000);
+    expect(long.map((ms, index) => (index < 3 ? 2 ** Math.floor(Math.log2(ms / 1000)) : ms))).toEqual([
+      1, 2, 4, 77_000,
+    ]);
+    await k8s.until(() => k8s.events('web').some(({ reason }) => reason === 'EnsuredLoadBalancer'));
+    expect(k8s.events('web').filter(({ type }) => type === 'Warning')).toMatchObject([{ count: 4 }]);
+  });
+
+  test('a flood of Events is thinned out', async () => {
+    const sleep = (_: number, signal?: AbortSignal) => systemClock.sleep(1, signal);
+    const { k8s, cloud, reasons } = await startAll({ runtime: { clock: { ...systemClock, sleep } } });
+    cloud.before = () => {
+      if (cloud.calls.length < 40) throw new Error(`failure ${cloud.calls.length}`);
+    };
+    k8s.applyService(service('web'));
+    await k8s.until(() => reasons('web').includes('EnsuredLoadBalancer'));
+    expect(reasons('web').filter((reason) => reason === 'SyncLoadBalancerFailed')).toHaveLength(25);
+  });
+
+  test('a refusal turns the condition false and keeps the address; notices are told once', async () => {
+    const { k8s, cloud, condition, reasons } = await startAll({ driftIntervalMs: 500 });
+    cloud.before = () => ({
+      notices: [refusal('UdpRefused', 'No UDP here.'), warning('Odd', 'That is odd.')],
+    });
+    k8s.applyService(service('web'));
+    await k8s.until(() => cloud.calls.length > 4 && reasons('web').length >= 4);
+    expect(condition('web')).toMatchObject({
+      status: 'False',
+      reason: 'UdpRefused',
+      message: 'No UDP here.',
+    });
+    expect(await k8s.addressOf('web')).toBe('198.51.100.1');
+    expect(k8s.events('web').filter(({ type }) => type === 'Warning')).toMatchObject([
+      { reason: 'UdpRefused', count: 1 },
+      { reason: 'Odd', count: 1 },
+    ]);
+  });
+
+  test('a lost status write is made again', async () => {
+    const { k8s } = await startAll();
+    let failures = 0;
+    k8s.intercept(({ body }) =>
+      JSON.stringify(body).includes('ingress') && failures++ < 6 ? { type: 'fail', status: 500 } : undefined,
+    );
+    k8s.applyService(service('web'));
+    expect(await k8s.addressOf('web')).toBe('198.51.100.1');
+  });
+
+  test('no secret and no terminal control reaches an Event, the condition or the log', async () => {
+    const secrets = new Secrets();
+    secrets.protect('password', 'hunter2-secret');
+    const { k8s, cloud, replica, condition, reasons } = await startAll({ runtime: { secrets } });
+    cloud.before = () => {
+      if (cloud.calls.length === 1) throw new Error(`\x1b[2J hunter2-secret ${k8s.token}`);
+      return { notices: [refusal('Leaky', 'sent hunter2-secret')] };
+    };
+    const seen: unknown[] = [];
+    k8s.onChange(() => seen.push(condition('web')));
+    k8s.applyService(service('web'));
+    await k8s.until(() => reasons('web').includes('EnsuredLoadBalancer'));
+    for (const output of [seen, k8s.events(), replica.logs].map((part) => JSON.stringify(part))) {
+      expect(output).toContain('[redacted]');
+      expect(output).not.toMatch(new RegExp(`hunter2|u001b|${k8s.token}`));
+    }
+  });
+});
+
+describe('deletion', () => {
+  test('keeps the finalizer until the retry of an interrupted deletion succeeds', async () => {
+    const { k8s, cloud } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    const present: boolean[] = [];
+    cloud.before = () => {
+      if (present.push(Boolean(k8s.getService('web'))) < 3) throw new FairleadError('conflict', '409');
+    };
+    k8s.deleteService('web');
+    await k8s.until(() => !k8s.getService('web'));
+    expect(present).toEqual([true, true, true]);
+    expect(cloud.balancers.size).toBe(0);
+  });
+
+  test('asks the backend even when the spec is invalid and no load balancer was ever published', async () => {
+    const { k8s, cloud, condition, barrier } = await startAll({ runtime: { clock: systemClock } });
+    cloud.before = ({ method, name }) => {
+      if (method !== 'delete' && name === 'web') throw new FairleadError('invalid', 'no');
+    };
+    k8s.applyService(service('web'));
+    await k8s.until(() => condition('web')?.reason === 'InvalidService');
+    k8s.deleteService('web');
+    await k8s.until(() => !k8s.getService('web'));
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure', 'delete']);
+  });
+
+  test("follows a change of type, and leaves others' finalizers and conditions", async () => {
+    const { k8s, cloud } = await startAll();
+    k8s.applyService({ ...service('web'), metadata: { name: 'web', finalizers: ['example.com/keep'] } });
+    await k8s.addressOf('web');
+    const conditions = [...k8s.getService('web')!.status!.conditions!, { type: 'Other', status: 'True' }];
+    k8s.patchService('web', { spec: { type: 'ClusterIP' }, status: { conditions } });
+    await k8s.until(() => k8s.getService('web')!.metadata.finalizers!.length === 1);
+    expect(k8s.getService('web')!.metadata.finalizers).toEqual(['example.com/keep']);
+    expect(k8s.getService('web')!.status).toEqual({
+      loadBalancer: {},
+      conditions: [{ type: 'Other', status: 'True' }],
+    });
+    expect(cloud.balancers.size).toBe(0);
+
+    k8s.patchService('web', { spec: { type: 'LoadBalancer' } });
+    expect(await k8s.addressOf('web')).toBe('198.51.100.2');
+  });
+
+  test('in the middle of a create lets the create end, publishes nothing, and removes it', async () => {
+    const { k8s, cloud, barrier } = await startAll();
+    const building = gate();
+    cloud.before = ({ name, method }) =>
+      name === 'web' && method === 'ensure' ? building.promise : undefined;
+    let published = false;
+    k8s.onChange(() => (published ||= Boolean(k8s.getService('web')?.status?.loadBalancer?.ingress)));
+    k8s.applyService(service('web'));
+    await k8s.until(() => cloud.calls[0]);
+    k8s.deleteService('web');
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure']);
+    building.resolve();
+    await k8s.until(() => !k8s.getService('web'));
+    expect([cloud.balancers.size, published]).toEqual([0, false]);
+  });
+
+  test('still happens when the finalizer is stripped', async () => {
+    const { k8s, cloud } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    k8s.patchService('web', { metadata: { finalizers: null } });
+    k8s.deleteService('web');
+    await k8s.until(() => cloud.balancers.size === 0);
+    expect(cloud.methods('web')).toEqual(['ensure', 'delete']);
+  });
+
+  test("a Service made again under its name gets neither the old one's status nor its parts", async () => {
+    const { k8s, cloud } = await startAll();
+    const building = gate();
+    cloud.before = () => building.promise;
+    const old = k8s.applyService(service('web'));
+    await k8s.until(() => cloud.calls[0]);
+    const resume = k8s.holdWatches();
+    k8s.patchService('web', { metadata: { finalizers: null } });
+    k8s.deleteService('web');
+    const namesake = k8s.applyService(service('web'));
+    building.resolve();
+    await k8s.until(() => k8s.requestCounts()['patch services/status'] === 2);
+    expect(k8s.getService('web')).toEqual(namesake);
+
+    resume();
+    expect(await k8s.addressOf('web')).toBe('198.51.100.2');
+    expect(cloud.calls.map(({ method, service }) => [method, service.metadata.uid])).toEqual([
+      ['ensure', old.metadata.uid],
+      ['delete', old.metadata.uid],
+      ['ensure', namesake.metadata.uid],
+    ]);
+  });
+
+  test.each([
+    [1, 7],
+    [8, 8],
+  ])('when a new list lacks %i of 8 Services, %i load balancers stay', async (vanished, left) => {
+    const { k8s, cloud, barrier } = await startAll();
+    const names = Array.from({ length: 8 }, (_, index) => `web-${index}`);
+    await Promise.all(names.map((name) => (k8s.applyService(service(name)), k8s.addressOf(name))));
+    k8s.silenceWatches();
+    for (const name of names.slice(0, vanished)) {
+      k8s.patchService(name, { metadata: { finalizers: null } });
+      k8s.deleteService(name);
+    }
+    k8s.compact();
+    k8s.dropWatches();
+    await barrier();
+    expect(cloud.balancers.size).toBe(left);
+  });
+});
+
+describe('a paused Service', () => {
+  test('gets no call of the backend, for edits, nodes or deletion, until it is resumed', async () => {
+    const { k8s, cloud, condition, barrier } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    k8s.patchService('web', {
+      metadata: { annotations: { 'fairlead/paused': 'True' } },
+      spec: { ports: [{ port: 81 }] },
+    });
+    await k8s.until(() => condition('web')?.reason === 'LoadBalancerPaused');
+    k8s.deleteNode('b');
+    k8s.deleteService('web');
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure']);
+    expect(await k8s.addressOf('web')).toBe('198.51.100.1');
+
+    k8s.patchService('web', { metadata: { annotations: { 'fairlead/paused': null } } });
+    await k8s.until(() => !k8s.getService('web'));
+    expect(cloud.balancers.size).toBe(0);
+  });
+
+  test.each(['true', 'ture'])(
+    'keeps its load balancer when it is forced away with paused=%s',
+    async (value) => {
+      const { k8s, cloud, barrier } = await startAll();
+      k8s.applyService(service('web'));
+      await k8s.addressOf('web');
+      k8s.patchService('web', { metadata: { annotations: { 'fairlead/paused': value }, finalizers: null } });
+      k8s.deleteService('web');
+      await barrier();
+      expect(cloud.balancers.size).toBe(1);
+    },
+  );
+});
+
+describe('members', () => {
+  const EXCLUDE = 'node.kubernetes.io/exclude-from-external-load-balancers';
+
+  test.each([
+    [
+      'address',
+      { status: { addresses: [{ type: 'InternalIP', address: '10.0.0.9' }] } },
+      ['10.0.0.1', '10.0.0.9'],
+    ],
+    ['exclusion label', { metadata: { labels: { [EXCLUDE]: '' } } }, ['10.0.0.1']],
+    [
+      "autoscaler's taint",
+      { spec: { taints: [{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }] } },
+      ['10.0.0.1'],
+    ],
+  ])("follow a node's %s", async (_, patch, members) => {
+    const { k8s, cloud, reasons } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    k8s.patchNode('b', patch);
+    await k8s.until(() => reasons('web').includes('UpdatedLoadBalancer'));
+    expect(cloud.of('web')!.members).toEqual(members);
+    expect(cloud.methods('web')).toEqual(['ensure', 'update']);
+  });
+
+  test('stay, with no pass, when a node is cordoned or NotReady', async () => {
+    const { k8s, cloud, barrier } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    const taints = [{ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' }];
+    k8s.patchNode('b', {
+      spec: { unschedulable: true, taints },
+      status: { conditions: [{ type: 'Ready', status: 'False' }] },
+    });
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure']);
+    k8s.applyNode(testNode('c', '10.0.0.3'));
+    await k8s.until(() => cloud.of('web')!.members.includes('10.0.0.3'));
+    expect(cloud.of('web')!.members).toEqual(['10.0.0.1', '10.0.0.2', '10.0.0.3']);
+  });
+
+  test('never go back to an older set when a slow node pass overlaps edits, and the changes merge', async () => {
+    const { k8s, cloud, barrier } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    const slow = gate();
+    cloud.before = ({ name }) => (name === 'web' ? slow.promise : undefined);
+    k8s.deleteNode('a');
+    const { call } = await k8s.until(() => cloud.calls[1]);
+    for (let index = 10; index < 30; index++) k8s.applyNode(testNode(`n${index}`, `10.0.0.${index}`));
+    k8s.patchService('web', { spec: { ports: [{ port: 81 }] } });
+    await k8s.until(() => call.latestNodes!().length === 21);
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure', 'update']);
+    slow.resolve();
+    await k8s.until(() => cloud.of('web')!.ports[0] === 81);
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure', 'update', 'ensure']);
+    expect(cloud.of('web')!.members).toHaveLength(21);
+  });
+
+  test("are excluded by any value of the label but Go's spellings of false", async () => {
+    const values = ['', 'true', 'no', 'false', 'False', 'F', '0'];
+    const k8s = await startCluster(
+      values.map((value, index) => ({ metadata: { name: `n${index}`, labels: { [EXCLUDE]: value } } })),
+    );
+    const client = await connectKubernetes({ kubeconfig: k8s.kubeconfigFile, env: {} });
+    const eligible = await listEligibleNodes(client).finally(() => client.close());
+    expect(eligible.map(({ metadata }) => metadata.labels![EXCLUDE])).toEqual(['false', 'False', 'F', '0']);
+  });
+});
+
+describe('sweeps and restarts', () => {
+  test('the sweep calls all Services together in the background, writes nothing, and repairs drift', async () => {
+    const { k8s, cloud, reasons } = await startAll({ driftIntervalMs: 1000 });
+    for (const name of ['a', 'b', 'c']) k8s.applyService(service(name));
+    await k8s.until(() => k8s.events().length === 6);
+    const [requests, from] = [k8s.requestCounts(), cloud.calls.length];
+    await k8s.until(() => cloud.calls.length >= from + 9);
+    expect(
+      cloud.calls
+        .slice(from, from + 9)
+        .map(({ name, call }) => name + call.priority)
+        .join(),
+    ).toBe(Array(3).fill('abackground,bbackground,cbackground').join());
+    expect(k8s.requestCounts()).toEqual(requests);
+
+    cloud.of('b')!.members.pop();
+    await k8s.until(() => reasons('b').includes('RepairedLoadBalancer'));
+    expect(cloud.of('b')!.members).toHaveLength(2);
+  });
+
+  test('a sweep that cannot reach the cloud keeps the address, and makes the condition Unknown', async () => {
+    const { k8s, cloud, condition } = await startAll({ driftIntervalMs: 500 });
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    let failures = 0;
+    cloud.before = () => Promise.reject(new FairleadError('unavailable', `no route ${++failures}`));
+    await k8s.until(() => failures > 2);
+    expect(condition('web')).toMatchObject({ status: 'Unknown', reason: 'CloudUnavailable' });
+    expect(await k8s.addressOf('web')).toBe('198.51.100.1');
+    cloud.before = () => {};
+    await k8s.until(() => condition('web')?.status === 'True');
+  });
+
+  test('a restart writes nothing, and finishes a deletion that came while it was down', async () => {
+    const { k8s, cloud, replica } = await startAll();
+    await Promise.all(['web', 'gone'].map((name) => (k8s.applyService(service(name)), k8s.addressOf(name))));
+    await replica.stop();
+    const [before, events] = [k8s.getService('web'), k8s.events('web')];
+    k8s.deleteService('gone');
+    const again = startReplica(k8s, { cloud: cloud.open });
+    await k8s.until(() => !k8s.getService('gone'));
+    await again.stop();
+    expect(cloud.calls.findLast(({ name }) => name === 'web')!.call.priority).toBe('background');
+    expect([k8s.getService('web'), k8s.events('web'), cloud.balancers.size]).toEqual([before, events, 1]);
+  });
+});
+
+test('a class has its own Services, finalizer and Lease, beside the default controller', async () => {
+  const k8s = await startCluster();
+  const [usual, ours] = [memoryCloud(), memoryCloud()];
+  const loadBalancerClass = 'example.com/Fair_lead';
+  const instances: any = new Proxy({}, { get: () => expect.unreachable('a class leaves Nodes alone') });
+  const election = { leaderElection: {}, runtime: { clock: systemClock } };
+  startReplica(k8s, { ...election, cloud: usual.open });
+  const replica = startReplica(k8s, {
+    ...election,
+    cloud: (context) => ({ ...ours.open(context), instances }),
+    loadBalancerClass,
+  });
+  k8s.applyService(service('plain'));
+  k8s.applyService(service('classy', { loadBalancerClass }));
+  await Promise.all([k8s.addressOf('plain'), k8s.addressOf('classy')]);
+
+  expect([usual, ours].map(({ calls }) => calls.map(({ name }) => name))).toEqual([['plain'], ['classy']]);
+  const suffix = /^fairlead\/cleanup-(example-com-fair-lead-[0-9a-f]{8})$/.exec(
+    finalizerFor(loadBalancerClass),
+  )![1];
+  expect(k8s.getService('classy')!.metadata.finalizers).toEqual([finalizerFor(loadBalancerClass)]);
+  expect(k8s.getLease(`fairlead-${suffix}`)!.spec.holderIdentity).not.toBe(
+    k8s.getLease()!.spec.holderIdentity,
+  );
+  expect(replica.logs.filter((line) => line.startsWith('warn'))).toEqual([]);
+});
