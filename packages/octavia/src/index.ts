@@ -1,1 +1,2 @@
-export {};
+export { annotations } from './annotations.ts';
+export { createOctaviaCloud, createOctaviaLoadBalancer } from './backend.ts';

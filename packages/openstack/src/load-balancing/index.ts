@@ -1,1 +1,14 @@
-export {};
+export * from './checks.ts';
+export * from './describe.ts';
+export * from './floating-ip-plan.ts';
+export * from './floating-ips.ts';
+export * from './floating-source.ts';
+export * from './group-rules.ts';
+export * from './lookup.ts';
+export * from './members.ts';
+export * from './security-groups.ts';
+export * from './settling.ts';
+export * from './tags.ts';
+export * from './topology.ts';
+export * from './tree-diff.ts';
+export * from './tree-writer.ts';

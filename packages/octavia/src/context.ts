@@ -1,0 +1,35 @@
+import type { Cluster } from '@fairlead/core';
+import type { OpenStack } from '@fairlead/openstack';
+import { FloatingIps, SecurityGroups, Topology } from '@fairlead/openstack/load-balancing';
+import { Inventory } from './inventory.ts';
+import type { KnownMembers } from './observe.ts';
+
+/** What this process has learnt about one Service. Losing it costs requests, and nothing else. */
+export interface Memory {
+  balancerId?: string | undefined;
+  /** A call has returned this load balancer's address. */
+  servedBy?: string | undefined;
+  /** Octavia rejected its single-call create. */
+  rejected?: boolean;
+  members?: KnownMembers | undefined;
+}
+
+export type Context = ReturnType<typeof createContext>;
+
+export function createContext(openstack: OpenStack, cluster: Cluster) {
+  return {
+    openstack,
+    cluster,
+    config: openstack.config.LoadBalancer,
+    inventory: new Inventory(openstack, cluster),
+    topology: new Topology(openstack),
+    floatingIps: new FloatingIps(openstack),
+    groups: new SecurityGroups(openstack, cluster),
+    /** By the Service's UID. */
+    memories: new Map<string, Memory>(),
+  };
+}
+
+export function remember({ memories }: Context, uid: string, facts: Memory): void {
+  memories.set(uid, { ...memories.get(uid), ...facts });
+}

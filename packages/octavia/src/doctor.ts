@@ -1,0 +1,156 @@
+import { explain, FairleadError, HttpError, isKind, isPublished, parseReply, path } from '@fairlead/core';
+import type { Call, Finding, Node, Service } from '@fairlead/core';
+import {
+  checkNetworkQuotas,
+  checkRouting,
+  finding,
+  findFloatingSource,
+  quotaFinding,
+} from '@fairlead/openstack/load-balancing';
+import * as z from 'zod';
+import type { Context } from './context.ts';
+import { featuresOf } from './features.ts';
+import { locate, withKnownAddress } from './locate.ts';
+import { refuseIfForeign } from './ownership.ts';
+
+const quotaReply = z.object({ quota: z.object({ load_balancer: z.number().nullish() }) });
+const providersReply = z.object({ providers: z.array(z.object({ name: z.string() })) });
+
+export async function check(context: Context, nodes: readonly Node[], call: Call): Promise<Finding[]> {
+  const { openstack, config } = context;
+  const groupQuotas = config.manageSecurityGroups && {
+    security_group: 'security groups',
+    security_group_rule: 'security group rules',
+  };
+  const findings = await Promise.all([
+    checkVersion(context, call),
+    checkProvider(context, call),
+    checkNetworks(context, nodes, call),
+    checkBalancerQuota(context, call),
+    checkNetworkQuotas(openstack, { floatingip: 'floating IPs', port: 'ports', ...groupQuotas }, call),
+  ]);
+  return findings.flat();
+}
+
+function checkVersion({ openstack, config }: Context, call: Call): Promise<Finding> {
+  return finding('endpoints', async () => {
+    const features = featuresOf(await openstack.octaviaVersion(call), config.lbProvider);
+    const found = `Octavia 2.${features.minor} at ${openstack.endpoint('load-balancer')}`;
+    if (features.allowedCidrs || (features.ovn && config.manageSecurityGroups))
+      return { level: 'ok', message: found };
+    const fix = features.ovn
+      ? 'Set manage-security-groups in the config.'
+      : 'Upgrade Octavia to API 2.12 or newer.';
+    return {
+      level: 'warning',
+      message: `${found} cannot enforce source ranges, so Services that set them are refused`,
+      fix,
+    };
+  });
+}
+
+async function checkProvider({ openstack, config: { lbProvider } }: Context, call: Call): Promise<Finding[]> {
+  const request = { ...call, method: 'GET', path: '/lbaas/providers', operation: 'provider_list' } as const;
+  // Policy may hide the list, and then there is nothing to say.
+  const reply = lbProvider && (await openstack.request('load-balancer', request).catch(() => undefined));
+  if (!reply) return [];
+  const names = parseReply(reply, providersReply).providers.map(({ name }) => name);
+  if (names.includes(lbProvider))
+    return [{ check: 'provider', level: 'ok', message: `provider ${lbProvider} is enabled` }];
+  return [
+    {
+      check: 'provider',
+      level: 'error',
+      message: `Octavia has no provider ${lbProvider}`,
+      fix: `Set lb-provider to one of: ${names.join(', ')}.`,
+    },
+  ];
+}
+
+async function checkNetworks(
+  { openstack, config, topology }: Context,
+  nodes: readonly Node[],
+  call: Call,
+): Promise<Finding[]> {
+  let routing: Finding[] = [];
+  const networks = await finding('networks', async () => {
+    if (config.memberSubnetId) await topology.subnet(config.memberSubnetId, call);
+    const onNetwork = config.networkId ? (await topology.subnetsOf(config.networkId, call))[0] : undefined;
+    const subnet = config.subnetId
+      ? await topology.subnet(config.subnetId, call)
+      : (onNetwork ?? (await topology.subnetOfNodes(nodes, 'IPv4', call)));
+    if (!subnet) {
+      return {
+        level: 'warning',
+        message: "no subnet is configured, and none was found from the nodes' servers",
+        fix: 'Set subnet-id in the config.',
+      };
+    }
+    const placed = `load balancers go on subnet ${subnet.name || subnet.id} (${subnet.cidr})`;
+    if (config.internalLb || subnet.ip_version === 6) return { level: 'ok', message: placed };
+    const source = await findFloatingSource(topology, config, call);
+    if (!source)
+      return {
+        level: 'warning',
+        message: `${placed}, and there is no external network`,
+        fix: 'Set floating-network-id, or internal-lb.',
+      };
+    if (!(await topology.externalNetworks(call)).some(({ id }) => id === source.networkId)) {
+      return {
+        level: 'error',
+        message: `${source.networkId} is not an external network`,
+        fix: 'Correct floating-network-id in the config.',
+      };
+    }
+    routing = [await checkRouting(openstack, subnet, source.networkId, call)];
+    return { level: 'ok', message: `${placed}, with floating IPs from network ${source.networkId}` };
+  });
+  return [networks, ...routing];
+}
+
+function checkBalancerQuota({ openstack }: Context, call: Call): Promise<Finding> {
+  return finding('quota', async () => {
+    const request = {
+      ...call,
+      method: 'GET',
+      path: path`/lbaas/quotas/${openstack.projectId}`,
+      operation: 'quota_get',
+    } as const;
+    const [reply, used] = await Promise.all([
+      openstack.request('load-balancer', request),
+      openstack.octavia.loadBalancers.select('id').all({}, call),
+    ]);
+    return quotaFinding(
+      'load balancers',
+      used.length,
+      parseReply(reply, quotaReply).quota.load_balancer ?? -1,
+    );
+  });
+}
+
+/**
+ * One Service that points astray is that Service's problem. When every published one does, the cluster name
+ * or the project is wrong, and taking the Lease would leave them all without a controller.
+ */
+export async function checkEstate(context: Context, services: readonly Service[], call: Call): Promise<void> {
+  await context.openstack.octaviaVersion(call);
+  const problemOf = async (service: Service) => {
+    try {
+      const { tenancies, named } = await locate(context, withKnownAddress(service), call);
+      if (tenancies.length === 0 && named) refuseIfForeign(named, context.cluster);
+      return undefined;
+    } catch (error) {
+      if (isKind(error, 'refused') || (error instanceof HttpError && error.status === 403)) return error;
+      throw error;
+    }
+  };
+  const problems = await Promise.all(services.filter(isPublished).map(problemOf));
+  if (problems.length === 0 || problems.includes(undefined)) return;
+  throw new FairleadError(
+    'config',
+    `none of the ${problems.length} load balancers that Services already have can be maintained: ${explain(problems[0])}`,
+    {
+      fix: "Check --cluster-name, --adopt-from and the credentials' project.",
+    },
+  );
+}

@@ -1,0 +1,103 @@
+import { kubeServiceName, readAnnotations } from '@fairlead/core';
+import type { Description, LoadBalancerStatus, OwnedResource, Service, ServiceCall } from '@fairlead/core';
+import type { Balancer } from '@fairlead/openstack';
+import { describeTree, marksOn } from '@fairlead/openstack/load-balancing';
+import { addressesOf, statusOf } from './address.ts';
+import { annotations } from './annotations.ts';
+import type { Context } from './context.ts';
+import { locate } from './locate.ts';
+import { observeParts } from './observe.ts';
+import { isControllerMade, parseServiceTag } from './ownership.ts';
+
+async function find(context: Context, service: Service, call: ServiceCall) {
+  const [tenancy] = (await locate(context, service, call)).tenancies;
+  if (!tenancy) return undefined;
+  const [ip] = await context.floatingIps.onPort(tenancy.balancer.vip_port_id, call);
+  return { tenancy, addresses: addressesOf(tenancy.balancer, ip, service.spec.ipFamilies ?? []) };
+}
+
+export async function getStatus(
+  context: Context,
+  service: Service,
+  call: ServiceCall,
+): Promise<LoadBalancerStatus | undefined> {
+  const found = await find(context, service, call);
+  if (!found) return undefined;
+  const { hostname, proxyProtocol } = annotations;
+  try {
+    return statusOf(found.addresses, readAnnotations(service, { hostname, proxyProtocol }), context.config);
+  } catch {
+    // A bad annotation must not hide that the load balancer exists.
+    return statusOf(found.addresses, { hostname: undefined, proxyProtocol: false }, context.config);
+  }
+}
+
+export async function describe(
+  context: Context,
+  service: Service,
+  call: ServiceCall,
+): Promise<Description | undefined> {
+  const found = await find(context, service, call);
+  if (!found) return undefined;
+  const { tenancy, addresses } = found;
+  const [tree, { listeners }] = await Promise.all([
+    context.openstack.octavia.statusTree(tenancy.balancer.id, call),
+    observeParts(context, tenancy, [], call),
+  ]);
+  return describeTree(addresses.join(', '), tree, listeners);
+}
+
+export const nameOf = ({ cluster }: Context, { metadata: { namespace = 'default', name } }: Service) =>
+  kubeServiceName(cluster.name, { namespace, name });
+
+/** Suspects carry no mark to filter by, so this alone reads the whole project. */
+export async function listOwned(
+  context: Context,
+  allClusters: boolean,
+  call: ServiceCall,
+): Promise<OwnedResource[]> {
+  const { openstack, cluster, floatingIps, groups } = context;
+  // Ports first: a load balancer that is made between the two lists then has no port without an owner.
+  const ports = await openstack.network.ports.all({ device_owner: 'Octavia' }, call);
+  const [balancers, ...others] = await Promise.all([
+    openstack.octavia.loadBalancers.all({}, call),
+    floatingIps.listOwned(cluster, allClusters, call),
+    groups.listOwned(allClusters, call),
+  ]);
+  const ids = new Set(balancers.map(({ id }) => id));
+  const leaked = ports
+    .filter(({ name }) => /^octavia-lb-[0-9a-f-]{36}$/.test(name) && !ids.has(name.slice(-36)))
+    .map(({ id, name, fixed_ips }): OwnedResource => ({
+      resource: 'port',
+      id,
+      name,
+      address: fixed_ips[0]?.ip_address,
+      standing: 'suspect',
+      marks: [],
+      note: 'A VIP port without a load balancer, as a create that Octavia rejects leaves behind.',
+    }));
+  const own = balancers
+    .filter((one) => one.provisioning_status !== 'DELETED')
+    .flatMap((one) => asOwned(context, one, allClusters));
+  return [...own, ...others.flat(), ...leaked];
+}
+
+function asOwned({ cluster }: Context, balancer: Balancer, allClusters: boolean): OwnedResource[] {
+  const { id, name, vip_address: address } = balancer;
+  const marks = marksOn(balancer);
+  // One that a person made stays; only what its guests put on it is ours.
+  const resource = isControllerMade(balancer) ? 'load balancer' : 'listeners on load balancer';
+  if (marks.some(({ clusterId }) => allClusters || clusterId === cluster.id)) {
+    return [{ resource, id, name, address, standing: 'owned', marks }];
+  }
+  const madeFor = parseServiceTag(name)?.clusterName;
+  if (
+    marks.length > 0 ||
+    !isControllerMade(balancer) ||
+    !(allClusters || madeFor === undefined || madeFor === cluster.name)
+  )
+    return [];
+  return [
+    { resource, id, name, address, standing: 'suspect', marks, note: "No mark, and a controller's name." },
+  ];
+}

@@ -1,0 +1,94 @@
+import {
+  isIp,
+  isPublished,
+  judgeMark,
+  kubeServiceName,
+  publishedAddresses,
+  serviceRef,
+  uidName,
+} from '@fairlead/core';
+import type { Mark, Service, ServiceCall } from '@fairlead/core';
+import type { Balancer } from '@fairlead/openstack';
+import { clusterTag, marksOn, oldestFirst, serviceTag, uniqueById } from '@fairlead/openstack/load-balancing';
+import { annotations } from './annotations.ts';
+import type { Context } from './context.ts';
+import { featuresOf } from './features.ts';
+import { annotatedId, findTenancy, type Tenancy } from './ownership.ts';
+import { vipsOf } from './placement.ts';
+
+export interface Located {
+  /** The one that serves comes first. Any others are left from a repeated create, or a changed VIP. */
+  tenancies: Tenancy[];
+  /** One that the Service points to, and has no place on. */
+  named: Balancer | undefined;
+  /** Earlier Services of this name, whose deletion never ran. */
+  predecessors: Mark[];
+}
+
+/** A status that holds only a host name hides the address; the written-back annotation still has it. */
+export function withKnownAddress(service: Service): Service {
+  const ip = service.metadata.annotations?.[annotations.loadBalancerAddress.key] ?? '';
+  if (!isPublished(service) || publishedAddresses(service).length > 0 || !isIp(ip)) return service;
+  return { ...service, status: { ...service.status, loadBalancer: { ingress: [{ ip }] } } };
+}
+
+/** Finds a Service's load balancers from its identity alone, whatever its spec says. */
+export async function locate(context: Context, service: Service, call: ServiceCall): Promise<Located> {
+  const { cluster, floatingIps } = context;
+  const ref = serviceRef(service);
+  const id = annotatedId(service);
+  const found = oldestFirst(await candidates(context, service, call)).filter(
+    (one) => one.provisioning_status !== 'DELETED',
+  );
+
+  const addresses = publishedAddresses(service);
+  const unclear = found.length > 1 || found.some((one) => !findTenancy(one, cluster, ref, one.id === id));
+  const ports = unclear ? (await floatingIps.withAddress(addresses, call)).map((ip) => ip.port_id) : [];
+  const serving = (one: Balancer) =>
+    ports.includes(one.vip_port_id) || vipsOf(one).some(({ address }) => addresses.includes(address));
+  const pointedTo = (one: Balancer) => one.id === id || serving(one);
+
+  const tenancies = found.flatMap((one) => findTenancy(one, cluster, ref, pointedTo(one)) ?? []);
+  const rank = ({ balancer, marks }: Tenancy) =>
+    4 * Number(serving(balancer)) + 2 * Number(marks.length > 0) + Number(balancer.id === id);
+  const others = found.filter((one) => !tenancies.some(({ balancer }) => balancer === one));
+  return {
+    tenancies: tenancies.toSorted((a, b) => rank(b) - rank(a)),
+    named: others.find((one) => one.id === id) ?? others.find((one) => ports.includes(one.vip_port_id)),
+    predecessors: others.flatMap(marksOn).filter((mark) => judgeMark(mark, cluster, ref) === 'predecessor'),
+  };
+}
+
+async function candidates(context: Context, service: Service, call: ServiceCall): Promise<Balancer[]> {
+  const { cluster, openstack, inventory, memories } = context;
+  const { loadBalancers } = openstack.octavia;
+  const ref = serviceRef(service);
+  const name = kubeServiceName(cluster.name, ref);
+  const id = annotatedId(service);
+  const { tags: tagged } = featuresOf(await openstack.octaviaVersion(call), '');
+  const tags = [name, serviceTag(cluster, ref), ...(cluster.adoptFrom ?? []).map(clusterTag)];
+  const listed = tagged ? await inventory.balancers.find(tags, call) : [];
+  const relevant = listed.filter(
+    (one) =>
+      one.id === id ||
+      one.tags.includes(name) ||
+      marksOn(one).some((mark) => mark.namespace === ref.namespace && mark.name === ref.name),
+  );
+
+  // A list may lag. That matters for one that we know of, and for tags that several Services write.
+  const shared =
+    id && call.services?.().some((other) => other.metadata.uid !== ref.uid && annotatedId(other) === id);
+  const known = [...new Set([id, memories.get(ref.uid)?.balancerId])].filter((one) => one !== undefined);
+  const unsure = known.filter((one) => shared || !relevant.some((balancer) => balancer.id === one));
+  const fetched = await Promise.all(unsure.map((one) => loadBalancers.find(one, call)));
+  const found = [
+    ...relevant.filter((one) => !unsure.includes(one.id)),
+    ...fetched.filter((one) => one !== undefined),
+  ];
+  if (found.some((one) => findTenancy(one, cluster, ref, one.id === id))) return found;
+  if (tagged && !isPublished(service) && !service.metadata.deletionTimestamp) return found;
+
+  // Those from before tags can be found only by name.
+  const named = await Promise.all([name, uidName(ref)].map((one) => loadBalancers.all({ name: one }, call)));
+  return uniqueById([...found, ...named.flat()]);
+}

@@ -1,0 +1,131 @@
+import { canonicalCidr, anywhere, familyOf, type Call } from '@fairlead/core';
+import type { Listener, Monitor, Pool, StatusTree } from '@fairlead/openstack';
+import {
+  isUnfinished,
+  portKey,
+  type ActualMember,
+  type ActualPool,
+  type ActualTree,
+} from '@fairlead/openstack/load-balancing';
+import { remember, type Context } from './context.ts';
+import { changedMeanwhile } from './inventory.ts';
+import { ownsListener, ownsStrayPool, type Tenancy } from './ownership.ts';
+import { vipsOf } from './placement.ts';
+
+/** On an HTTP monitor: the members' monitor port, which otherwise only the slow member list shows. */
+export const MONITOR_PORT_TAG = 'fairlead-port=';
+
+/** By pool. A member's address and port never change, so these hold while the pool lists the same ids. */
+export type KnownMembers = Map<string, readonly ActualMember[]>;
+
+export interface Parts {
+  listeners: Listener[];
+  pools: Pool[];
+  /** Other people's, on the same load balancer. */
+  otherListeners: Listener[];
+}
+
+const idsOf = (references: readonly { id: string }[]) => references.map(({ id }) => id);
+
+/** The Service's listeners and pools. `ports` are the keys of those that it wants. */
+export async function observeParts(
+  { inventory }: Context,
+  tenancy: Tenancy,
+  ports: readonly string[],
+  call: Call,
+): Promise<Parts> {
+  const { balancer } = tenancy;
+  const [all, pools] = await Promise.all([
+    inventory.listeners.get(balancer, idsOf(balancer.listeners), call),
+    inventory.pools.get(balancer, idsOf(balancer.pools), call),
+  ]);
+  const listeners = all.filter((listener) =>
+    ownsListener(tenancy, listener, ports.includes(portKey(listener))),
+  );
+  const used = listeners.flatMap(({ default_pool_id: id }) => id ?? []);
+  if (!used.every((id) => pools.some((pool) => pool.id === id))) changedMeanwhile(balancer);
+  return {
+    listeners,
+    pools: pools.filter((pool) => used.includes(pool.id) || ownsStrayPool(tenancy, pool)),
+    otherListeners: all.filter((listener) => !listeners.includes(listener)),
+  };
+}
+
+interface Wanting {
+  uid: string;
+  /** Whether a pool that has no monitor is about to get one. */
+  monitored: boolean;
+}
+
+/** Adds monitors and members, and puts the cloud's spellings into one form. */
+export async function observeTree(
+  context: Context,
+  { balancer }: Tenancy,
+  parts: Parts,
+  wanting: Wanting,
+  call: Call,
+): Promise<ActualTree> {
+  const { octavia } = context.openstack;
+  const monitorIds = parts.pools.flatMap((pool) => pool.healthmonitor_id ?? []);
+  const monitors = await context.inventory.monitors.get(balancer, monitorIds, call);
+  const known = context.memories.get(wanting.uid)?.members;
+  const learnt: KnownMembers = new Map();
+  let tree: Promise<StatusTree> | undefined;
+
+  async function membersOf(pool: Pool, monitor: Monitor | undefined): Promise<readonly ActualMember[]> {
+    if (pool.members.length === 0 || pool.listeners.length === 0) return [];
+    const port = monitorPortOf(monitor);
+    const needsList = port === undefined && (monitor !== undefined || wanting.monitored);
+    let members = known?.get(pool.id);
+    if (
+      !members ||
+      !sameIds(members, pool.members) ||
+      (needsList && (!monitor || members[0]?.monitor_port === undefined))
+    ) {
+      const read = needsList
+        ? await octavia
+            .members(pool.id)
+            .select('id', 'address', 'protocol_port', 'provisioning_status', 'monitor_port')
+            .all({}, call)
+        : membersIn(await (tree ??= octavia.statusTree(balancer.id, call)), pool);
+      members = sameIds(read, pool.members) ? read : changedMeanwhile(balancer);
+    }
+    if (!members.some(isUnfinished)) learnt.set(pool.id, members);
+    return port === undefined ? members : members.map((member) => ({ ...member, monitor_port: port }));
+  }
+
+  const pools = await Promise.all(
+    parts.pools.map(async (pool): Promise<ActualPool> => {
+      const monitor = monitors.find(({ id }) => id === pool.healthmonitor_id);
+      return { ...pool, monitor, members: await membersOf(pool, monitor) };
+    }),
+  );
+  remember(context, wanting.uid, { members: learnt });
+  const open = vipsOf(balancer).map(({ address }) => anywhere(familyOf(address)));
+  const listeners = parts.listeners.map((listener) => ({
+    ...listener,
+    allowed_cidrs: listener.allowed_cidrs.length > 0 ? listener.allowed_cidrs.map(canonicalCidr) : open,
+  }));
+  return { listeners, pools };
+}
+
+/** A monitor is made only once its members probe the right port, so it vouches for them. */
+function monitorPortOf(monitor: Monitor | undefined): number | null | undefined {
+  if (monitor && monitor.type !== 'HTTP') return null;
+  const tag = monitor?.tags.find((one) => one.startsWith(MONITOR_PORT_TAG));
+  return tag === undefined ? undefined : Number(tag.slice(MONITOR_PORT_TAG.length));
+}
+
+function membersIn(tree: StatusTree, { id: poolId }: Pool): ActualMember[] {
+  const pool = tree.listeners.flatMap(({ pools }) => pools).find(({ id }) => id === poolId);
+  return (pool?.members ?? []).map(({ id, address, protocol_port, provisioning_status }) => ({
+    id,
+    address,
+    protocol_port,
+    provisioning_status,
+  }));
+}
+
+function sameIds(some: readonly { id: string }[], others: readonly { id: string }[]): boolean {
+  return new Set(idsOf(some)).symmetricDifference(new Set(idsOf(others))).size === 0;
+}

@@ -1,0 +1,167 @@
+import {
+  canonicalIp,
+  cidrContains,
+  FairleadError,
+  familyOf,
+  nodeAddresses,
+  publishedAddresses,
+  unlessMissing,
+} from '@fairlead/core';
+import type { Call, IpFamily, Node, Pass } from '@fairlead/core';
+import type { Balancer, BalancerDraft, Subnet } from '@fairlead/openstack';
+import type { MemberSubnet } from '@fairlead/openstack/load-balancing';
+import type { Context } from './context.ts';
+import type { Features } from './features.ts';
+import type { Spec } from './spec.ts';
+
+/** Where a load balancer's private addresses are, or will be. */
+export interface Placement {
+  /** The primary VIP's comes first. */
+  families: IpFamily[];
+  /** Those of the VIPs' subnets that the project can see. */
+  subnets: Subnet[];
+  /** For a create. */
+  draft: BalancerDraft;
+}
+
+export function vipsOf({ vip_address, vip_subnet_id, additional_vips }: Balancer) {
+  return [{ ip_address: vip_address, subnet_id: vip_subnet_id }, ...additional_vips].flatMap(
+    ({ ip_address, subnet_id }) =>
+      ip_address ? [{ address: canonicalIp(ip_address), subnetId: subnet_id }] : [],
+  );
+}
+
+/** `loadBalancerIP` is the VIP where no floating IP can stand for it. */
+export function pinnedVip({ loadBalancerIP: address, internal }: Spec): string | undefined {
+  return address && (internal || familyOf(address) === 'IPv6') ? address : undefined;
+}
+
+export async function presentPlacement(
+  { topology }: Context,
+  balancer: Balancer,
+  call: Call,
+): Promise<Placement> {
+  const vips = vipsOf(balancer);
+  const subnets = await Promise.all(
+    vips.map(({ subnetId }) => unlessMissing(topology.subnet(subnetId, call))),
+  );
+  return {
+    families: vips.map(({ address }) => familyOf(address)),
+    subnets: subnets.filter((one) => one !== undefined),
+    draft: {},
+  };
+}
+
+function refused(message: string, fix: string) {
+  return new FairleadError('refused', message, { fix, retryable: true });
+}
+
+export async function newPlacement(
+  context: Context,
+  spec: Spec,
+  features: Features,
+  pass: Pass,
+): Promise<Placement> {
+  if (spec.given.portId) return placeOnPort(context, spec.given.portId, pass);
+  const [family, second] = spec.families;
+  const pinned = pinnedVip(spec);
+  // A rebuilt load balancer takes its published private addresses again.
+  const addresses = [pinned ?? [], publishedAddresses(pass.service)].flat();
+  const addressOn = ({ cidr }: Subnet) => addresses.find((address) => cidrContains(cidr, address));
+
+  const choices = await primarySubnets(context, spec, pass);
+  const primary = choices.find(addressOn) ?? choices[0];
+  if (!primary) {
+    throw refused(
+      `no ${family} subnet was found for the load balancer`,
+      'Set subnet-id in the config, or as an annotation.',
+    );
+  }
+  const extra =
+    second && features.additionalVips ? await context.topology.inFamily(primary, second, pass) : undefined;
+  const subnets = extra ? [primary, extra] : [primary];
+  if (pinned && !subnets.some(({ cidr }) => cidrContains(cidr, pinned))) {
+    throw refused(
+      `spec.loadBalancerIP ${pinned} is not in the load balancer's subnet ${primary.cidr}`,
+      'Choose a free address of that subnet.',
+    );
+  }
+  // Among a network's subnets Octavia knows best which has room, unless more depends on the choice.
+  const free =
+    choices.length > 1 &&
+    family === 'IPv4' &&
+    !extra &&
+    !addressOn(primary) &&
+    !context.config.manageSecurityGroups;
+  const draft = {
+    ...(free ? { vip_network_id: primary.network_id } : { vip_subnet_id: primary.id }),
+    vip_address: addressOn(primary),
+    additional_vips: extra && [{ subnet_id: extra.id, ip_address: addressOn(extra) }],
+  };
+  return { families: subnets.map(({ cidr }) => familyOf(cidr)), subnets, draft };
+}
+
+async function primarySubnets({ topology }: Context, spec: Spec, pass: Pass): Promise<Subnet[]> {
+  const {
+    subnetId,
+    networkId,
+    given,
+    families: [family],
+  } = spec;
+  const subnet = subnetId ? await topology.subnet(subnetId, pass) : undefined;
+  // A Service that names only a network overrides the config's subnet on another one.
+  const overridden = given.networkId !== undefined && !given.subnetId && subnet?.network_id !== networkId;
+  if (networkId && (!subnet || overridden)) {
+    return (await topology.subnetsOf(networkId, pass)).filter(({ cidr }) => familyOf(cidr) === family);
+  }
+  const found = subnet
+    ? await topology.inFamily(subnet, family, pass)
+    : await topology.subnetOfNodes(pass.nodes(), family, pass);
+  return found ? [found] : [];
+}
+
+async function placeOnPort({ openstack, topology }: Context, portId: string, call: Call): Promise<Placement> {
+  const port = await openstack.network.ports.find(portId, call);
+  const [fixed] = port?.fixed_ips ?? [];
+  const fix = 'Set the port-id annotation to a free port with an address.';
+  if (!port || !fixed) throw refused(`port ${portId} does not exist, or has no address`, fix);
+  // Octavia would take it, and replace its security groups.
+  if (port.device_id && port.device_owner !== 'Octavia')
+    throw refused(`port ${portId} is in use by ${port.device_id}`, fix);
+  const subnet = await topology.subnet(fixed.subnet_id, call);
+  return {
+    families: [familyOf(subnet.cidr)],
+    subnets: [subnet],
+    draft: { vip_port_id: portId, vip_subnet_id: subnet.id },
+  };
+}
+
+/** One for the Service's first family, and one for its second if the load balancer has that too. */
+export async function memberSubnets(
+  { topology }: Context,
+  spec: Spec,
+  placement: Placement,
+  pass: Pass,
+): Promise<MemberSubnet[]> {
+  const nodes = pass.nodes();
+  const families = spec.families.filter(
+    (family, index) => index === 0 || placement.families.includes(family),
+  );
+  const find = async (family: IpFamily): Promise<MemberSubnet> => {
+    const vip = placement.subnets.find(({ cidr }) => familyOf(cidr) === family);
+    let subnet;
+    if (spec.memberSubnetId)
+      subnet = await topology.inFamily(await topology.subnet(spec.memberSubnetId, pass), family, pass);
+    else if (vip && holdsNode(vip, nodes)) subnet = vip;
+    else if (!spec.networkId) subnet = await topology.subnetOfNodes(nodes, family, pass);
+    // A member without a subnet is reached from the VIP's.
+    return { family, id: subnet?.id, cidr: (subnet ?? vip)?.cidr };
+  };
+  return Promise.all(families.map(find));
+}
+
+function holdsNode({ cidr }: Subnet, nodes: readonly Node[]): boolean {
+  return nodes.some((node) =>
+    nodeAddresses(node, familyOf(cidr)).some((address) => cidrContains(cidr, address)),
+  );
+}

@@ -1,0 +1,27 @@
+import { CLUSTER_TAG, markTags, readMarks, tagsFromStrings, tagsToStrings } from '@fairlead/core';
+import type { Call, Cluster, Mark, ServiceRef, Tags } from '@fairlead/core';
+import type { OpenStack } from '../connection.ts';
+
+interface Tagged {
+  tags: readonly string[];
+}
+
+export const marksOn = ({ tags }: Tagged): Mark[] => readMarks(tagsFromStrings(tags));
+
+/** The resource's tags with Fairlead's own replaced, and everyone else's carried through. */
+export function retagged({ tags }: Tagged, ours: Tags): string[] {
+  const old = new Set(tagsToStrings(tagsFromStrings(tags)));
+  return [...tags.filter((tag) => tag !== '' && !old.has(tag)), ...tagsToStrings(ours)];
+}
+
+/** The tag that lists everything of one cluster. */
+export const clusterTag = (clusterId: string) => `${CLUSTER_TAG}=${clusterId}`;
+
+/** The tag that lists everything of one Service. */
+export function serviceTag(cluster: Cluster, service: ServiceRef): string {
+  return tagsToStrings(markTags(cluster, service)).find((tag) => tag !== clusterTag(cluster.id)) ?? '';
+}
+
+export async function neutronHasTags(openstack: OpenStack, call: Call): Promise<boolean> {
+  return (await openstack.networkExtensions(call)).has('standard-attr-tag');
+}

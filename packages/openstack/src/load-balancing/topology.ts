@@ -1,0 +1,128 @@
+import { canonicalIp, FairleadError, familyOf, nodeAddresses, SharedRead } from '@fairlead/core';
+import type { Call, IpFamily, Node } from '@fairlead/core';
+import { parseProviderId } from '../compute/provider-id.ts';
+import type { OpenStack } from '../connection.ts';
+import type { Network, Port, Subnet } from '../resources/network.ts';
+import { Lookup, oldestFirst } from './lookup.ts';
+import type { NodeTarget } from './members.ts';
+
+/** Networks and subnets rarely change, and every pass needs them. */
+const FRESH_MS = 5 * 60_000;
+
+/** The networks, subnets and node ports that load balancers stand on. */
+export class Topology {
+  readonly #openstack: OpenStack;
+  readonly #reads = new Map<string, SharedRead<unknown>>();
+  readonly #portsByServer: Lookup<Port>;
+  readonly #portsBySubnet: Lookup<Port>;
+
+  constructor(openstack: OpenStack) {
+    const { clock } = openstack.runtime;
+    const { ports } = openstack.network;
+    this.#openstack = openstack;
+    this.#portsByServer = new Lookup({
+      clock,
+      list: (ids, call) => ports.all({ device_id: ids }, call),
+      keysOf: (port) => [port.device_id],
+    });
+    this.#portsBySubnet = new Lookup({
+      clock,
+      list: (ids, call) => ports.all({ fixed_ips: ids }, call),
+      keysOf: (port) => port.fixed_ips.map(({ subnet_id }) => subnet_id),
+    });
+  }
+
+  subnet(id: string, call: Call): Promise<Subnet> {
+    return this.#cached(`subnet ${id}`, call, async (shared) => {
+      const subnet = await this.#openstack.network.subnets.find(id, shared);
+      if (subnet) return subnet;
+      throw new FairleadError('not-found', `subnet ${id} does not exist, or this project cannot see it`, {
+        fix: "Correct the subnet's id in the Service's annotations or in the config.",
+      });
+    });
+  }
+
+  /** Those that the project can see. */
+  subnetsOf(networkId: string, call: Call): Promise<Subnet[]> {
+    return this.#cached(`subnets ${networkId}`, call, async (shared) =>
+      oldestFirst(await this.#openstack.network.subnets.all({ network_id: networkId }, shared)),
+    );
+  }
+
+  /** The subnet itself, or one of that family on the same network. */
+  async inFamily(subnet: Subnet, family: IpFamily, call: Call): Promise<Subnet | undefined> {
+    if (familyOf(subnet.cidr) === family) return subnet;
+    return (await this.subnetsOf(subnet.network_id, call)).find(({ cidr }) => familyOf(cidr) === family);
+  }
+
+  externalNetworks(call: Call): Promise<Network[]> {
+    return this.#cached('external networks', call, (shared) =>
+      this.#openstack.network.networks.all({ 'router:external': true }, shared),
+    );
+  }
+
+  /** The subnet of the first node whose server has a port with the node's address. */
+  async subnetOfNodes(nodes: readonly Node[], family: IpFamily, call: Call): Promise<Subnet | undefined> {
+    for (const node of nodes) {
+      const [address] = nodeAddresses(node, family);
+      const ports = address ? await this.#portsByServer.find([serverOf(node)], call) : [];
+      const fixed = ports
+        .flatMap((port) => port.fixed_ips)
+        .find((ip) => canonicalIp(ip.ip_address) === address);
+      if (fixed) return this.subnet(fixed.subnet_id, call);
+    }
+    return undefined;
+  }
+
+  /**
+   * Each target's port, by address. Addresses repeat between networks, so a port must also be the node's
+   * server's; or lie on the subnet, where the node names no server or the port is a trunk's.
+   */
+  async portsOf(
+    targets: readonly NodeTarget[],
+    subnetId: string | undefined,
+    call: Call,
+  ): Promise<Map<string, Port>> {
+    const found = new Map<string, Port>();
+    const match = (ports: Port[], fits: (port: Port, subnet: string, node: Node) => boolean) => {
+      const nodes = new Map(targets.map(({ address, node }) => [address, node]));
+      for (const port of ports) {
+        for (const { ip_address, subnet_id } of port.fixed_ips) {
+          const address = ip_address.includes(':') ? canonicalIp(ip_address) : ip_address;
+          const node = nodes.get(address);
+          if (node && fits(port, subnet_id, node) && (!found.has(address) || subnet_id === subnetId)) {
+            found.set(address, port);
+          }
+        }
+      }
+    };
+    const servers = targets.map(({ node }) => serverOf(node));
+    match(
+      await this.#portsByServer.find(servers, call),
+      (port, _, node) => port.device_id === serverOf(node),
+    );
+    if (found.size === targets.length) return found;
+    match(
+      await this.#portsBySubnet.find([subnetId], call),
+      (port, subnet, node) =>
+        subnet === subnetId && (!serverOf(node) || port.device_owner === 'trunk:subport'),
+    );
+    return found;
+  }
+
+  #cached<T>(key: string, call: Call, read: (call: Call) => Promise<T>): Promise<T> {
+    const { clock } = this.#openstack.runtime;
+    const shared = this.#reads.get(key) ?? new SharedRead<unknown>({ clock, read });
+    this.#reads.set(key, shared);
+    return shared.get(call, clock.now() - FRESH_MS) as Promise<T>;
+  }
+}
+
+/** Undefined for a node of another provider, or one that is not initialised. */
+function serverOf({ spec }: Node): string | undefined {
+  try {
+    return spec?.providerID ? parseProviderId(spec.providerID).serverId : undefined;
+  } catch {
+    return undefined;
+  }
+}
