@@ -35,6 +35,15 @@ function ciphersOf(suites: readonly string[]): string {
   );
 }
 
+function checkCurve(ecdhCurve: string): string {
+  try {
+    createSecureContext({ ecdhCurve });
+    return ecdhCurve;
+  } catch {
+    throw refuse(`"${printable(ecdhCurve, 80)}" is not a supported curve`);
+  }
+}
+
 function policyOf({
   cipherSuites,
   minVersion = 'VersionTLS12',
@@ -45,7 +54,7 @@ function policyOf({
   return {
     minVersion: minVersion === 'VersionTLS13' ? 'TLSv1.3' : 'TLSv1.2',
     ciphers: cipherSuites?.length ? ciphersOf(cipherSuites) : undefined,
-    ecdhCurve: curves?.length ? curves.join(':') : undefined,
+    ecdhCurve: curves?.length ? curves.map(checkCurve).join(':') : undefined,
   };
 }
 
