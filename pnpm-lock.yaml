@@ -356,6 +356,9 @@ importers:
       log-update:
         specifier: 'catalog:'
         version: 8.0.0
+      yaml:
+        specifier: 'catalog:'
+        version: 2.9.1
 
   packages/azure-nsg:
     dependencies:

@@ -38,10 +38,10 @@ describe('the controller', () => {
 
   test('a bad config ends it with file, line and cause, before it takes the Lease', async () => {
     const { k8s, flags, write } = await world();
-    const file = await write('cloud.conf', '[Global]\n\ntls-insecure = perhaps\n');
+    const file = await write('cloud.conf', '[LoadBalancer]\n\ncreate-monitor = perhaps\n');
     const { code, stderr } = await fairlead([...flags, '--secure-port=0']);
     expect([code, k8s.getLease()]).toEqual([1, undefined]);
-    expect(stderr).toContain(`ERROR ${file}:3: tls-insecure: "perhaps" is not true or false`);
+    expect(stderr).toContain(`ERROR ${file}:3: create-monitor: "perhaps" is not true or false`);
   });
 });
 

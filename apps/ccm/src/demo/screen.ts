@@ -3,13 +3,14 @@ import logUpdate from 'log-update';
 import { bold, dim, indent, sanitized, say } from '../terminal/style.ts';
 import { describeLine, treeLines } from '../terminal/tree.ts';
 
-/** On a terminal the trees are redrawn in place. Elsewhere each change to them is one plain line. */
+/** On a terminal the trees are redrawn in place. Elsewhere each part under way is a line, and the last frame follows. */
 export class Screen {
   readonly #live = process.stdout.isTTY;
-  #shown = new Set<string>();
+  readonly #told = new Set<string>();
   #acts = 0;
 
   act(title: string): void {
+    this.#told.clear();
     this.say('', `${dim(`${++this.#acts}.`)} ${bold(title)}`);
   }
 
@@ -18,18 +19,21 @@ export class Screen {
     say(lines);
   }
 
-  draw(unsafe: Description[]): void {
+  draw(unsafe: Description[], isLast: boolean): void {
     const trees = sanitized(unsafe, (text) => text);
-    if (this.#live) return logUpdate(indent(trees.flatMap(treeLines)).join('\n'));
-    const parts = flatten(trees, '');
-    say(indent(parts.filter(({ key }) => !this.#shown.has(key)).map(({ line }) => line)));
-    this.#shown = new Set(parts.map(({ key }) => key));
+    const frame = indent(trees.flatMap(treeLines));
+    if (this.#live) return logUpdate(frame.join('\n'));
+    if (isLast) return say(frame);
+    for (const line of new Set(trees.flatMap(underWay)).difference(this.#told)) {
+      this.#told.add(line);
+      say(indent([line]));
+    }
   }
 }
 
-function flatten(siblings: Description[], path: string): { key: string; line: string }[] {
-  return siblings.flatMap((part) => {
-    const line = describeLine(part);
-    return [{ key: `${path}/${line}`, line }, ...flatten(part.children ?? [], `${path}/${part.label}`)];
-  });
+function underWay(part: Description): string[] {
+  return [
+    ...(part.health === 'pending' ? [describeLine(part)] : []),
+    ...(part.children ?? []).flatMap(underWay),
+  ];
 }

@@ -52,7 +52,7 @@ export async function setStage(cloud: SimulatedCloud, interrupt: AbortSignal) {
     async watch(what: string, services: () => Service[], done: () => boolean): Promise<void> {
       const frame = async () => {
         const isLast = done();
-        screen.draw((await Promise.all(services().map(describe))).flat());
+        screen.draw((await Promise.all(services().map(describe))).flat(), isLast);
         return isLast || undefined;
       };
       const pace = { minIntervalMs: FRAME_MS, maxIntervalMs: FRAME_MS };
