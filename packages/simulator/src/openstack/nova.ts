@@ -103,6 +103,7 @@ function page<T extends { id: string }>(
   view: (item: T) => object,
 ): Reply {
   const { query } = call;
+  microversion(call);
   const marker = query.get('marker');
   const start = marker ? all.findIndex(({ id }) => id === marker) + 1 : 0;
   if (marker && start === 0) refuse(400, `marker [${marker}] not found`);

@@ -20,6 +20,8 @@ interface Origin {
   subnets: string[];
   /** The groups of the port that sends them, for rules that name a remote group. */
   groups: string[];
+  /** OVN's health checks skip security groups, although its traffic does not. */
+  probesFreely?: boolean;
 }
 
 interface Sender {
@@ -58,7 +60,7 @@ export function originOf(world: World, balancer: LoadBalancer): Origin {
   const subnets = [balancer.vip_subnet_id, ...balancer.additional_vips.map((vip) => vip.subnet_id)];
   // LBaaS sends from the VIP port itself; an amphora has a port of its own, in none of the project's groups.
   const sender = world.v2.loadBalancers.get(balancer.id) && world.ports.get(balancer.vip_port_id);
-  return { subnets, groups: sender?.security_groups ?? [] };
+  return { subnets, groups: sender?.security_groups ?? [], probesFreely: balancer.provider === 'ovn' };
 }
 
 /** The running machine at an address: on a subnet that the load balancer is plugged into, or one router away. */
@@ -78,6 +80,7 @@ function locate(world: World, origin: Origin, target: Target, address: string) {
 export function isHealthy(world: World, origin: Origin, target: Target, probe: string): boolean {
   const machine = locate(world, origin, target, target.monitor_address ?? target.address);
   if (!machine) return false;
+  if (origin.probesFreely) return true;
   if (probe === 'PING') return admits(world, machine.port, machine.sender, 'icmp');
   const port = target.monitor_port ?? target.protocol_port;
   const protocol = probe === 'UDP-CONNECT' ? 'UDP' : probe === 'SCTP' ? 'SCTP' : 'TCP';

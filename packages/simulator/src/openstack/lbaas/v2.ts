@@ -385,12 +385,10 @@ function statusTree({ v2, options }: World, balancer: LoadBalancer) {
     members: v2.members.where('pool_id', pool.id).map((member) => node(member, 'address', 'protocol_port')),
   });
   const pools = v2.pools.where('loadbalancer_id', balancer.id);
-  const listeners = v2.listeners
-    .where('loadbalancer_id', balancer.id)
-    .map((listener) => ({
-      ...node(listener),
-      pools: pools.filter(({ id }) => id === listener.default_pool_id).map(poolNode),
-    }));
+  const listeners = v2.listeners.where('loadbalancer_id', balancer.id).map((listener) => ({
+    ...node(listener),
+    pools: pools.filter(({ id }) => id === listener.default_pool_id).map(poolNode),
+  }));
   return { ...node(balancer), listeners, pools: options.liberty ? undefined : pools.map(poolNode) };
 }
 

@@ -170,9 +170,10 @@ export function monitors(world: World): Child<Monitor> {
     make(call) {
       const input = readBody<parts.Input<Monitor>>(world, call, kind.key, fields, 'create');
       const { balancer, pool } = placeInPool(world, input.pool_id, call);
+      const monitor = parts.newMonitor(world, balancer, pool, input);
       parts.checkMutable(balancer, pool);
       if (world.octavia.monitorOf(pool)) refuse(409, 'This pool already has a health monitor');
-      return parts.newMonitor(world, balancer, pool, input);
+      return monitor;
     },
     check: (monitor, { balancer }, call) =>
       parts.checkMonitor(world, balancer, placeInPool(world, monitor.pool_id, call).pool, monitor),
