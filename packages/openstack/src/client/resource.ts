@@ -2,7 +2,7 @@ import { FairleadError, parseReply, path, unlessMissing } from '@fairlead/core';
 import type { Call, HttpRequest, Query } from '@fairlead/core';
 import * as z from 'zod';
 import type { ServiceName } from './catalog.ts';
-import { compileFilter, type Filter, type FilterRule } from './filter.ts';
+import { compileFilter, type Filter, type FilterRule, type RawItem } from './filter.ts';
 import { listItems, MAX_LIST_ITEMS } from './paging.ts';
 import type { Requester } from './session.ts';
 
@@ -24,6 +24,9 @@ export interface Definition<Item> {
   /** Each item of a list is wrapped in `one` too. */
   wrappedItems?: boolean;
   pagedByOffset?: boolean;
+  /** A field of a request body that goes beside `one`, not inside it. */
+  beside?: string;
+  createHeaders?: Record<string, string>;
   /** The path holds a parent's id, so a 404 for the list means that the parent is gone. */
   nested?: boolean;
 }
@@ -118,7 +121,13 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
   /** Never repeated once it may have arrived. After an error with `outcomeUnknown`, look first. */
   async create(draft: Create, call: Call = {}): Promise<Item> {
     return parseReply(
-      await this.send('POST', '', 'create', { json: this.#wrap(draft) }, call),
+      await this.send(
+        'POST',
+        '',
+        'create',
+        { json: this.#wrap(draft), headers: this.#definition.createHeaders },
+        call,
+      ),
       this.#wrapped,
     );
   }
@@ -179,8 +188,9 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
   }
 
   #wrap(body: unknown): unknown {
-    const { one } = this.#definition;
-    return one === undefined ? body : { [one]: body };
+    const { one, beside = '' } = this.#definition;
+    const { [beside]: outer, ...inner } = body as RawItem;
+    return one === undefined ? body : { [one]: inner, [beside]: outer };
   }
 }
 

@@ -44,6 +44,11 @@ export class Machines {
     return this.#servers.submit({ name: node.metadata.name, id: this.#providedId(node) }, call);
   }
 
+  /** `name` is a guess at the server's name, which lets one short list answer many calls. */
+  findById(id: string, call?: Call, name = ''): Promise<Server | undefined> {
+    return this.#servers.submit({ name, id }, call);
+  }
+
   async get(node: Node, call?: Call): Promise<Server> {
     const server = await this.find(node, call);
     if (server) return server;
@@ -72,7 +77,7 @@ export class Machines {
     const { servers } = this.#openstack.compute;
     const ids = new Set(wanted.flatMap(({ id }) => id ?? []));
     const toList = ids.size > FEW ? wanted : wanted.filter(({ id }) => id === undefined);
-    const names = toList.map(({ id = '', name }) => this.#names.get(id) ?? name);
+    const names = toList.map(({ id = '', name }) => this.#names.get(id) ?? name).filter(Boolean);
     const listed =
       names.length === 0 ? [] : await servers.all({}, { ...call, query: { name: namePattern(names) } });
     const byId = new Map<string, Server | undefined | Error>(listed.map((server) => [server.id, server]));

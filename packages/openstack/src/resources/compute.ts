@@ -38,6 +38,8 @@ export interface ServerDraft {
   /** Base64. */
   user_data?: string;
   config_drive?: boolean;
+  /** `group` is a server group's id. */
+  'os:scheduler_hints'?: { group?: string };
   block_device_mapping_v2?: Record<string, string | number | boolean>[];
 }
 
@@ -51,6 +53,7 @@ export function computeResources(api: Requester) {
       many: 'servers',
       label: 'server',
       schema: server,
+      beside: 'os:scheduler_hints',
       filters: { name: { field: 'name', send: (name) => namePattern([name]) } },
     }),
     flavors: new Resource<Flavor, never, never>(api, {
