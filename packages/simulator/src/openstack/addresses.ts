@@ -1,18 +1,19 @@
-import { canonicalCidr, cidrContains, familyOf } from '@fairlead/core';
+import { canonicalCidr, canonicalIp, cidrContains, familyOf } from '@fairlead/core';
 import ipaddr from 'ipaddr.js';
 import { refuse } from './http.ts';
 import type { Subnet } from './records.ts';
 
-const answers = new Map<string, boolean>();
+const answers = new Map<string, Map<string, boolean>>();
 
 /** `cidrContains`, remembered: the same few questions are asked for each member of each pool. */
 export function within(range: string, inner: string): boolean {
-  const key = `${range} ${inner}`;
-  let answer = answers.get(key);
-  if (answer === undefined) {
-    if (answers.size > 50_000) answers.clear();
-    answers.set(key, (answer = cidrContains(range, inner)));
+  let known = answers.get(range);
+  if (!known) {
+    if (answers.size > 10_000) answers.clear();
+    answers.set(range, (known = new Map<string, boolean>()));
   }
+  let answer = known.get(inner);
+  if (answer === undefined) known.set(inner, (answer = cidrContains(range, inner)));
   return answer;
 }
 
@@ -22,7 +23,7 @@ export const asCidr = (text: string) =>
 export const normalCidr = (text: string) => canonicalCidr(asCidr(text));
 
 export function addressAt(cidr: string, offset: number): string {
-  const bytes = ipaddr.parseCIDR(cidr)[0].toByteArray();
+  const bytes = ipaddr[familyOf(cidr)].parseCIDR(cidr)[0].toByteArray();
   for (let at = bytes.length - 1, carry = offset; carry > 0 && at >= 0; at--) {
     carry += bytes[at] ?? 0;
     bytes[at] = carry % 256;
@@ -33,11 +34,11 @@ export function addressAt(cidr: string, offset: number): string {
 
 /** Who holds which address of each subnet. */
 export class Addresses {
-  readonly #holders = new Map<string, string>();
+  readonly #holders = new Map<string, Map<string, string>>();
   readonly #turns = new Map<string, number>();
 
   holder(subnetId: string, address: string): string | undefined {
-    return this.#holders.get(`${subnetId} ${address}`);
+    return this.#holders.get(subnetId)?.get(address);
   }
 
   /** Free addresses, in the order in which they will be given: from the middle up, and round again. */
@@ -66,7 +67,7 @@ export class Addresses {
       this.#turns.set(subnet.id, next.turn);
       return next.address;
     }
-    const address = ipaddr.parse(wanted).toString();
+    const address = canonicalIp(wanted);
     if (!within(subnet.cidr, address))
       refuse(400, `IP address ${address} is not a valid IP for the specified subnet.`, 'InvalidIpForSubnet');
     if (this.holder(subnet.id, address))
@@ -79,10 +80,13 @@ export class Addresses {
   }
 
   hold(subnetId: string, address: string, holder: string): void {
-    this.#holders.set(`${subnetId} ${address}`, holder);
+    this.#holders.set(
+      subnetId,
+      (this.#holders.get(subnetId) ?? new Map<string, string>()).set(address, holder),
+    );
   }
 
   release(subnetId: string, address: string): void {
-    this.#holders.delete(`${subnetId} ${address}`);
+    this.#holders.get(subnetId)?.delete(address);
   }
 }

@@ -78,8 +78,9 @@ export function accept<T>(input: Json, fields: Fields, mode: 'create' | 'update'
     } else result[key] = field.check(value) ? value : dialect.invalid(key, value);
   }
   if (mode === 'update') return result as T;
-  for (const [key, field] of Object.entries(fields)) {
-    if (key in result) continue;
+  for (const key in fields) {
+    const field = fields[key];
+    if (!field || key in result) continue;
     if (field.required) dialect.missing(key);
     if (field.initial !== undefined) result[key] = field.initial;
   }

@@ -20,6 +20,9 @@ import { World } from './world.ts';
 export type { Behaviour, OpenStackOptions } from './options.ts';
 export type SimulatedOpenStack = Awaited<ReturnType<typeof simulateOpenStack>>;
 
+// eslint-disable-next-line @typescript-eslint/no-explicit-any -- a reply has the shape of whatever was called
+type AnyReply = any;
+
 function openGateway(world: World): Gateway {
   const { api = 'octavia', alsoLbaasV2, barbican: hasBarbican = true } = world.options;
   const gateway = new Gateway(world);
@@ -80,13 +83,12 @@ function handles(world: World, gateway: Gateway, site: Site) {
     rotateCredentials: ({ keepOld = false } = {}) => keystone.rotate(keepOld),
     issueToken: (project = site.ids.project) => keystone.issueToken(project),
     /** Calls the API in process, uncounted. What it starts finishes at once, and a refusal is thrown. */
-    // eslint-disable-next-line @typescript-eslint/no-explicit-any -- a reply has the shape of whatever was called
     call: (
       method: string,
       path: string,
       body?: unknown,
       { project = site.ids.project, admin = false } = {},
-    ): any => gateway.call(method, path, body, { project, admin }),
+    ): AnyReply => gateway.call(method, path, body, { project, admin }),
     server: (name: string) => site.server(name),
     /** A machine that is not a Node. */
     addServer: (settings: NewServer) => site.addServer(settings),

@@ -41,7 +41,7 @@ const TITLES: Record<number, string> = {
   404: 'Not Found',
 };
 const DEFAULT = { id: 'default', name: 'Default' };
-export const ENDPOINTS = [
+const ENDPOINTS = [
   { region: 'RegionOne', interface: 'public', prefix: '' },
   { region: 'RegionOne', interface: 'internal', prefix: '/internal' },
   { region: 'RegionOne', interface: 'admin', prefix: '/admin' },
