@@ -2,10 +2,10 @@
 import { promisify } from 'node:util';
 import { setFlagsFromString } from 'node:v8';
 
-// Set before anything else loads. V8's defaults trade tens of MiB for a speed that a program which
-// mostly waits does not need: a young generation that keeps growing, and an optimised HTTP parser.
+// V8's defaults spend about 60 MiB on a speed that a program which mostly waits does not need:
+// a heap that grows before it is collected, and an optimising compile of the HTTP parser.
+setFlagsFromString('--optimize-for-size');
 setFlagsFromString('--semi-space-growth-factor=1');
-setFlagsFromString('--liftoff-only');
 setFlagsFromString('--no-wasm-tier-up');
 setFlagsFromString('--no-wasm-dynamic-tiering');
 
