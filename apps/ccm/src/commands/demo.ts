@@ -6,7 +6,8 @@ import { tellStory } from '../demo/story.ts';
 import { manifestsFlag } from '../flags/manifests.ts';
 import { boolean } from '../flags/types.ts';
 import { SIMULATOR_NAMES, simulators } from '../simulators.ts';
-import { bold, count } from '../terminal/style.ts';
+import { ask } from '../terminal/ask.ts';
+import { bold, count, dim } from '../terminal/style.ts';
 
 const EXAMPLE: ServiceManifest = {
   metadata: { namespace: 'default', name: 'web' },
@@ -39,7 +40,7 @@ export const command = defineCommand({
     },
   },
   examples: ['fairlead demo', 'fairlead demo --provider azure --once', 'fairlead demo -f my-service.yaml'],
-  exitCodes: { 0: 'Traffic got through, and nothing was left', 1: 'It did not, or the demo was interrupted' },
+  exitCodes: { 0: 'Traffic got through', 1: 'It did not, or something was left in the cloud' },
 
   async run({ flags: { provider, files, once, delay }, signal }) {
     const services = files ? await loadBalancersIn(files) : [EXAMPLE];
@@ -50,7 +51,12 @@ export const command = defineCommand({
       stage.screen.say(
         `${bold('Fairlead')}, on a simulated ${provider} cloud and a simulated cluster of ${nodes}.`,
       );
-      await tellStory(stage, services, !once && process.stdin.isTTY);
+      const pauses = !once && process.stdin.isTTY;
+      await tellStory(
+        stage,
+        services,
+        async (prompt) => pauses && (await ask(`\n${dim(prompt)}`, signal)) === undefined,
+      );
       return 0;
     } finally {
       await stage.close();

@@ -20,9 +20,10 @@ export class Screen {
   }
 
   draw(unsafe: Description[], isLast: boolean): void {
-    const trees = sanitized(unsafe, (text) => text);
+    // Simulated ids mean nothing to the reader, and would make the lines wrap.
+    const trees = sanitized(unsafe, (text) => text.replace(/ \([\da-f-]{36}\)/, ''));
     const frame = indent(trees.flatMap(treeLines));
-    if (this.#live) return logUpdate(frame.join('\n'));
+    if (this.#live) return frame.length > 0 ? logUpdate(frame.join('\n')) : logUpdate.clear();
     if (isLast) return say(frame);
     for (const line of new Set(trees.flatMap(underWay)).difference(this.#told)) {
       this.#told.add(line);

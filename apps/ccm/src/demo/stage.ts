@@ -46,7 +46,6 @@ export async function setStage(cloud: SimulatedCloud, interrupt: AbortSignal) {
     kubernetes,
     network,
     screen,
-    signal,
 
     /** Draws the Services' load balancers until `done` holds. */
     async watch(what: string, services: () => Service[], done: () => boolean): Promise<void> {

@@ -11,8 +11,8 @@ import {
 import type { Port, Service } from '@fairlead/core';
 import type { ServiceManifest } from '@fairlead/operations';
 import type { Packet } from '@fairlead/simulator';
-import { ask } from '../terminal/ask.ts';
-import { count, dim, green, red, yellow } from '../terminal/style.ts';
+
+import { count, green, red, yellow } from '../terminal/style.ts';
 import { knock } from './network.ts';
 import type { Stage } from './stage.ts';
 
@@ -28,22 +28,25 @@ interface Door {
 const nameOf = ({ metadata }: Service) => printable(serviceKey(metadata));
 
 /** Throws unless traffic got through to every Service, before and after a node change, and nothing was left. */
-export async function tellStory(stage: Stage, manifests: ServiceManifest[], pauses: boolean): Promise<void> {
+export async function tellStory(
+  stage: Stage,
+  manifests: ServiceManifest[],
+  quits: (prompt: string) => Promise<boolean>,
+): Promise<void> {
   const { cloud, kubernetes, screen } = stage;
   const before = cloud.stats().resources;
   const current = () =>
     manifests.flatMap(({ metadata }) => kubernetes.getService(metadata.name, metadata.namespace) ?? []);
-  const pause = async (prompt: string) => void (pauses && (await ask(`\n${dim(prompt)}`, stage.signal)));
 
   await build(stage, manifests, current);
   screen.act('Send requests, routed by the simulated cloud to a small web server for each node');
   const doors = (await Promise.all(current().map((service) => openDoors(stage, service)))).flat();
   await sendRequests(stage, doors);
-  await pause(`Try it yourself with curl ${doors[0]?.url}, then press Enter to replace a node. `);
+  if (await quits(`Try it yourself: curl ${doors[0]?.url}\nThen press Enter to replace a node. `)) return;
 
   await replaceNode(stage, doors, current);
   await sendRequests(stage, doors);
-  await pause('Press Enter to clean up. ');
+  if (await quits('Press Enter to clean up. ')) return;
 
   screen.act(`Delete ${current().map(nameOf).join(', ')}`);
   for (const { metadata } of manifests) kubernetes.deleteService(metadata.name, metadata.namespace);
