@@ -27,7 +27,7 @@ export async function rig(
   if (verb === 'up') {
     const portFile = `${directory}.port`;
     await mkdir(join(directory, '..'), { recursive: true });
-    if (!existsSync(portFile)) await writeFile(portFile, String(await freePorts(6)));
+    if (!existsSync(portFile)) await writeFile(portFile, String(await freePorts(8)));
     Object.assign(settings, {
       RIG_BASE_PORT: await readFile(portFile, 'utf8'),
       RIG_DELAY: '0.2',
