@@ -1,1 +1,8 @@
-export {};
+export { annotations, portAnnotations, refusedAnnotations } from './annotations.ts';
+export type { SecurityGroup, SecurityRule } from './arm/resources.ts';
+export { createAzureCloud } from './cloud.ts';
+export type { Credential } from './config/credentials.ts';
+export { configKeys } from './config/settings.ts';
+export type { AzureOptions } from './connection.ts';
+export { planSecurityGroup, type Exposure, type SecurityGroupPlan } from './security/plan.ts';
+export { openSecurityGroup, type SecurityGroupWriter } from './security/writer.ts';

@@ -1,0 +1,266 @@
+import {
+  FairleadError,
+  familyOf,
+  printable,
+  readAnnotations,
+  unknownAnnotations,
+  values,
+} from '@fairlead/core';
+import type { IpFamily, Notice, Service, Setting, Settings, ValueType } from '@fairlead/core';
+
+const PREFIX = 'service.beta.kubernetes.io/';
+const AZURE = `${PREFIX}azure-`;
+const BALANCER = `${AZURE}load-balancer-`;
+
+function matching(name: string, pattern: RegExp): ValueType<string> {
+  return {
+    name,
+    parse(text) {
+      if (pattern.test(text.trim())) return text.trim();
+      throw new FairleadError('invalid', `"${printable(text, 80)}" is not a valid ${name}`);
+    },
+  };
+}
+
+function address(family: IpFamily): ValueType<string> {
+  return {
+    name: `${family} address`,
+    parse(text) {
+      const ip = values.ip.parse(text);
+      if (familyOf(ip) === family) return ip;
+      throw new FairleadError('invalid', `${ip} is not an ${family} address`);
+    },
+  };
+}
+
+export const resourceName = matching('resource name', /^[a-z0-9]([\w.-]{0,78}\w)?$/i);
+export const groupName = matching('resource group name', /^[\p{L}\p{N}_().-]{0,89}[\p{L}\p{N}_()-]$/u);
+
+export const tagList: ValueType<Record<string, string>> = {
+  name: 'list of key=value',
+  parse(text) {
+    const pairs = text.split(',').filter((pair) => pair.trim() !== '');
+    return Object.fromEntries(
+      pairs.map((pair) => {
+        const [, key, value = ''] = /^([^=<>%&\\?/]{1,512})=(.{0,256})$/s.exec(pair.trim()) ?? [];
+        if (!key)
+          throw new FairleadError('invalid', `"${printable(pair, 80)}" is not a tag of the form key=value`);
+        if (
+          /^(fairlead-|k8s-azure-|kubernetes-(cluster-name|dns-label-service)\s*$|service\s*$)/i.test(key)
+        ) {
+          throw new FairleadError(
+            'invalid',
+            `the tag ${printable(key, 80)} is reserved: it records ownership`,
+          );
+        }
+        return [key.trim(), value.trim()];
+      }),
+    );
+  },
+};
+
+const flag = { type: values.boolean, default: 'false' };
+const probeProtocol = values.oneOf('Tcp', 'Http', 'Https');
+const requestPath = matching('path', /^\/?[!-~]{0,1000}$/);
+const [interval, threshold] = [values.integer(5, 59), values.integer(2, 23)];
+
+/** Those that decide the security rules. */
+export const securityAnnotations = {
+  internal: {
+    key: `${BALANCER}internal`,
+    ...flag,
+    doc: 'A private address in the virtual network, instead of a public one.',
+  },
+  allowedRanges: {
+    key: `${AZURE}allowed-ip-ranges`,
+    type: values.list(values.cidr),
+    doc: 'The sources that may connect. It cannot be combined with `spec.loadBalancerSourceRanges`.',
+  },
+  serviceTags: {
+    key: `${AZURE}allowed-service-tags`,
+    type: values.list(matching('service tag', /^[a-z][a-z0-9.]{0,99}$/i)),
+    doc: 'Service tags that may connect, besides any ranges. With tags alone, nobody else may.',
+  },
+  denyAll: {
+    key: `${AZURE}deny-all-except-load-balancer-source-ranges`,
+    type: values.boolean,
+    doc: 'Whether a restriction binds the virtual network too. It does by default, except on an adopted Service until its restriction is edited.',
+  },
+  noFloatingIp: {
+    key: `${AZURE}disable-load-balancer-floating-ip`,
+    ...flag,
+    doc: "Traffic goes to each node's own address and the node port.",
+  },
+  noSecurityRules: {
+    key: `${AZURE}disable-load-balancer-nsg-rule`,
+    ...flag,
+    doc: 'Leaves the security rules to you. Refused together with a restriction, which nothing would enforce.',
+  },
+} satisfies Settings;
+
+export const annotations = {
+  ...securityAnnotations,
+  subnet: {
+    key: `${BALANCER}internal-subnet`,
+    type: resourceName,
+    doc: "The subnet of an internal address. The default is the config's `subnetName`.",
+  },
+  IPv4: {
+    key: `${BALANCER}ipv4`,
+    type: address('IPv4'),
+    doc: 'The address to use; it beats `spec.loadBalancerIP`. A public one must exist.',
+  },
+  IPv6: { key: `${BALANCER}ipv6`, type: address('IPv6'), doc: 'The same for IPv6.' },
+  ipName: { key: `${AZURE}pip-name`, type: resourceName, doc: 'The name of an existing public IP to use.' },
+  ipNameV6: {
+    key: `${AZURE}pip-name-ipv6`,
+    type: resourceName,
+    doc: 'The same for the IPv6 half of a dual-stack Service.',
+  },
+  ipGroup: {
+    key: `${BALANCER}resource-group`,
+    type: groupName,
+    doc: "The resource group of the public IP. The default is the config's `resourceGroup`.",
+  },
+  ipTags: { key: `${AZURE}pip-tags`, type: tagList, doc: 'Tags for a public IP that Fairlead allocates.' },
+  dnsLabel: {
+    key: `${AZURE}dns-label-name`,
+    type: { ...matching('DNS label', /^([a-z][a-z0-9-]{1,61}[a-z0-9])?$/i), keepsBlank: true },
+    doc: "The public IP's DNS label. Blank removes it.",
+  },
+  idleMinutes: {
+    key: `${BALANCER}tcp-idle-timeout`,
+    type: values.integer(4, 100),
+    default: '4',
+    doc: 'Minutes before an idle connection ends.',
+  },
+  noTcpReset: {
+    key: `${BALANCER}disable-tcp-reset`,
+    ...flag,
+    doc: 'Drops an idle connection without a reset.',
+  },
+  probeProtocol: {
+    key: `${BALANCER}health-probe-protocol`,
+    type: probeProtocol,
+    default: 'Tcp',
+    doc: 'For ports that have no `appProtocol`.',
+  },
+  probePath: {
+    key: `${BALANCER}health-probe-request-path`,
+    type: requestPath,
+    default: '/',
+    doc: 'For HTTP and HTTPS probes.',
+  },
+  probeInterval: {
+    key: `${BALANCER}health-probe-interval`,
+    type: interval,
+    default: '5',
+    doc: 'Seconds between probes.',
+  },
+  probeThreshold: {
+    key: `${BALANCER}health-probe-num-of-probe`,
+    type: threshold,
+    default: '2',
+    doc: 'Failed probes before a node is taken out. Times the interval, it must be under 120.',
+  },
+} satisfies Settings;
+
+/** Each is for one port of the Service, whose number replaces `<port>`. */
+export const portAnnotations = {
+  noRule: {
+    key: `${PREFIX}port_<port>_no_lb_rule`,
+    ...flag,
+    doc: 'Leaves the port out of the load balancer and the security group.',
+  },
+  noProbe: { key: `${PREFIX}port_<port>_no_probe_rule`, ...flag, doc: 'Makes no probe for the port.' },
+  probePort: {
+    key: `${PREFIX}port_<port>_health-probe_port`,
+    type: values.text,
+    doc: "The name or number of the Service's port whose node port is probed; any other number is probed as it is.",
+  },
+  probeProtocol: {
+    key: `${PREFIX}port_<port>_health-probe_protocol`,
+    type: probeProtocol,
+    doc: "Beats `appProtocol` and the Service's setting.",
+  },
+  probePath: {
+    key: `${PREFIX}port_<port>_health-probe_request-path`,
+    type: requestPath,
+    doc: "Beats the Service's setting.",
+  },
+  probeInterval: {
+    key: `${PREFIX}port_<port>_health-probe_interval`,
+    type: interval,
+    doc: "Beats the Service's setting.",
+  },
+  probeThreshold: {
+    key: `${PREFIX}port_<port>_health-probe_num-of-probe`,
+    type: threshold,
+    doc: "Beats the Service's setting.",
+  },
+} satisfies Settings;
+
+export function annotationsForPort(port: number): typeof portAnnotations {
+  const entries = Object.entries(portAnnotations).map(([name, setting]) => [
+    name,
+    { ...setting, key: setting.key.replace('<port>', String(port)) },
+  ]);
+  return Object.fromEntries(entries) as typeof portAnnotations;
+}
+
+const unsupported = <T>(key: string, type: ValueType<T>, doc: string): Setting<T> => ({ key, type, doc });
+
+/** Ignoring one of these would build something else than was asked for. */
+export const refusedAnnotations = {
+  privateLink: unsupported(
+    `${AZURE}pls-create`,
+    values.boolean,
+    'Create the Private Link service on the frontend yourself, and remove the annotation.',
+  ),
+  balancers: unsupported(
+    `${BALANCER}configurations`,
+    values.text,
+    'Fairlead keeps one public and one internal load balancer; remove the annotation.',
+  ),
+  allPorts: unsupported(
+    `${BALANCER}enable-high-availability-ports`,
+    values.boolean,
+    'List the ports in the Service, and remove the annotation.',
+  ),
+  prefix: unsupported(
+    `${AZURE}pip-prefix-id`,
+    values.text,
+    'Create the public IP from the prefix yourself, and name it in `azure-pip-name`.',
+  ),
+  prefixV6: unsupported(
+    `${AZURE}pip-prefix-id-ipv6`,
+    values.text,
+    'Create the public IP from the prefix yourself, and name it in `azure-pip-name-ipv6`.',
+  ),
+  routingTags: unsupported(
+    `${AZURE}pip-ip-tags`,
+    values.text,
+    'Create the public IP with its IP tags yourself, and name it in `azure-pip-name`.',
+  ),
+  moreAddresses: unsupported(
+    `${AZURE}additional-public-ips`,
+    values.text,
+    'Write the security rules for those addresses yourself, and remove the annotation.',
+  ),
+} satisfies Settings;
+
+export function refuseUnsupported(service: Service): void {
+  const given: Record<string, unknown> = readAnnotations(service, refusedAnnotations);
+  for (const [name, { key, doc }] of Object.entries(refusedAnnotations)) {
+    if (given[name]) throw new FairleadError('refused', `annotation ${key} is not supported`, { fix: doc });
+  }
+}
+
+export function strayAnnotations(service: Service): Notice[] {
+  const perPort = (service.spec.ports ?? []).flatMap(({ port }) => Object.values(annotationsForPort(port)));
+  const known = [...Object.values(annotations), ...Object.values(refusedAnnotations), ...perPort];
+  return unknownAnnotations(service, Object.fromEntries(known.map((setting) => [setting.key, setting])), [
+    AZURE,
+    `${PREFIX}port_`,
+  ]);
+}

@@ -1,0 +1,90 @@
+import { Poller, SharedRead, type Call, type Query } from '@fairlead/core';
+import type * as z from 'zod';
+import { OPERATION_TIMEOUT_MS, type Arm } from './client.ts';
+import { commit, type Target } from './commit.ts';
+import { collectionOf, lower } from './ids.ts';
+import { isBusy, type Resource } from './resources.ts';
+import { GATHER_MS, POLL_MS } from './shared-resource.ts';
+
+export interface CollectionOptions<R> extends Pick<Target<R>, 'trustsState'> {
+  schema: z.ZodType<R>;
+  query?: Query;
+  /** What to send for a resource. The default is all of it. */
+  body?(next: R): object;
+}
+
+export interface Edit<R> extends Pick<Target<R>, 'id' | 'differs'> {
+  /** As last seen. */
+  known: R | undefined;
+  revise(current: R | undefined): R | undefined;
+}
+
+/** Resources that are written one by one, while one list serves every look-up and every wait. */
+export class Collection<R extends Resource> {
+  readonly #arm: Arm;
+  readonly #options: CollectionOptions<R>;
+  readonly #lists = new Map<string, SharedRead<ReadonlyMap<string, R>>>();
+  readonly #pollers = new Map<string, Poller<string, R>>();
+
+  constructor(arm: Arm, options: CollectionOptions<R>) {
+    this.#arm = arm;
+    this.#options = options;
+  }
+
+  /** By id, in lower case. */
+  list(path: string, call: Call): Promise<ReadonlyMap<string, R>> {
+    const { schema, query } = this.#options;
+    const read = async (shared: Call) =>
+      new Map((await this.#arm.list(path, schema, shared, query)).map((item) => [lower(item.id), item]));
+    return cached(
+      this.#lists,
+      path,
+      () =>
+        new SharedRead<ReadonlyMap<string, R>>({ clock: this.#arm.runtime.clock, gatherMs: GATHER_MS, read }),
+    ).get(call);
+  }
+
+  async find(id: string, call: Call): Promise<R | undefined> {
+    return (await this.list(collectionOf(id), call)).get(lower(id));
+  }
+
+  async edit(edit: Edit<R>, call: Call): Promise<R | undefined> {
+    const { id, known, differs } = edit;
+    const target: Target<R> = {
+      id,
+      differs,
+      trustsState: this.#options.trustsState,
+      settled: () => this.#settled(id, call),
+      write: (current, next) =>
+        this.#arm.write(id, current, next && (this.#options.body?.(next) ?? next), call),
+    };
+    return commit(
+      this.#arm,
+      target,
+      isBusy(known) ? await target.settled(call) : known,
+      (current) => edit.revise(current),
+      call,
+    );
+  }
+
+  #settled(id: string, call: Call): Promise<R | undefined> {
+    const path = collectionOf(id);
+    const read = (_: unknown, shared: Call) => this.list(path, shared);
+    const poller = cached(
+      this.#pollers,
+      path,
+      () => new Poller({ clock: this.#arm.runtime.clock, minIntervalMs: POLL_MS, read }),
+    );
+    return poller.until(lower(id), (state) => !isBusy(state), {
+      ...call,
+      what: id,
+      timeoutMs: OPERATION_TIMEOUT_MS,
+    });
+  }
+}
+
+export function cached<T>(known: Map<string, T>, id: string, create: () => T): T {
+  const value = known.get(lower(id)) ?? create();
+  known.set(lower(id), value);
+  return value;
+}

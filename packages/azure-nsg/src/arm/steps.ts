@@ -1,0 +1,57 @@
+import { diffFields, type FieldChange, type Step } from '@fairlead/core';
+import { lower } from './ids.ts';
+
+interface Named {
+  name: string;
+  properties: object;
+}
+
+/** Unlike `diffFields` it counts a field that has gone, and an empty list is no list. */
+export function changedFields(before: object, after: object): FieldChange[] {
+  const plain = (fields: object) =>
+    Object.fromEntries(
+      Object.entries(fields).map(([key, value]: [string, unknown]) => [
+        key,
+        Array.isArray(value) && value.length === 0 ? null : (value ?? null),
+      ]),
+    );
+  const gone = Object.fromEntries(Object.keys(before).map((key) => [key, null]));
+  return diffFields(plain(before), { ...gone, ...plain(after) });
+}
+
+export function step(
+  action: Step['action'],
+  resource: string,
+  name: string,
+  changes: FieldChange[] = [],
+): Step {
+  return { action, resource, summary: `${action} ${resource} ${name}`, changes };
+}
+
+/** The step from one version of a thing to the next, if they differ. */
+export function stepBetween(
+  resource: string,
+  name: string,
+  before: object | undefined,
+  after: object | undefined,
+): Step[] {
+  if (before === after) return [];
+  if (!after) return [step('delete', resource, name)];
+  const changes = changedFields(before ?? {}, after);
+  return before && changes.length === 0 ? [] : [step(before ? 'update' : 'create', resource, name, changes)];
+}
+
+export function childSteps(
+  resource: string,
+  before: readonly Named[] = [],
+  after: readonly Named[] = [],
+): Step[] {
+  const old = new Map(before.map((item) => [lower(item.name), item]));
+  const kept = new Set(after.map(({ name }) => lower(name)));
+  return [
+    ...after.flatMap(({ name, properties }) =>
+      stepBetween(resource, name, old.get(lower(name))?.properties, properties),
+    ),
+    ...before.filter(({ name }) => !kept.has(lower(name))).map(({ name }) => step('delete', resource, name)),
+  ];
+}

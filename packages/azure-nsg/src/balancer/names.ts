@@ -1,0 +1,34 @@
+import { hash } from 'node:crypto';
+import { uidName, type Cluster, type IpFamily, type ParsedService, type ServiceRef } from '@fairlead/core';
+
+/** 80 characters, less the room for `-IPv6`. */
+const LONGEST = 75;
+export const SHARED_PROBE = 'cluster-service-shared-health-probe';
+
+/** The Service's base name in a name that upstream's scheme gives. */
+export const baseIn = (name: string) => /(?:^|-)(a[0-9a-f]{31})(?:-|$)/i.exec(name)?.[1]?.toLowerCase();
+
+export const usualIpName = (cluster: Cluster, service: ServiceRef) =>
+  `${cluster.name}-${uidName(service)}`.slice(0, LONGEST);
+
+/** Upstream's names for one family of one Service. */
+export function namesFor(service: ParsedService, family: IpFamily, subnet: string | undefined) {
+  const base = uidName(service);
+  const suffix = family === 'IPv6' && service.families.length > 1 ? '-IPv6' : '';
+  const frontend = subnet ? `${base}-${subnet}` : base;
+  return {
+    publicIp: (cluster: Cluster) => usualIpName(cluster, service) + suffix,
+    frontend:
+      (frontend.length > LONGEST ? frontend.slice(0, LONGEST).replace(/[^a-z]$/i, '_') : frontend) + suffix,
+    rule(protocol: string, port: number) {
+      const ending = `-${protocol}-${port}`;
+      return frontend.slice(0, LONGEST - ending.length) + ending + suffix;
+    },
+  };
+}
+
+/** `usual` is upstream's. `own` is for a cluster that finds that one in the hands of a namesake. */
+export function poolNames({ name, id }: Cluster, family: IpFamily) {
+  const suffix = family === 'IPv6' ? '-IPv6' : '';
+  return { usual: name + suffix, own: `${name}-${hash('sha256', id).slice(0, 8)}${suffix}` };
+}

@@ -1,0 +1,260 @@
+import { FairleadError, serviceKey, uidName, type Node, type Tags } from '@fairlead/core';
+import { lower, nameOf, same } from '../arm/ids.ts';
+import { withProperties, type Balancer, type Frontend, type Probe, type Rule } from '../arm/resources.ts';
+import { UPGRADE_BASIC } from '../config/parse.ts';
+import { marksOf, mergeTags, tagsOf, untag, withTags } from '../tags.ts';
+import { freeName, matchesFront, type Front } from './addresses.ts';
+import type { Estate, Side } from './estate.ts';
+import {
+  FRONTEND_TAG,
+  frontendOf,
+  frontendsOf,
+  frontendsOfOthers,
+  usedByOtherRules,
+  type Identity,
+} from './holding.ts';
+import { baseIn, SHARED_PROBE } from './names.ts';
+import { ensurePools, poolFor, prunePools, withPoolTag } from './pools.ts';
+
+/** Every node is in every rule, and Azure lets a network interface be in no more. */
+const MAX_RULES = 300;
+
+/** What one Service wants of one load balancer. */
+export interface Intent {
+  estate: Estate;
+  side: Side;
+  identity: Identity;
+  /** Empty to leave. */
+  fronts: Front[];
+  /**
+   * - `prepare` adds private frontends and pools, and touches no rule.
+   * - `serve` sets the rules. A private frontend that is left stays, since its address still has security entries.
+   * - `release` lets that go too.
+   */
+  stage: 'prepare' | 'serve' | 'release';
+  /** The Service's own tags, if this load balancer is where its mark lives. */
+  mark: Tags;
+  keepsProbes: boolean;
+  zones: string[];
+  nodes: () => readonly Node[];
+}
+
+/** Whether a child already has these fields. Undefined means any; ARM leaves out what is false. */
+export function satisfies(properties: object, wanted: object): boolean {
+  const plain = (field: string, value: unknown) => {
+    const text = JSON.stringify((value as { id?: string } | null)?.id ?? (value || null));
+    return field === 'requestPath' ? text : lower(text);
+  };
+  return Object.entries(wanted).every(
+    ([field, value]) =>
+      value === undefined ||
+      plain(field, value) === plain(field, (properties as Record<string, unknown>)[field]),
+  );
+}
+
+/** The existing child if it will do; else the wanted fields over its own. */
+function upsert<C extends Rule | Probe>(children: C[], wanted: C, resets: object = {}): C {
+  const old = children.find(({ name }) => same(name, wanted.name));
+  if (old && satisfies(old.properties, wanted.properties)) return old;
+  const fields = Object.entries(wanted.properties).map(([field, value]) => [field, value ?? undefined]);
+  return {
+    ...wanted,
+    ...old,
+    properties: { ...old?.properties, ...resets, ...Object.fromEntries(fields) } as C['properties'],
+  };
+}
+
+function newFrontend(
+  { ipId, subnetId = '', address, family }: Front,
+  name: string,
+  zones: string[],
+): Frontend {
+  if (ipId) return { name, properties: { publicIPAddress: { id: ipId } } };
+  const allocation = { privateIPAllocationMethod: address ? 'Static' : 'Dynamic', privateIPAddress: address };
+  return {
+    name,
+    zones: zones.length > 0 ? zones : undefined,
+    properties: { subnet: { id: subnetId }, privateIPAddressVersion: family, ...allocation },
+  };
+}
+
+function reviseFrontends(balancer: Balancer, { identity, fronts, stage, side, zones }: Intent) {
+  const find = (list: Frontend[], front: Front) =>
+    list.find((frontend) => matchesFront(frontend, front, (name) => identity.owns(name)));
+  const all = balancer.properties.frontendIPConfigurations;
+  const left = frontendsOf(balancer, identity).filter((frontend) =>
+    fronts.every((front) => find(all, front) !== frontend),
+  );
+  const lets = stage === 'release' || (stage === 'serve' && side === 'public');
+  const others = lets && left.length > 0 ? frontendsOfOthers(balancer, identity) : undefined;
+  const goes = (frontend: Frontend) =>
+    others &&
+    left.includes(frontend) &&
+    !others.has(lower(frontend.name)) &&
+    (identity.owns(frontend.name) || baseIn(frontend.name));
+  const frontends = all.filter((frontend) => !goes(frontend));
+  const chosen = fronts.map((front) => {
+    const existing = find(frontends, front);
+    if (existing || (stage === 'prepare' && side === 'public')) return existing;
+    // A private frontend that kept its name would keep its address too.
+    const taken = side === 'internal' ? [...all, ...frontends] : frontends;
+    const frontend = newFrontend(
+      front,
+      freeName(front.names.frontend, (name) => taken.some((other) => same(other.name, name))),
+      zones,
+    );
+    frontends.push(frontend);
+    return frontend;
+  });
+  return {
+    frontends,
+    chosen,
+    held: [...chosen.filter((frontend) => frontend !== undefined), ...(lets ? [] : left)],
+  };
+}
+
+function checkRules(balancer: Balancer, others: Rule[], own: Rule[]): void {
+  const total = others.length + own.length;
+  if (total > Math.max(MAX_RULES, balancer.properties.loadBalancingRules.length)) {
+    throw new FairleadError(
+      'quota',
+      `${balancer.name} would have ${total} rules, and Azure allows ${MAX_RULES} for each node`,
+      { fix: 'Use fewer ports or Services.' },
+    );
+  }
+  for (const rule of own) {
+    const { protocol, frontendPort } = rule.properties;
+    const holds = ({ properties }: Rule) =>
+      same(properties.protocol, 'All') ||
+      (properties.frontendPort === frontendPort && same(properties.protocol, protocol));
+    const clash = others.find((other) => holds(other) && frontendOf(other) === frontendOf(rule));
+    if (!clash) continue;
+    const mark = marksOf(balancer).find((known) => uidName(known) === baseIn(clash.name));
+    throw new FairleadError(
+      'refused',
+      `${protocol.toUpperCase()} port ${frontendPort} of the shared address is taken by ${mark ? serviceKey(mark) : `the rule ${clash.name}`}`,
+      {
+        fix: 'Use another port or another address.',
+        retryable: true,
+      },
+    );
+  }
+}
+
+function reviseRules(
+  balancer: Balancer,
+  intent: Intent,
+  frontends: (Frontend | undefined)[],
+  pools: string[],
+) {
+  const { estate, side, identity, fronts, keepsProbes } = intent;
+  const { loadBalancingRules: before, probes: oldProbes } = balancer.properties;
+  const reference = (kind: string, name = '') => ({ id: `${estate.balancerId(side)}/${kind}/${name}` });
+  const ownProbes = new Map<string, Probe>();
+  const own = fronts.flatMap((front, at) => {
+    const frontend = frontends[at]?.name ?? '';
+    const disableOutboundSnat =
+      estate.connection.config.disableOutboundSNAT ||
+      usedByOtherRules(balancer, 'frontendIPConfigurations', frontend);
+    return front.rules.map(({ name, properties, probe }) => {
+      const held = keepsProbes ? before.find((rule) => same(rule.name, name)) : undefined;
+      if (probe && !held) ownProbes.set(lower(probe.name), upsert(oldProbes, probe));
+      const links = {
+        frontendIPConfiguration: reference('frontendIPConfigurations', frontend),
+        backendAddressPool: reference('backendAddressPools', pools[at]),
+        probe: (held ? held.properties.probe : probe && reference('probes', probe.name)) ?? null,
+      };
+      // Replies repeat the pool in this list, and Azure refuses a rule whose two spellings disagree.
+      return upsert<Rule>(
+        before,
+        { name, properties: { ...properties, ...links, disableOutboundSnat } },
+        { backendAddressPools: undefined },
+      );
+    });
+  });
+  const others = before.filter(({ name }) => !identity.owns(name));
+  checkRules(balancer, others, own);
+  const loadBalancingRules = [...others, ...own];
+  const used = new Set(loadBalancingRules.map(({ properties }) => lower(nameOf(properties.probe?.id))));
+  const stays = ({ name }: Probe) =>
+    !ownProbes.has(lower(name)) && (used.has(lower(name)) || !(identity.owns(name) || name === SHARED_PROBE));
+  return { loadBalancingRules, probes: [...oldProbes.filter(stays), ...ownProbes.values()] };
+}
+
+function reviseTags(balancer: Balancer, intent: Intent, held: Frontend[]): Tags {
+  const { estate, identity, fronts, mark, side, stage } = intent;
+  // The mark leads back to a private frontend for as long as that stays.
+  if (fronts.length === 0 && stage !== 'release' && side === 'internal') return tagsOf(balancer);
+  const { tags, tagsMap } = estate.connection.config;
+  const guestOf =
+    side === 'internal' ? held.flatMap(({ name }) => (identity.owns(name) ? [] : lower(name))) : [];
+  return mergeTags(untag(tagsOf(balancer), identity.uids), {
+    ...(fronts.length > 0 && { ...tags, ...tagsMap, ...mark }),
+    ...(guestOf.length > 0 && { [FRONTEND_TAG + identity.uid]: guestOf.sort().join() }),
+  });
+}
+
+function emptyBalancer({ estate, side }: Intent): Balancer {
+  const id = estate.balancerId(side);
+  const properties = {
+    frontendIPConfigurations: [],
+    backendAddressPools: [],
+    loadBalancingRules: [],
+    probes: [],
+  };
+  return {
+    id,
+    name: nameOf(id),
+    location: estate.connection.config.location,
+    sku: { name: 'Standard' },
+    properties,
+  };
+}
+
+export function checkSku(balancer: Balancer | undefined): void {
+  if (!balancer || same(balancer.sku?.name, 'Standard')) return;
+  throw new FairleadError('refused', `the load balancer ${balancer.name} is of the Basic SKU`, {
+    fix: UPGRADE_BASIC,
+  });
+}
+
+/** Pure. Whatever is not the Service's is carried through. Undefined deletes a load balancer that holds nothing more. */
+export function reviseBalancer(current: Balancer | undefined, intent: Intent): Balancer | undefined {
+  const { estate, side, identity, fronts, stage } = intent;
+  if (!current && fronts.length === 0) return undefined;
+  if (fronts.length > 0) checkSku(current);
+  const before = current ?? emptyBalancer(intent);
+  const { frontends, chosen, held } = reviseFrontends(before, intent);
+  const pools = fronts.map(({ family }) => ({
+    family,
+    name: poolFor(estate, side, current, identity, family),
+  }));
+  const wishes = pools.filter((_, at) => fronts[at]?.rules.length);
+
+  // A pool is made ahead of the rules only for a Service that already has some to move there.
+  const early =
+    stage !== 'prepare' || before.properties.loadBalancingRules.some(({ name }) => identity.owns(name));
+  const filled = withProperties(before, {
+    frontendIPConfigurations: frontends,
+    backendAddressPools: ensurePools(estate, side, before, early ? wishes : [], intent.nodes()),
+    ...(stage !== 'prepare' &&
+      reviseRules(
+        before,
+        intent,
+        chosen,
+        pools.map(({ name }) => name),
+      )),
+  });
+  const backendAddressPools =
+    stage === 'prepare' ? filled.properties.backendAddressPools : prunePools(estate, side, filled);
+  if (frontends.length === 0 && backendAddressPools.length === 0 && estate.poolType(side) !== 'preconfigured')
+    return undefined;
+  const tags = withPoolTag(
+    estate,
+    side,
+    reviseTags(before, intent, held),
+    backendAddressPools,
+    early ? wishes : [],
+  );
+  return withTags(withProperties(filled, { backendAddressPools }), tags);
+}

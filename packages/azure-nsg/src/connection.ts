@@ -1,0 +1,84 @@
+import { createRuntime, HttpClient, watchConfig, type CloudOptions } from '@fairlead/core';
+import { Arm } from './arm/client.ts';
+import { readFailure } from './arm/errors.ts';
+import { providerPath } from './arm/ids.ts';
+import { securityGroup } from './arm/resources.ts';
+import { changedFields } from './arm/steps.ts';
+import { createCredential, Tokens, type Credential } from './config/credentials.ts';
+import { findEndpoints, type Endpoints } from './config/endpoints.ts';
+import { loadConfig, type AzureConfig, type LoadedConfig } from './config/parse.ts';
+import { credentialKeys } from './config/settings.ts';
+
+export interface AzureOptions extends Omit<CloudOptions, 'cluster'> {
+  /** Replaces the credentials that the config names. */
+  credential?: Credential | undefined;
+}
+
+export interface Connection {
+  arm: Arm;
+  config: AzureConfig;
+  endpoints: Endpoints;
+  warnings: string[];
+  close(): Promise<void>;
+}
+
+/** The path of the network resources in a group. The default is the cluster's group. */
+export function networkPath(config: AzureConfig, group = config.resourceGroup): string {
+  return providerPath('Network', config.networkResourceSubscriptionID ?? config.subscriptionId, group);
+}
+
+export function securityGroupId(config: AzureConfig): string {
+  return `${networkPath(config, config.securityGroupResourceGroup)}/networkSecurityGroups/${config.securityGroupName}`;
+}
+
+/** Reads azure.json, logs in, and follows changes to its credentials. */
+export async function connect(options: AzureOptions): Promise<Connection> {
+  const { configFile, env = process.env, userAgent } = options;
+  const runtime = createRuntime(options.runtime);
+  const first = await loadConfig(configFile);
+  const { config, warnings } = first;
+  for (const message of warnings) runtime.logger.warn({}, message);
+  const http = new HttpClient({ api: 'azure', runtime, readFailure, env, userAgent });
+
+  /** Credentials count as working once they can read the security group. */
+  async function logIn(loaded: LoadedConfig, endpoints: Endpoints): Promise<Arm> {
+    const credential = options.credential ?? (await createCredential(loaded, endpoints, env, http, runtime));
+    const arm = new Arm(http, endpoints, new Tokens(credential, endpoints, runtime), runtime);
+    if (await arm.get(securityGroupId(config), securityGroup, {})) return arm;
+    throw first.errorAt(
+      'securityGroupName',
+      `${securityGroupId(config)} does not exist`,
+      "Name the security group of the nodes' subnet.",
+    );
+  }
+
+  try {
+    const endpoints = await findEndpoints(first, env, http);
+    const arm = await logIn(first, endpoints);
+    const watching = new AbortController();
+    let certificate = config.aadClientCertPath;
+    const watch = watchConfig({
+      runtime,
+      signal: watching.signal,
+      files: () => (certificate ? [configFile, certificate] : [configFile]),
+      async reload() {
+        const next = await loadConfig(configFile);
+        arm.tokens = (await logIn(next, endpoints)).tokens;
+        certificate = next.config.aadClientCertPath;
+        const keys = changedFields(config, next.config).flatMap(({ field }) =>
+          field in credentialKeys ? [] : field,
+        );
+        if (keys.length > 0)
+          runtime.logger.warn({ keys }, 'these changes to the cloud config take effect at the next start');
+      },
+    });
+    const close = async () => {
+      watching.abort();
+      await Promise.all([http.close(), watch]);
+    };
+    return { arm, config, endpoints, warnings, close };
+  } catch (error) {
+    await http.close();
+    throw error;
+  }
+}

@@ -1,0 +1,187 @@
+import { FairleadError, familyOf, uidName, type Step, type Tags } from '@fairlead/core';
+import { withProperties, type SecurityGroup } from '../arm/resources.ts';
+import { childSteps, stepBetween } from '../arm/steps.ts';
+import { tagsOf, withTags } from '../tags.ts';
+import { mergeDestinations, slot, sourceLists, type Access, type Destination } from './access.ts';
+import { Ledger } from './ledger.ts';
+import { DENY_ALL, keyOf, RuleTable, type Shape } from './rule-table.ts';
+
+/** What one Service asks of the group. */
+export interface Claim {
+  /** The Service's own first; then those of the Services that it took over. */
+  uids: readonly [string, ...string[]];
+  mark?: Tags | undefined;
+  /** Undefined changes no entry at `destinations`, and only records that they are this Service's. */
+  access: Access | undefined;
+  destinations: Destination[];
+  /** Where its entries go, if they are not at `destinations`. What the ledger holds for it is added. */
+  departing: Destination[];
+  /** Addresses on which others have ports too. On the rest, every entry is this Service's. */
+  shared: readonly string[];
+  /** Addresses that the caller can always name again, and that need no place in the ledger. */
+  remembered: readonly string[];
+  /** Nodes about to join the pool, which get the node-port entries of every Service of the cluster. */
+  joining?: { clusterId: string; addresses: readonly string[] } | undefined;
+}
+
+const isDenyAll = (key: string, address: string) => key === keyOf(DENY_ALL, address);
+
+function shapesFor(access: 'Allow' | 'Deny', sources: string[], slots: readonly string[]): Shape[] {
+  return [...Map.groupBy(slots, (text) => text.split('/')[0] ?? '')].map(([protocol, group]) => ({
+    access,
+    protocol,
+    sources,
+    ports: group.map((text) => text.slice(protocol.length + 1)).sort(),
+  }));
+}
+
+/** The entries that a Service needs at one address. `alone` means that nobody else has a port there. */
+function wantedShapes(
+  table: RuleTable,
+  access: Access,
+  { slots, nodes }: Destination,
+  address: string,
+  alone: boolean,
+): Shape[] {
+  const allow = (sources: string[]) => shapesFor('Allow', sources, slots);
+  const allows = sourceLists(access, familyOf(address)).flatMap(allow);
+  const keys = table.at(address).map(({ key }) => key);
+  const underDenyAll = !alone && keys.some((key) => isDenyAll(key, address));
+  // Another Service's deny-all must not keep the virtual network from this one.
+  if (!access.deny) return underDenyAll ? [...allows, ...allow(['VirtualNetwork'])] : allows;
+
+  const byPort = shapesFor('Deny', ['*'], slots);
+  if (nodes) return [...allows, ...allow(['AzureLoadBalancer']), ...byPort];
+  if (byPort.every((shape) => keys.includes(keyOf(shape, address)))) return [...allows, ...byPort];
+  return [...allows, ...(alone || underDenyAll ? [DENY_ALL] : byPort)];
+}
+
+/** Takes an address out of the rules that are not wanted, for the slots that `owns` accepts. */
+function clear(table: RuleTable, address: string, wanted: Shape[], owns: (slot: string) => boolean): void {
+  const keys = new Set(wanted.map((shape) => keyOf(shape, address)));
+  for (const row of table.at(address).filter(({ key }) => !keys.has(key))) {
+    const ports = row.shape.ports.filter((port) => !owns(slot(row.shape.protocol, port)));
+    if (ports.length === row.shape.ports.length) continue;
+    table.remove(row, address);
+    if (ports.length > 0) table.add({ ...row.shape, ports }, address);
+  }
+}
+
+function applyEntries(
+  table: RuleTable,
+  ledger: Ledger,
+  claim: Claim,
+  access: Access | undefined,
+  isShared: (address: string) => boolean,
+): void {
+  const byAddress = (list: Destination[]) =>
+    Map.groupBy(
+      list.flatMap((to) => to.addresses.map((address) => ({ address, to }))),
+      ({ address }) => address,
+    );
+  const wanted = byAddress(claim.destinations);
+  const all = byAddress([
+    ...claim.destinations,
+    ...claim.departing,
+    ...claim.uids.flatMap((uid) => ledger.of(uid)),
+  ]);
+  for (const [address, uses] of all) {
+    const to = wanted.get(address)?.[0]?.to;
+    const alone = !isShared(address) && uses.every((use) => !use.to.nodes);
+    const others = ledger.othersAt(address, claim.uids);
+    const slots = new Set([
+      ...uses.flatMap((use) => use.to.slots).filter((text) => !others?.has(text)),
+      ...(to?.slots ?? []),
+    ]);
+    // A deny-all on a node's own address, as upstream writes it, stops probes and all other traffic to the node.
+    if (to?.nodes && access?.deny) slots.add('*/*');
+    const shapes = to && access ? wantedShapes(table, access, to, address, alone) : [];
+    clear(table, address, shapes, (text) => alone || slots.has(text));
+    for (const shape of shapes) table.add(shape, address);
+  }
+  for (const row of claim.uids.flatMap((uid) => table.legacyRows(uidName({ uid })))) {
+    for (const address of [...row.destinations.keys()]) table.remove(row, address);
+  }
+}
+
+/** Gives the records that follow from it. */
+function extendToNewNodes(
+  table: RuleTable,
+  ledger: Ledger,
+  { joining, uids }: Claim,
+): [string, Destination[]][] {
+  if (!joining?.addresses.length) return [];
+  const extend = (to: Destination): Destination => {
+    const [model = ''] = to.addresses;
+    const added = joining.addresses.filter(
+      (address) => to.nodes && familyOf(address) === familyOf(model) && !to.addresses.includes(address),
+    );
+    const rows = table
+      .at(model)
+      .filter(({ shape }) => shape.ports.every((port) => to.slots.includes(slot(shape.protocol, port))));
+    for (const { shape } of rows) for (const address of added) table.add(shape, address);
+    return { ...to, addresses: [...to.addresses, ...added] };
+  };
+  const others = ledger.onNodes(joining.clusterId).filter((uid) => !uids.includes(uid));
+  return others.map((uid) => [uid, mergeDestinations(ledger.of(uid).map(extend))]);
+}
+
+function applyClaim(table: RuleTable, ledger: Ledger, claim: Claim): void {
+  const { access, destinations, uids } = claim;
+  const [uid, ...formers] = uids;
+  const isShared = (address: string) =>
+    claim.shared.includes(address) || ledger.othersAt(address, uids) !== undefined;
+  const recordOnly = !access && destinations.length > 0;
+  let extended: [string, Destination[]][] = [];
+  table.transact(() => {
+    if (!recordOnly) applyEntries(table, ledger, claim, access, isShared);
+    extended = extendToNewNodes(table, ledger, claim);
+  });
+  for (const [other, record] of extended) ledger.set(other, record);
+  if (access)
+    for (const address of destinations.flatMap(({ addresses }) => addresses)) table.putAllowsFirst(address);
+
+  // Another's arrival on an address is by itself no reason to write.
+  const writesAnyway = recordOnly || table.touched || ledger.of(uid).length > 0;
+  const needsRecord = (address: string) =>
+    table.at(address).length > 0 &&
+    (!claim.remembered.includes(address) || (writesAnyway && isShared(address)));
+  const earlier = recordOnly ? uids.flatMap((known) => ledger.of(known)) : [];
+  for (const former of formers) ledger.set(former, []);
+  ledger.set(
+    uid,
+    mergeDestinations([...destinations.filter(({ addresses }) => addresses.some(needsRecord)), ...earlier]),
+    claim.mark,
+  );
+}
+
+/** The group with every claim that fits; `refuse` hears of the others. The same object if nothing changes. */
+export function applyClaims<C extends Claim>(
+  group: SecurityGroup,
+  claims: readonly C[],
+  refuse: (claim: C, error: FairleadError) => void,
+): SecurityGroup {
+  const before = group.properties.securityRules;
+  const [table, ledger] = [new RuleTable(before), new Ledger(tagsOf(group))];
+  // Departures go first, to make room.
+  for (const claim of claims.toSorted((a, b) => Number(Boolean(a.access)) - Number(Boolean(b.access)))) {
+    try {
+      applyClaim(table, ledger, claim);
+    } catch (error) {
+      if (!(error instanceof FairleadError)) throw error;
+      refuse(claim, error);
+    }
+  }
+  const securityRules = table.toRules();
+  const untouched =
+    securityRules.length === before.length && securityRules.every((rule, at) => rule === before[at]);
+  return withTags(untouched ? group : withProperties(group, { securityRules }), ledger.toTags());
+}
+
+export function groupSteps(before: SecurityGroup | undefined, after: SecurityGroup | undefined): Step[] {
+  if (before === after) return [];
+  return [
+    ...childSteps('security rule', before?.properties.securityRules, after?.properties.securityRules),
+    ...stepBetween('security group tags', after?.name ?? '', tagsOf(before), tagsOf(after)),
+  ];
+}

@@ -1,0 +1,95 @@
+import { cidrContains, FairleadError, familyOf, isCidr, isIp } from '@fairlead/core';
+import { same } from '../arm/ids.ts';
+import type { SecurityGroup, SecurityRule } from '../arm/resources.ts';
+import { sourceLists, type Access, type Destination } from './access.ts';
+import { canonical, destinationsOf, isManaged, portsOf, sourcesOf } from './rule-table.ts';
+
+const asRange = (text: string) => (isIp(text) ? `${text}/${familyOf(text) === 'IPv4' ? 32 : 128}` : text);
+
+function covers(rule: SecurityRule, address: string, slot: string, isPrivate: boolean): boolean {
+  const [protocol, port] = slot.split('/');
+  const holdsPort = (range: string) => {
+    const [first = 0, last = first] = range.split('-').map(Number);
+    return range === '*' || (Number(port) >= first && Number(port) <= last);
+  };
+  const holdsAddress = (prefix: string) =>
+    prefix === '*' ||
+    canonical(prefix) === address ||
+    same(prefix, isPrivate ? 'VirtualNetwork' : 'Internet') ||
+    (isCidr(prefix) &&
+      (isIp(address)
+        ? cidrContains(prefix, address)
+        : prefix.endsWith('/0') && familyOf(prefix) === familyOf(address)));
+  const theirs = rule.properties.protocol;
+  return (
+    (theirs === '*' || same(theirs, protocol)) &&
+    portsOf(rule).some(holdsPort) &&
+    destinationsOf(rule).some(holdsAddress)
+  );
+}
+
+function admitsMore(rule: SecurityRule, access: Access, address: string): boolean {
+  const allowed = [
+    ...sourceLists(access, familyOf(address)).flat(),
+    'AzureLoadBalancer',
+    ...(access.deny ? [] : ['VirtualNetwork']),
+  ];
+  const within = (source: string) => (own: string) =>
+    same(own, source) || (isCidr(own) && isCidr(source) && cidrContains(own, source));
+  const applies = (source: string) => !isCidr(source) || familyOf(source) === familyOf(address);
+  return sourcesOf(rule)
+    .map(asRange)
+    .some((source) => applies(source) && !allowed.some(within(source)));
+}
+
+export interface Opening {
+  address: string;
+  slot: string;
+  error: FairleadError;
+}
+
+/** Where someone else's rule lets in more than a restriction does. Pass the group with the Service's entries in it. */
+export function findOpenings(
+  group: SecurityGroup,
+  access: Access,
+  destinations: readonly Destination[],
+): Opening[] {
+  const inbound = group.properties.securityRules.filter(({ properties }) =>
+    same(properties.direction, 'Inbound'),
+  );
+  const isAllow = (rule: SecurityRule) => same(rule.properties.access, 'Allow');
+  const suspects = inbound.filter(
+    (rule) => isAllow(rule) && !(isManaged(rule) && destinationsOf(rule).every(isAddress)),
+  );
+  return destinations.flatMap(({ addresses, slots, nodes }) =>
+    addresses.flatMap((address) =>
+      slots.flatMap((slot) => {
+        const meets = (rule: SecurityRule) => covers(rule, address, slot, nodes || access.internal);
+        const stopped = ({ properties: { priority } }: SecurityRule) =>
+          inbound.some(
+            (rule) =>
+              !isAllow(rule) &&
+              rule.properties.priority < priority &&
+              sourcesOf(rule).includes('*') &&
+              meets(rule),
+          );
+        const rule = suspects.find(
+          (candidate) => meets(candidate) && admitsMore(candidate, access, address) && !stopped(candidate),
+        );
+        if (!rule) return [];
+        const message = `the security rule ${rule.name} of ${group.name} admits more sources to ${slot} than this Service allows`;
+        return {
+          address,
+          slot,
+          error: new FairleadError('refused', message, {
+            retryable: true,
+            fix: "Narrow that rule's sources, ports or destinations.",
+          }),
+        };
+      }),
+    ),
+  );
+}
+
+/** True too for the stand-in of an address that a plan has yet to allocate. */
+const isAddress = (text: string) => isIp(text) || text.startsWith('<');

@@ -1,0 +1,106 @@
+import { deflateRawSync, inflateRawSync } from 'node:zlib';
+import {
+  CLUSTER_TAG,
+  FairleadError,
+  markTags,
+  readMarks,
+  type Cluster,
+  type Mark,
+  type ServiceRef,
+  type Tags,
+} from '@fairlead/core';
+import { changedFields } from './arm/steps.ts';
+
+const MAX_TAGS = 50;
+const MAX_VALUE = 256;
+/** Beyond this many, ours are packed, which leaves room for other people's. */
+const MAX_PLAIN = 35;
+const PACKED = 'fairlead-packed-';
+
+interface Tagged {
+  name?: string;
+  tags?: Tags | null | undefined;
+}
+
+const NONE: Tags = Object.freeze({});
+const unpacked = new WeakMap<Tags, Tags>();
+
+/** A resource's tags, with Fairlead's unpacked. */
+export function tagsOf(resource: Tagged | undefined): Tags {
+  const stored = resource?.tags ?? NONE;
+  const tags = unpacked.get(stored) ?? unpack(stored);
+  unpacked.set(stored, tags);
+  return tags;
+}
+
+function unpack(stored: Tags): Tags {
+  const parts = Object.keys(stored).filter((key) => key.startsWith(PACKED));
+  if (parts.length === 0) return stored;
+  const plain = pickTags(stored, (key) => !key.startsWith(PACKED));
+  const bytes = Buffer.from(
+    parts.sort().reduce((text, key) => text + stored[key], ''),
+    'base64url',
+  );
+  try {
+    return {
+      ...plain,
+      ...(JSON.parse(inflateRawSync(bytes, { maxOutputLength: 2 ** 22 }).toString()) as Tags),
+    };
+  } catch {
+    // Someone removed a part. Each Service writes its own tags again on its next pass.
+    return plain;
+  }
+}
+
+/** The same resource if its tags are already these. Azure allows 50, too few for one for each Service. */
+export function withTags<R extends Tagged>(resource: R, tags: Tags): R {
+  if (tags === tagsOf(resource) || changedFields(tagsOf(resource), tags).length === 0) return resource;
+  const ours = Object.entries(tags).filter(([key]) => key.startsWith('fairlead-'));
+  const fits = Object.keys(tags).length <= MAX_PLAIN && ours.every(([, value]) => value.length <= MAX_VALUE);
+  if (fits || ours.length === 0) return { ...resource, tags };
+  const text = deflateRawSync(JSON.stringify(Object.fromEntries(ours.sort()))).toString('base64url');
+  const parts = (text.match(new RegExp(`.{1,${MAX_VALUE}}`, 'g')) ?? []).map(
+    (part, at) => [PACKED + String(at).padStart(2, '0'), part] as const,
+  );
+  const packed = { ...pickTags(tags, (key) => !key.startsWith('fairlead-')), ...Object.fromEntries(parts) };
+  if (Object.keys(packed).length <= MAX_TAGS) return { ...resource, tags: packed };
+  throw new FairleadError(
+    'quota',
+    `${resource.name} has no room left for this Service's mark: Azure allows ${MAX_TAGS} tags`,
+    {
+      fix: 'Remove tags from it, or Services.',
+    },
+  );
+}
+
+const marks = new WeakMap<Tags, Mark[]>();
+
+export function marksOf(resource: Tagged | undefined): Mark[] {
+  const tags = tagsOf(resource);
+  const found = marks.get(tags) ?? readMarks(tags);
+  marks.set(tags, found);
+  return found;
+}
+
+export function pickTags(tags: Tags, keeps: (key: string) => boolean): Tags {
+  return Object.fromEntries(Object.entries(tags).filter(([key]) => keeps(key)));
+}
+
+/** Without every tag that is about one of these Services. */
+export function untag(tags: Tags, uids: readonly string[]): Tags {
+  return pickTags(tags, (key) => !uids.includes(/^fairlead-[a-z]+-(.+)$/.exec(key)?.[1] ?? ''));
+}
+
+/** Azure reads tag names without case, so a name that is there keeps its spelling. */
+export function mergeTags(tags: Tags, added: Tags): Tags {
+  const spelling = new Map(Object.keys(tags).map((key) => [key.toLowerCase(), key]));
+  const entries = Object.entries(added).map(
+    ([key, value]) => [spelling.get(key.toLowerCase()) ?? key, value] as const,
+  );
+  return { ...tags, ...Object.fromEntries(entries) };
+}
+
+/** For a resource that several clusters can share, and that therefore names none as its own. */
+export function sharedMark(cluster: Cluster, service: ServiceRef): Tags {
+  return pickTags(markTags(cluster, service), (key) => key !== CLUSTER_TAG);
+}
