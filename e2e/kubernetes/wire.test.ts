@@ -2,6 +2,7 @@ import { connectKubernetes, type KubernetesClient } from '@fairlead/controller';
 import { simulateKubernetes } from '@fairlead/simulator/kubernetes';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { useKubernetes } from '../support/kubernetes.ts';
+import { rig } from '../support/rigs.ts';
 
 const SERVICES = '/api/v1/namespaces/default/services';
 const LEASES = '/apis/coordination.k8s.io/v1/namespaces/kube-system/leases';
@@ -12,13 +13,14 @@ const OTHER_UID = '00000000-0000-4000-8000-000000000000';
 const servers = {
   async simulated() {
     const { kubeconfigFile, close, compact } = await simulateKubernetes();
-    compact();
-    return { kubeconfig: kubeconfigFile, close };
+    return { kubeconfig: kubeconfigFile, close, forgetHistory: async () => compact() };
   },
   async real() {
     const { kubeconfig, reset } = await useKubernetes();
     await reset();
-    return { kubeconfig, close: reset };
+    const forgetHistory = async () =>
+      void (await rig('kubernetes', 'down').then(() => rig('kubernetes', 'up')));
+    return { kubeconfig, close: reset, forgetHistory };
   },
 };
 
@@ -227,6 +229,7 @@ describe.each(['simulated', 'real'] as const)('the %s Kubernetes API', (which) =
   });
 
   test('answers a watch from a forgotten version with 410 inside the stream', async () => {
+    await server.forgetHistory();
     expect(await watch(NODES, '1')).toMatchObject([
       { type: 'ERROR', object: { code: 410, reason: 'Expired' } },
     ]);

@@ -38,6 +38,25 @@ export function logFailure(context: Context, error: unknown, message: string, fi
   if (!isShutdown(context, error)) logger.warn({ ...fields, cause: describeError(error, secrets) }, message);
 }
 
+/** Works on all nodes at once. Those that fail give undefined, and share one line of the log. */
+export async function forAllNodes<T>(
+  context: Context,
+  what: string,
+  nodes: Node[],
+  work: (node: Node) => Promise<T>,
+): Promise<(T | undefined)[]> {
+  const results = await Promise.allSettled(nodes.map(work));
+  const failures = results.flatMap((result, index) =>
+    result.status === 'rejected'
+      ? { node: nodes[index]?.metadata.name, error: result.reason as unknown }
+      : [],
+  );
+  const [first] = failures;
+  if (first)
+    logFailure(context, first.error, `cannot ${what}`, { node: first.node, others: failures.length - 1 });
+  return results.map((result) => (result.status === 'fulfilled' ? result.value : undefined));
+}
+
 /** Runs `round` now, and again `periodMs` after each end. The returned function brings the next one forward. */
 export function repeat(
   context: Context,

@@ -184,6 +184,15 @@ describe('the lifecycle controller', () => {
     expect(k8s.events('n0')).toMatchObject([{ reason: 'DeletingNodeHeld', type: 'Warning', count: 1 }]);
   });
 
+  test('does not hold a scale-down that the autoscaler announced', async () => {
+    const { k8s } = await startWith(8, 5, (name) => name > 'n4');
+    await k8s.until(() => k8s.events().length === 5);
+    const taints = [{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }];
+    for (const name of ['n0', 'n1', 'n2', 'n3']) k8s.patchNode(name, { spec: { taints } });
+    await k8s.until(() => k8s.nodes().length === 4);
+    expect(k8s.getNode('n4')).toBeDefined();
+  });
+
   test('never deletes a namesake that registered in the meantime', async () => {
     const { k8s } = await startWith(3, 1, (name) => name !== 'n0');
     let replacement: Node | undefined;

@@ -347,6 +347,17 @@ describe('a paused Service', () => {
     expect(cloud.balancers.size).toBe(0);
   });
 
+  test('has its running call aborted, without a warning of failure', async () => {
+    const { k8s, cloud, condition, reasons } = await startAll();
+    cloud.before = ({ call }) => systemClock.sleep(3_600_000, call.signal);
+    k8s.applyService(service('web'));
+    await k8s.until(() => cloud.calls[0]);
+    k8s.patchService('web', { metadata: { annotations: { 'fairlead/paused': 'true' } } });
+    await k8s.until(() => condition('web')?.reason === 'LoadBalancerPaused' && reasons('web').length === 2);
+    expect(reasons('web')).toEqual(['EnsuringLoadBalancer', 'LoadBalancerPaused']);
+    expect(cloud.balancers.size).toBe(0);
+  });
+
   test.each(['true', 'ture'])(
     'keeps its load balancer when it is forced away with paused=%s',
     async (value) => {

@@ -27,7 +27,7 @@ function kubeconfigSchema(directory: string) {
     'certificate-authority-data': base64,
     'insecure-skip-tls-verify': optional(z.boolean()),
     'tls-server-name': text,
-    'proxy-url': text,
+    'proxy-url': text.refine((url) => !url || URL.canParse(url), 'it is not a URL'),
     extensions: optional(z.array(z.object({ name: z.string(), extension: z.unknown() }))),
   });
   const exec = z.object({

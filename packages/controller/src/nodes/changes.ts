@@ -19,6 +19,9 @@ export function taintsWithout({ spec }: Node, key: string) {
   return (spec?.taints ?? []).filter((taint) => taint.key !== key);
 }
 
+/** The cluster autoscaler has announced that the machine will go. */
+export const isScaledAway = (node: Node) => hasTaint(node, 'ToBeDeletedByClusterAutoscaler');
+
 export const isUninitialised = (node: Node) => hasTaint(node, UNINITIALISED);
 
 /** Sets the provider id and the labels, and lifts the taint. Undefined when that has been done. */

@@ -1,6 +1,6 @@
 import type { Call, Instances, Node, NodeAddress } from '@fairlead/core';
 import { explain } from '@fairlead/core';
-import { isShutdown, logFailure, repeat, type Context } from '../context.ts';
+import { forAllNodes, isShutdown, repeat, type Context } from '../context.ts';
 import { PROVIDED_IP } from '../kubernetes/schemas.ts';
 import { Writer } from '../kubernetes/writer.ts';
 import { WorkQueue } from '../work-queue.ts';
@@ -47,13 +47,9 @@ export function startCloudNodeController(context: Context, instances: Instances,
 
   async function refresh(node: Node): Promise<void> {
     const call = { signal, priority: 'background' as const };
-    try {
-      const { addresses } = await instances.instanceMetadata(node, call);
-      const addressed = await writeAddresses(node, addresses, call);
-      if (addressed) await writer.edit(addressed, labelTwins, call);
-    } catch (error) {
-      logFailure(context, error, "cannot refresh the node's addresses", { node: node.metadata.name });
-    }
+    const { addresses } = await instances.instanceMetadata(node, call);
+    const addressed = await writeAddresses(node, addresses, call);
+    if (addressed) await writer.edit(addressed, labelTwins, call);
   }
 
   const queue = new WorkQueue(context, {
@@ -71,6 +67,6 @@ export function startCloudNodeController(context: Context, instances: Instances,
   for (const { metadata } of nodes.all()) queue.poke(metadata.name);
   repeat(context, 'refresh the nodes', refreshMs, async () => {
     const initialised = nodes.all().filter((node) => !isUninitialised(node));
-    await Promise.all(initialised.map(refresh));
+    await forAllNodes(context, "refresh a node's addresses", initialised, refresh);
   });
 }

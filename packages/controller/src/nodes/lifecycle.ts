@@ -1,7 +1,7 @@
 import { AbsenceGuard, explain, type Instances, type Node } from '@fairlead/core';
-import { isShutdown, logFailure, repeat, type Context } from '../context.ts';
+import { forAllNodes, isShutdown, repeat, type Context } from '../context.ts';
 import { Writer } from '../kubernetes/writer.ts';
-import { hasTaint, taintsWithout } from './changes.ts';
+import { hasTaint, isScaledAway, taintsWithout } from './changes.ts';
 
 const SHUTDOWN = 'node.cloudprovider.kubernetes.io/shutdown';
 const ABSENCES_NEEDED = 3;
@@ -38,40 +38,37 @@ export class NodeLifecycleController {
     const doubtful = all.filter(
       (node) => !isReady(node) || hasTaint(node, SHUTDOWN) || this.#absences.has(idOf(node)),
     );
-    const verdicts = await Promise.all(doubtful.map((node) => this.#isAbsent(node)));
+    const verdicts = await forAllNodes(this.#context, "check a node's machine", doubtful, (node) =>
+      this.#isAbsent(node),
+    );
     const absent = doubtful.filter((_, index) => verdicts[index]);
     this.#absences = new Map(absent.map((node) => [idOf(node), (this.#absences.get(idOf(node)) ?? 0) + 1]));
-    for (const node of absent) this.#guard.noteMissing(idOf(node));
+    for (const node of absent.filter((each) => !isScaledAway(each))) this.#guard.noteMissing(idOf(node));
 
     const gone = absent.filter(
       (node) => (this.#absences.get(idOf(node)) ?? 0) >= ABSENCES_NEEDED && !node.metadata.deletionTimestamp,
     );
-    const hold =
-      gone.length > 0 && (this.#guard.isMass(all.length) || (await this.#deniesLiveMachines(gone, all)));
-    if (hold) this.#reportHold(gone);
-    this.#held = new Set(hold ? gone.map(idOf) : []);
-    this.#context.metrics?.nodeDeletionsHeld(this.#held.size);
-    if (!hold) await Promise.all(gone.map((node) => this.#delete(node)));
+    const distrusted = gone.length > 0 && (await this.#deniesLiveMachines(gone, all));
+    const mass = this.#guard.isMass(all.length);
+    const held = new Set(gone.filter((node) => distrusted || (mass && !isScaledAway(node))));
+    this.#reportHold([...held]);
+    await Promise.all(gone.filter((node) => !held.has(node)).map((node) => this.#delete(node)));
   }
 
-  /** It also sets or lifts the shutdown taint. An error is no absence. */
+  /** It also sets or lifts the shutdown taint. */
   async #isAbsent(node: Node): Promise<boolean> {
     const call = { signal: this.#context.signal };
-    try {
-      if (!isReady(node) && !(await this.#instances.instanceExists(node, call))) return true;
-      this.#guard.notePresent(idOf(node));
-      if (isReady(node)) {
-        const lift = (now: Node) =>
-          hasTaint(now, SHUTDOWN) ? { spec: { taints: taintsWithout(now, SHUTDOWN) } } : undefined;
-        await this.#writer.edit(node, lift, call);
-      } else if (!hasTaint(node, SHUTDOWN) && (await this.#instances.instanceShutdown(node, call))) {
-        const taint = { key: SHUTDOWN, effect: 'NoSchedule' };
-        const set = (now: Node) =>
-          isReady(now) ? undefined : { spec: { taints: [...taintsWithout(now, SHUTDOWN), taint] } };
-        await this.#writer.edit(node, set, call);
-      }
-    } catch (error) {
-      logFailure(this.#context, error, "cannot check the node's machine", { node: node.metadata.name });
+    if (!isReady(node) && !(await this.#instances.instanceExists(node, call))) return true;
+    this.#guard.notePresent(idOf(node));
+    if (isReady(node)) {
+      const lift = (now: Node) =>
+        hasTaint(now, SHUTDOWN) ? { spec: { taints: taintsWithout(now, SHUTDOWN) } } : undefined;
+      await this.#writer.edit(node, lift, call);
+    } else if (!hasTaint(node, SHUTDOWN) && (await this.#instances.instanceShutdown(node, call))) {
+      const taint = { key: SHUTDOWN, effect: 'NoSchedule' };
+      const set = (now: Node) =>
+        isReady(now) ? undefined : { spec: { taints: [...taintsWithout(now, SHUTDOWN), taint] } };
+      await this.#writer.edit(node, set, call);
     }
     return false;
   }
@@ -90,12 +87,14 @@ export class NodeLifecycleController {
     return exist.length > 0 && !exist.includes(true);
   }
 
-  #reportHold(gone: Node[]): void {
+  #reportHold(held: Node[]): void {
     const message =
       'The cloud says that this machine is gone, and others with it, so the Node is not deleted. ' +
       "Check the credentials' project and region. If the machine is really gone, delete the Node with kubectl.";
-    for (const node of gone.filter((each) => !this.#held.has(idOf(each))))
+    for (const node of held.filter((each) => !this.#held.has(idOf(each))))
       this.#context.events.record(node, 'Warning', 'DeletingNodeHeld', message);
+    this.#held = new Set(held.map(idOf));
+    this.#context.metrics?.nodeDeletionsHeld(held.length);
   }
 
   async #delete(node: Node): Promise<void> {

@@ -8,7 +8,7 @@ import {
   nodeAddresses,
 } from '@fairlead/core';
 import type { Node, Route, Routes } from '@fairlead/core';
-import { isShutdown, logFailure, repeat, type Context } from '../context.ts';
+import { forAllNodes, isShutdown, logFailure, repeat, type Context } from '../context.ts';
 import { timestamp } from '../describe.ts';
 import { Writer } from '../kubernetes/writer.ts';
 
@@ -113,12 +113,7 @@ export function startRouteController(
       const results = await Promise.all(podCidrsOf(node).map((cidr) => ensure(node, cidr)));
       await report(node, results.every(Boolean));
     };
-    const serving = routable.map((node) =>
-      serve(node).catch((error: unknown) =>
-        logFailure(context, error, 'cannot route the node', { node: node.metadata.name }),
-      ),
-    );
-    await Promise.all([...removals.values(), ...serving]);
+    await Promise.all([...removals.values(), forAllNodes(context, 'route a node', routable, serve)]);
   }
 
   const hurry = repeat(context, 'reconcile the routes', periodMs, round);

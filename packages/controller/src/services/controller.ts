@@ -9,10 +9,11 @@ import {
 import { pause, type Context } from '../context.ts';
 import { keyOf, type Change, type Informer } from '../kubernetes/informer.ts';
 import { WorkQueue } from '../work-queue.ts';
+import { inputsOf } from './inputs.ts';
 import { changesMembers, eligibleNodes } from './node-set.ts';
 import { hasFinalizer, needsCleanup, wantsLoadBalancer } from './ownership.ts';
 import { readyCondition } from './status.ts';
-import { inputsOf, isRoutine, ServiceSync, type Cause, type Memory } from './sync.ts';
+import { isRoutine, ServiceSync, type Cause, type Memory } from './sync.ts';
 
 /** Nodes come and go in groups, and a moment's wait lets one pass take the group. */
 const NODE_GATHER_MS = 25;
@@ -154,6 +155,8 @@ export class ServiceController {
       driftIntervalMs > 0 &&
       (await pause(this.#context, driftIntervalMs * (0.9 + Math.random() / 10)))
     ) {
+      // The pass for the nodes is about to do the same work.
+      if (this.#gathering) continue;
       for (const [key, tracked] of this.#tracked) {
         if (!tracked.failure?.retryable) tracked.owed ??= 'sweep';
         this.#queue.poke(key);
@@ -185,7 +188,9 @@ export class ServiceController {
     try {
       // A namesake's load balancer may have the same name, so it goes first.
       await this.#finishDepartures(key, service);
-      if (this.#tracked.get(key) !== tracked) return;
+      // The Service may have been edited, paused or replaced in the meantime; then the next pass takes it.
+      if (this.#tracked.get(key) !== tracked || inputsOf(services.get(key) ?? service) !== inputsOf(service))
+        return;
       if (wantsLoadBalancer(service, loadBalancerClass)) await this.#sync.ensure(service, tracked, cause);
       else if (!tracked.served && !needsCleanup(service, loadBalancerClass)) this.#forget(key, tracked);
       else if (await this.#sync.cleanUp(service, tracked)) this.#forget(key, tracked);

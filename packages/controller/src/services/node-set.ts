@@ -1,13 +1,14 @@
 import { diffFields, type Node } from '@fairlead/core';
 import type { Change } from '../kubernetes/informer.ts';
+import { isScaledAway } from '../nodes/changes.ts';
 
 const EXCLUDE_LABEL = 'node.kubernetes.io/exclude-from-external-load-balancers';
-const LEAVING_TAINT = 'ToBeDeletedByClusterAutoscaler';
 const FALSE = ['false', 'False', 'FALSE', 'f', 'F', '0'];
 
 /** Whether the node may be a member. NotReady and cordoned nodes stay in; health checks decide about them. */
-export function isEligible({ metadata, spec }: Node): boolean {
-  if (metadata.deletionTimestamp || spec?.taints?.some(({ key }) => key === LEAVING_TAINT)) return false;
+export function isEligible(node: Node): boolean {
+  const { metadata } = node;
+  if (metadata.deletionTimestamp || isScaledAway(node)) return false;
   return FALSE.includes(metadata.labels?.[EXCLUDE_LABEL] ?? 'false');
 }
 

@@ -1,10 +1,13 @@
-import { commonAnnotations, FairleadError, isPublished, readAnnotations, warning } from '@fairlead/core';
+import { setMaxListeners } from 'node:events';
+import { FairleadError, isPublished, warning } from '@fairlead/core';
 import type { LoadBalancer, Node, Notice, Outcome, Service, ServiceCall } from '@fairlead/core';
 import { isShutdown, logFailure, type Context } from '../context.ts';
 import { describeError, safeText } from '../describe.ts';
 import { keyOf, type Informer } from '../kubernetes/informer.ts';
-import { Writer } from '../kubernetes/writer.ts';
+import { Writer, type Patch } from '../kubernetes/writer.ts';
+import { inputsOf, withAnnotations } from './inputs.ts';
 import { finalizerFor, hasFinalizer, isOtherClass, wantsLoadBalancer } from './ownership.ts';
+import { isPaused, mayBePaused, PAUSED } from './pause.ts';
 import {
   annotationsPatch,
   conditionsPatch,
@@ -42,44 +45,50 @@ export interface SyncOptions {
   latestNodes: () => readonly Node[];
 }
 
-const PAUSED = warning(
-  'LoadBalancerPaused',
-  `Nothing is written to the cloud for this Service. Remove the annotation ${commonAnnotations.paused.key} to go on.`,
-);
 const NO_NODES = warning('UnAvailableLoadBalancer', 'There are no eligible nodes for the load balancer.');
-
-function isPaused(service: Service): boolean {
-  return readAnnotations(service, { paused: commonAnnotations.paused }).paused;
-}
 
 /** One pass over one Service: what is asked of the backend, and what is written back. */
 export class ServiceSync {
   readonly #context: Context;
   readonly #options: SyncOptions;
   readonly #writer: Writer<Service>;
+  /** The backend's open calls, by the Service's UID. */
+  readonly #calls = new Map<string | undefined, AbortController>();
 
   constructor(context: Context, options: SyncOptions) {
     this.#context = context;
     this.#options = options;
     this.#writer = new Writer(context.client, options.services);
+    context.signal.addEventListener('abort', () =>
+      this.#calls.forEach((call) => call.abort(context.signal.reason)),
+    );
+    // Only a pause cuts a call short. A deletion waits: a create that is cut could land after the delete has looked.
+    options.services.onChange(({ now }) => {
+      const call = now && this.#calls.get(now.metadata.uid);
+      if (call && mayBePaused(now))
+        call.abort(new FairleadError('fenced', PAUSED.message, { retryable: true }));
+    });
   }
 
   async ensure(given: Service, memory: Memory, cause: Cause): Promise<void> {
     const { events, metrics, runtime } = this.#context;
     const { backend, latestNodes } = this.#options;
     const routine = isRoutine(cause);
-    const call = this.#call(routine);
     try {
       if (isPaused(given)) return await this.#reportPause(given, memory);
       if (cause === 'edit') events.record(given, 'Normal', 'EnsuringLoadBalancer', 'Ensuring load balancer');
-      const service = await this.#addFinalizer(given, call);
+      const service = await this.#addFinalizer(given);
       // The reply may show an edit or a deletion that the cache had not seen; the next pass takes it.
       if (!service || !this.#latest(service) || inputsOf(service) !== inputsOf(given)) return;
       memory.served = true;
       const nodes = latestNodes();
-      const outcome = await (cause === 'nodes'
-        ? this.#timed('update', () => backend.updateLoadBalancer(service, nodes, call))
-        : this.#timed('ensure', () => backend.ensureLoadBalancer(service, nodes, call)));
+      const [operation, method] =
+        cause === 'nodes'
+          ? (['update', 'updateLoadBalancer'] as const)
+          : (['ensure', 'ensureLoadBalancer'] as const);
+      const outcome = await this.#ask(service, operation, routine, (call) =>
+        backend[method](service, nodes, call),
+      );
       const notices = this.#tell(service, memory, [
         ...(nodes.length === 0 ? [NO_NODES] : []),
         ...outcome.notices,
@@ -88,7 +97,8 @@ export class ServiceSync {
       if (!written) return;
       if (!isPublished(service) && isPublished(written))
         metrics?.addressGiven(runtime.clock.now() - memory.firstSeenAt);
-      this.#announce(service, outcome, cause);
+      // What a sweep wrote because the nodes changed under it is no drift.
+      this.#announce(service, outcome, cause === 'sweep' && latestNodes() !== nodes ? 'nodes' : cause);
     } catch (error) {
       const reason = cause === 'nodes' ? 'UpdateLoadBalancerFailed' : 'SyncLoadBalancerFailed';
       await this.#reportFailure(given, error, reason, routine);
@@ -114,7 +124,7 @@ export class ServiceSync {
         metadata: { '$deleteFromPrimitiveList/finalizers': [finalizerFor(loadBalancerClass)] },
         status: isOtherClass(latest, loadBalancerClass) ? undefined : status,
       };
-      await this.#writer.patchStatus(latest, patch, this.#call());
+      await this.#patch(latest, patch);
       events.record(service, 'Normal', 'DeletedLoadBalancer', 'Deleted load balancer');
       return true;
     } catch (error) {
@@ -125,12 +135,7 @@ export class ServiceSync {
 
   /** For a Service that went without waiting for us. A paused one leaves its load balancer to `gc`. */
   async cleanUpAfter(departed: Service, successor: Service | undefined): Promise<void> {
-    try {
-      if (isPaused(departed)) return;
-    } catch {
-      // Nobody can correct a mistyped pause any more, so it counts as one.
-      return;
-    }
+    if (mayBePaused(departed)) return;
     try {
       await this.#delete(departed);
       this.#context.events.record(departed, 'Normal', 'DeletedLoadBalancer', 'Deleted load balancer');
@@ -152,15 +157,17 @@ export class ServiceSync {
 
   async #delete(service: Service): Promise<void> {
     this.#context.events.record(service, 'Normal', 'DeletingLoadBalancer', 'Deleting load balancer');
-    await this.#timed('delete', () => this.#options.backend.ensureLoadBalancerDeleted(service, this.#call()));
+    await this.#ask(service, 'delete', false, (call) =>
+      this.#options.backend.ensureLoadBalancerDeleted(service, call),
+    );
   }
 
-  async #addFinalizer(service: Service, call: ServiceCall): Promise<Service | undefined> {
+  async #addFinalizer(service: Service): Promise<Service | undefined> {
     const { loadBalancerClass } = this.#options;
     if (hasFinalizer(service, loadBalancerClass)) return service;
     const conditions = isPublished(service) ? undefined : conditionsPatch(service, PROVISIONING);
     const patch = { metadata: { finalizers: [finalizerFor(loadBalancerClass)] }, status: { conditions } };
-    return this.#writer.patchStatus(service, patch, { signal: call.signal });
+    return this.#patch(service, patch);
   }
 
   /** Undefined if the Service has gone, or stopped wanting an address, in the meantime. */
@@ -175,7 +182,7 @@ export class ServiceSync {
     const annotations = annotationsPatch(passed, latest, outcome);
     const patch = outcomePatch(latest, { status: outcome.status, annotations }, verdict);
     if (!patch) return latest;
-    const written = await this.#writer.patchStatus(latest, patch, { signal: this.#context.signal });
+    const written = await this.#patch(latest, patch);
     memory.tried = withAnnotations(passed, annotations);
     return written;
   }
@@ -225,8 +232,7 @@ export class ServiceSync {
     )
       return;
     const conditions = conditionsPatch(latest, verdict);
-    if (conditions)
-      await this.#writer.patchStatus(latest, { status: { conditions } }, { signal: this.#context.signal });
+    if (conditions) await this.#patch(latest, { status: { conditions } });
   }
 
   #latest(service: Service): Service | undefined {
@@ -234,26 +240,36 @@ export class ServiceSync {
     return cached?.metadata.uid === service.metadata.uid ? cached : undefined;
   }
 
-  #call(routine = false): ServiceCall {
-    const { balancedServices: services, latestNodes } = this.#options;
-    return {
-      signal: this.#context.signal,
-      priority: routine ? 'background' : 'urgent',
-      services,
-      latestNodes,
-    };
+  #patch(service: Service, patch: Patch): Promise<Service | undefined> {
+    return this.#writer.patchStatus(service, patch, { signal: this.#context.signal });
   }
 
-  async #timed<T>(operation: 'ensure' | 'update' | 'delete', work: () => Promise<T>): Promise<T> {
-    const { metrics, runtime } = this.#context;
-    const begunAt = runtime.clock.now();
+  async #ask<T>(
+    { metadata: { uid } }: Service,
+    operation: 'ensure' | 'update' | 'delete',
+    routine: boolean,
+    work: (call: ServiceCall) => Promise<T>,
+  ): Promise<T> {
+    const { metrics, runtime, signal } = this.#context;
+    const { balancedServices: services, latestNodes, cloudName } = this.#options;
+    signal.throwIfAborted();
+    const [stop, begunAt] = [new AbortController(), runtime.clock.now()];
+    // A backend may have many requests and waits open for one Service.
+    setMaxListeners(0, stop.signal);
+    this.#calls.set(uid, stop);
     let failed = true;
     try {
-      const result = await work();
+      const result = await work({
+        signal: stop.signal,
+        priority: routine ? 'background' : 'urgent',
+        services,
+        latestNodes,
+      });
       failed = false;
       return result;
     } finally {
-      metrics?.backendCalled(this.#options.cloudName, operation, runtime.clock.now() - begunAt, failed);
+      this.#calls.delete(uid);
+      metrics?.backendCalled(cloudName, operation, runtime.clock.now() - begunAt, failed);
     }
   }
 }
@@ -262,17 +278,4 @@ export class ServiceSync {
 function worthRetrying(error: unknown): unknown {
   if (!(error instanceof FairleadError) || error.retryable) return error;
   return new FairleadError(error.kind, error.message, { retryable: true, cause: error });
-}
-
-function withAnnotations(service: Service, changes: Outcome['annotations']): Service {
-  const merged = Object.entries({ ...service.metadata.annotations, ...changes });
-  const annotations = Object.fromEntries(
-    merged.filter((entry): entry is [string, string] => entry[1] !== null),
-  );
-  return { ...service, metadata: { ...service.metadata, annotations } };
-}
-
-/** All that a pass depends on. A change to anything else starts none. */
-export function inputsOf({ metadata: { uid, deletionTimestamp, annotations = {} }, spec }: Service): string {
-  return JSON.stringify([uid, Boolean(deletionTimestamp), Object.entries(annotations).sort(), spec]);
 }
