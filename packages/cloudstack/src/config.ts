@@ -1,4 +1,4 @@
-import { configError, readConfigFile, readIni, values, type IniSchema } from '@fairlead/core';
+import { configError, readIni, values, type IniSchema } from '@fairlead/core';
 
 export const configSchema = {
   sections: {
@@ -46,8 +46,8 @@ export interface CloudStackConfig {
   region: string | undefined;
 }
 
-export async function loadConfig(file: string): Promise<{ config: CloudStackConfig; warnings: string[] }> {
-  const ini = readIni(await readConfigFile(file), file, configSchema);
+export function parseConfig(text: string, file: string): { config: CloudStackConfig; warnings: string[] } {
+  const ini = readIni(text, file, configSchema);
   const given = ini.sections.Global;
   const required = (name: 'apiUrl' | 'apiKey' | 'secretKey') => {
     const { key } = configSchema.sections.Global.keys[name];

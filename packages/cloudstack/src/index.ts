@@ -1,7 +1,7 @@
-import { configError, createRuntime, watchConfig, type CloudFactory } from '@fairlead/core';
+import { configError, createRuntime, readConfigFile, watchConfig, type CloudFactory } from '@fairlead/core';
 import { Client } from './api/client.ts';
 import { Session } from './api/session.ts';
-import { loadConfig } from './config.ts';
+import { parseConfig } from './config.ts';
 import { createInstances } from './instances.ts';
 import { createLoadBalancer } from './load-balancer/index.ts';
 import { Machines } from './machines.ts';
@@ -20,7 +20,8 @@ export const createCloudStackCloud: CloudFactory = async ({
   ...options
 }) => {
   const runtime = createRuntime(options.runtime);
-  const { config, warnings } = await loadConfig(configFile);
+  const text = await readConfigFile(configFile);
+  const { config, warnings } = parseConfig(text, configFile);
   for (const warning of warnings) runtime.logger.warn({}, warning);
   const session = new Session(await Client.connect(config, { runtime, env, userAgent }), runtime);
   const machines = new Machines(session);
@@ -28,7 +29,7 @@ export const createCloudStackCloud: CloudFactory = async ({
   const closing = new AbortController();
 
   async function reload(): Promise<void> {
-    const { config: next } = await loadConfig(configFile);
+    const { config: next } = parseConfig(await readConfigFile(configFile), configFile);
     // In another project every load balancer and machine would seem to have vanished.
     if (next.projectId !== config.projectId)
       throw configError(configFile, undefined, 'project-id changed, which needs a restart');
@@ -37,7 +38,13 @@ export const createCloudStackCloud: CloudFactory = async ({
     retired.add(old);
     setTimeout(() => void (retired.delete(old) && old.close()), RETIRE_AFTER_MS).unref();
   }
-  const watching = watchConfig({ runtime, signal: closing.signal, files: () => [configFile], reload });
+  const watching = watchConfig({
+    runtime,
+    signal: closing.signal,
+    files: () => [configFile],
+    loaded: new Map([[configFile, text]]),
+    reload,
+  });
 
   return {
     name: 'cloudstack',

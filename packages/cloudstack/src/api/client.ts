@@ -118,7 +118,7 @@ export class Client {
       return parseReply(reply, wrapped(schema));
     } catch (error) {
       // Every command goes to one URL, so the URL alone would not say what failed.
-      if (error instanceof FairleadError && error !== call.signal?.reason)
+      if (error instanceof FairleadError && error.kind !== 'fenced' && error !== call.signal?.reason)
         error.message = `${command}: ${error.message}`;
       throw error;
     }

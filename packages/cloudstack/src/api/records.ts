@@ -106,5 +106,6 @@ export const lists = {
   networks: listing('listNetworks', 'network', network),
   accounts: listing('listAccounts', 'account', quota),
   projects: listing('listProjects', 'project', quota),
+  apis: listing('listApis', 'api', z.object({ name: z.string() })),
   jobs: listing('listAsyncJobs', 'asyncjobs', z.object({ jobid: id, jobstatus: z.number() })),
 };

@@ -37,8 +37,11 @@ export class Applier {
     const run = { owner, pass };
     await this.#series(draft.first, run);
     const refusals = (await allFinished(draft.ports.map((port) => this.#port(port, run)))).flat();
-    if (refusals.length > 0 && (refusals.length === draft.ports.length || outcome?.moves))
-      throw nothingServes(refusals);
+    const noneServes = refusals.length > 0 && refusals.length === draft.ports.length;
+    const allocation = draft.first.find((step) => step.kind === 'allocate');
+    if (noneServes && allocation && !draft.rebuilds)
+      await this.#parts.addresses.leave(owner, allocation.address, pass);
+    if (noneServes || (refusals.length > 0 && outcome?.moves)) throw nothingServes(refusals);
     await this.#series(draft.last, run);
     this.#parts.addresses.forget(owner);
     // A deletion is done when a fresh look finds nothing.

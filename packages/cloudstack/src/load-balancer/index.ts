@@ -5,10 +5,11 @@ import type { Session } from '../api/session.ts';
 import type { Machines } from '../machines.ts';
 import { Addresses } from './addresses.ts';
 import { Applier, statusOf } from './apply.ts';
+import { check, checkEstate } from './checks.ts';
 import { ownershipTerms } from './desired.ts';
 import { Inventory } from './inventory.ts';
 import { plan } from './planner.ts';
-import { check, describe, findHolding, listOwned } from './reports.ts';
+import { describe, findHolding, listOwned } from './reports.ts';
 
 export function createLoadBalancer(session: Session, machines: Machines, cluster: Cluster): LoadBalancer {
   const inventory = new Inventory(session);
@@ -53,6 +54,7 @@ export function createLoadBalancer(session: Session, machines: Machines, cluster
     },
     listOwned: (call = {}) => listOwned(parts, call),
     describeLoadBalancer: (service, call = {}) => describe(parts, service, call),
+    checkEstate: (_, call = {}) => checkEstate(parts, call),
     check: (nodes, call = {}) => check(parts, nodes, call),
   };
 }

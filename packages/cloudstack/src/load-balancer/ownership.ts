@@ -152,8 +152,10 @@ export class Owner {
       (opening) => marksOf(opening).length === 0 && !(SPARES_TAG + opening.id in rule.tags),
     );
     const announced = candidates.filter(({ cidrlist }) => opensTag(cidrlist) in rule.tags);
-    if (announced.length > 0 || rule.state !== 'Active' || onPort.some((opening) => this.hasMarked(opening)))
-      return announced;
+    // A marked rule that announces none relies on somebody else's, so nothing of ours can have been replaced.
+    const hadOne = !this.hasMarked(rule) || Object.keys(rule.tags).some((key) => key.startsWith(OPENS_TAG));
+    const stillHasOne = announced.length > 0 || onPort.some((opening) => this.hasMarked(opening));
+    if (stillHasOne || !hadOne || rule.state !== 'Active') return announced;
     if (candidates.length === 1) return candidates;
     return candidates.filter(({ cidrlist }) => opensTag(cidrlist) === opensTag(this.terms.upstreamRanges));
   }

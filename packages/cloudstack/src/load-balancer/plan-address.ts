@@ -45,7 +45,7 @@ export function checkNotTakenOver({
 }
 
 /** The Service's present address: where it serves, or else one that it owns, or else the one that it published. */
-function currentHolding({ owner, sites, holdings }: Choice): Holding | undefined {
+function currentHolding({ owner, network, sites, holdings }: Choice): Holding | undefined {
   const isPublished = ({ address }: Site) => owner.published.includes(address.ipaddress);
   const rank = ({ site, rules }: Holding) => Number(isPublished(site)) * 2 + Number(rules.length > 0);
   const usable = holdings.filter(
@@ -56,30 +56,30 @@ function currentHolding({ owner, sites, holdings }: Choice): Holding | undefined
   )[0];
   // An address that was lost may since have gone to somebody else.
   const vacant = sites.find(
-    (site) => isPublished(site) && site.rules.length === 0 && marksOf(site.address).length === 0,
+    (site) =>
+      isPublished(site) &&
+      fits(site, network) &&
+      site.rules.length === 0 &&
+      marksOf(site.address).length === 0,
   );
   return best ?? (vacant && owner.holding(vacant));
 }
 
-function checkUsable({ address }: Site, network: Network): void {
-  const { ipaddress, associatednetworkid, vpcid } = address;
-  if (address.isstaticnat)
-    throw new FairleadError('refused', `${ipaddress} is a machine's static NAT address`, {
-      fix: OTHER_ADDRESS,
-    });
-  if (
-    associatednetworkid ? associatednetworkid === network.id : vpcid !== undefined && vpcid === network.vpcid
-  )
-    return;
+function fits({ address }: Site, network: Network): boolean {
+  const { associatednetworkid, vpcid, state, isstaticnat } = address;
+  if (isstaticnat) return false;
+  if (associatednetworkid) return associatednetworkid === network.id;
   // An address joins its network only in the job that follows its allocation.
-  if (address.state === 'Allocating' && !associatednetworkid) return;
-  throw new FairleadError(
-    'refused',
-    `${ipaddress} is not associated with the nodes' network ${network.name}`,
-    {
-      fix: 'Ask for an address of that network.',
-    },
-  );
+  return state === 'Allocating' || (vpcid !== undefined && vpcid === network.vpcid);
+}
+
+function checkUsable(site: Site, network: Network): void {
+  if (fits(site, network)) return;
+  const { ipaddress, isstaticnat } = site.address;
+  const cause = isstaticnat
+    ? "is a machine's static NAT address"
+    : `is not associated with the nodes' network ${network.name}`;
+  throw new FairleadError('refused', `${ipaddress} ${cause}`, { fix: OTHER_ADDRESS });
 }
 
 function checkMayJoin({ address, rules }: Site, { owner, services }: Choice): void {

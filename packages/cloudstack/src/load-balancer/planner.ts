@@ -1,4 +1,4 @@
-import { allFinished, FairleadError, isKind, isPublished, refusal, waitFor, warning } from '@fairlead/core';
+import { allFinished, FairleadError, isKind, isPublished, refusal, waitFor } from '@fairlead/core';
 import type { Call, Cluster, Notice, Pass } from '@fairlead/core';
 import type { Network } from '../api/records.ts';
 import type { Session } from '../api/session.ts';
@@ -196,7 +196,7 @@ export async function plan(parts: Parts, pass: Pass): Promise<CloudDraft> {
   } catch (error) {
     if (!isKind(error, 'timeout')) throw error;
     latest.draft.notices.push(
-      warning(
+      refusal(
         'RouterBehind',
         `The router has not applied everything: ${latest.unsettled}. Check the network's router.`,
       ),

@@ -3,14 +3,33 @@ import { balancingCommands } from './balancing.ts';
 import { filteringCommands } from './filtering.ts';
 import { inventoryCommands } from './inventory.ts';
 import { ApiError, envelope, errorReply, fail, Parameters } from './wire.ts';
-import type { World } from './world.ts';
+import { matches, type Commands, type World } from './world.ts';
 
+const discovery: Commands = {
+  listApis(world, parameters) {
+    const wanted = parameters.text('name');
+    const names = [...commands.keys()].filter((name) => matches(wanted, name) && isGranted(world, name));
+    return names.length > 0
+      ? { count: names.length, api: names.map((name) => ({ name, isasync: !isRead(name) })) }
+      : {};
+  },
+};
 const commands = new Map(
-  Object.entries({ ...addressCommands, ...balancingCommands, ...filteringCommands, ...inventoryCommands }),
+  Object.entries({
+    ...addressCommands,
+    ...balancingCommands,
+    ...filteringCommands,
+    ...inventoryCommands,
+    ...discovery,
+  }),
 );
 const ADMIN_ONLY = ['listManagementServersMetrics'];
 const LONGEST_VALIDITY_MS = 15 * 60_000;
 const BAD_CREDENTIALS = 'unable to verify user credentials and/or request signature';
+
+function isGranted({ behaviour: { role, denied } }: World, command: string): boolean {
+  return !denied.includes(command) && (role === 'admin' || !ADMIN_ONLY.includes(command));
+}
 
 export const isRead = (command: string) => /^(get|list|query|find)/.test(command);
 
@@ -38,13 +57,13 @@ export class Api {
       const command = parameters.text('command') ?? '';
       const run = commands.get(command);
       if (run) name = command;
-      const { enforcePost, role, denied } = this.#world.behaviour;
+      const { enforcePost } = this.#world.behaviour;
       if (enforcePost && request.method !== 'POST' && !isRead(command))
         fail(400, `State changing command ${command} needs to be sent using POST request`);
       this.#authenticate(parameters);
       if (!run) fail(401, BAD_CREDENTIALS);
       this.#throttle();
-      if (denied.includes(command) || (role !== 'admin' && ADMIN_ONLY.includes(command))) {
+      if (!isGranted(this.#world, command)) {
         name = 'error';
         fail(
           432,

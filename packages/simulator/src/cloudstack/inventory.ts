@@ -20,7 +20,11 @@ export function showMachine(world: World, machine: Machine, details = ['all']) {
 function showNetwork(world: World, network: Network) {
   const { name, cidr, vpcid, aclid } = network;
   const router = vpcid ? 'VpcVirtualRouter' : 'VirtualRouter';
-  const service = (kind: string, provider = router) => ({ name: kind, provider: [{ name: provider }] });
+  const service = (kind: string, provider = router) => ({
+    name: kind,
+    // Older servers do not say who provides a service.
+    provider: world.atLeast('4.18') ? [{ name: provider }] : undefined,
+  });
   const capability = [{ name: 'SupportedProtocols', value: 'tcp, udp, tcp-proxy' }];
   return {
     ...world.ownership(network, 'Network'),
