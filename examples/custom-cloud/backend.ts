@@ -30,7 +30,7 @@ const keys = {
 export const createAcmeCloud: CloudFactory = async (options) => {
   const { configFile, cluster } = options;
   const runtime = core.createRuntime(options.runtime);
-  const { login, warnings } = await readConfig(configFile, runtime);
+  const { login, warnings, loaded } = await readConfig(configFile, runtime);
   for (const warning of warnings) runtime.logger.warn({}, warning);
   await prove(new Gateway(login, runtime, options));
 
@@ -41,19 +41,20 @@ export const createAcmeCloud: CloudFactory = async (options) => {
     await prove(new Gateway(changed.login, runtime, options));
     Object.assign(login, changed.login);
   };
-  void core.watchConfig({ runtime, signal: closed.signal, files: () => [configFile], reload });
+  void core.watchConfig({ runtime, signal: closed.signal, files: () => [configFile], loaded, reload });
   const close = () => gateway.close().finally(() => closed.abort());
   return { name: 'acme', loadBalancer: createLoadBalancer(gateway, cluster, runtime), warnings, close };
 };
 
 async function readConfig(file: string, runtime: Runtime) {
-  const { sections, warnings } = core.readIni(await core.readConfigFile(file), file, {
+  const text = await core.readConfigFile(file);
+  const { sections, warnings } = core.readIni(text, file, {
     sections: { Global: { keys } },
   });
   const { url, token } = sections.Global;
   if (!url || !token) throw core.configError(file, undefined, '[Global] needs both url and token');
   runtime.secrets.protect('token', token);
-  return { login: { url, token }, warnings };
+  return { login: { url, token }, warnings, loaded: new Map([[file, text]]) };
 }
 
 const prove = (gateway: Gateway) => gateway.fronts().finally(() => gateway.close());

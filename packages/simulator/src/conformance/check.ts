@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import { explain, isKind, type Service, type ServiceRef } from '@fairlead/core';
+import { isKind, type Service, type ServiceRef } from '@fairlead/core';
 import type { Fault } from '../cloud.ts';
 import type { Backend } from './backend.ts';
 import type { Subject } from './subject.ts';
-import type { Mishap, Saboteur, World } from './world.ts';
+import { complaintIn, type Mishap, type Saboteur, type World } from './world.ts';
 
 /** Declares one test. It gets a world of its own, in which the referee watches every write. */
 export type Check = (name: string, work: (world: World) => unknown) => void;
@@ -27,11 +27,10 @@ export async function deleteAsGc(world: World, subject: Subject, mark = subject.
 
 /** Runs a pass that must fail or carry a refusal, and returns what the Service's owner would read. */
 export async function expectComplaint(world: World, subject: Subject, saboteur?: Saboteur) {
-  const [{ error, outcome } = {}] = await world.pass([subject], saboteur);
-  const refusal = outcome?.notices.find(({ level }) => level === 'refusal');
-  const message = error === undefined ? refusal?.message : explain(error);
+  const [result] = await world.pass([subject], saboteur);
+  const message = complaintIn(result);
   assert.ok(message, `promise 6: ${JSON.stringify(subject.spec)} is not in force, and nobody is told`);
-  return { error, message };
+  return { error: result?.error, message };
 }
 
 /** Like `expectComplaint`, where only an edit can help. */

@@ -6,7 +6,7 @@ import { expectNoMore } from './ledger.ts';
 import { World } from './world.ts';
 
 const LONGEST_RUN = 100;
-const SHRINK_MS = 20_000;
+const SHRINK_MS = 60_000;
 
 interface ModelSettings {
   steps: number;

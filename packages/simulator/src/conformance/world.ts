@@ -21,9 +21,16 @@ const PASSES_TO_CONVERGE = 6;
 export type Mishap = Fault | { type: 'crash'; applied: boolean };
 export type Saboteur = (request: SimulatedRequest) => Mishap | undefined;
 
-export interface Result {
+interface Result {
   outcome?: Outcome | undefined;
   error?: unknown;
+}
+
+/** What the Service's owner is told, if the spec is not in force. */
+export function complaintIn({ error, outcome }: Result = {}): string | undefined {
+  return error === undefined
+    ? outcome?.notices.find(({ level }) => level === 'refusal')?.message
+    : explain(error);
 }
 
 export interface Placement extends Partial<ServiceRef> {
@@ -151,11 +158,8 @@ export class World {
   /** One pass with no fault, after which the traffic must be right. */
   async apply(...subjects: Subject[]): Promise<Result[]> {
     const results = await this.pass(subjects);
-    for (const { error, outcome } of results) {
-      if (error !== undefined) assert.fail(`a pass with no fault failed: ${inspect(error)}`);
-      const refusals = outcome?.notices.filter(({ level }) => level === 'refusal') ?? [];
-      assert.ok(refusals.length === 0, `a good spec was refused: ${refusals[0]?.message}`);
-    }
+    const failed = results.map(complaintIn).find(Boolean);
+    assert.ok(!failed, `a pass with no fault failed: ${failed}`);
     this.expectRest(subjects);
     return results;
   }
@@ -165,9 +169,9 @@ export class World {
     for (let round = 1; ; round++) {
       const { writes } = this.simulator.stats();
       const results = await this.pass(subjects.filter((subject) => this.subjects.has(subject)));
-      const failed = results.find(({ error }) => error !== undefined);
+      const failed = results.map(complaintIn).find(Boolean);
       if (!failed && this.simulator.stats().writes === writes) break;
-      const trouble = failed ? `fails: ${explain(failed.error)}` : `writes: ${this.referee.lastWrite}`;
+      const trouble = failed ? `fails: ${failed}` : `writes: ${this.referee.lastWrite}`;
       assert.ok(round < PASSES_TO_CONVERGE, `promise 4: pass ${round} with no fault still ${trouble}`);
     }
     this.expectRest(subjects);

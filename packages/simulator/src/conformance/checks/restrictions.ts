@@ -83,7 +83,9 @@ function internalServices(check: Check, key: string): void {
     if (!world.has('sourceRanges')) return;
     await world.apply(web.edit({ internal: false, ranges: [OFFICE] }));
     await world.apply(web.edit({ internal: true, ranges: undefined }));
-    await world.apply(web.edit({ ranges: [OFFICE] }));
+    await world.apply(web.edit({ internal: false, ranges: [PARTNER] }));
+    // The new ranges are for the new address alone, while the public one is on its way out.
+    await world.apply(web.edit({ internal: true, ranges: [OFFICE] }));
     await world.apply(web.edit({ ranges: [`${world.referee.insider}/32`] }));
   });
 
