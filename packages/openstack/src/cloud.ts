@@ -1,7 +1,7 @@
 import type { Cloud, CloudOptions, LoadBalancer } from '@fairlead/core';
 import { createInstances } from './compute/instances.ts';
 import { Machines } from './compute/machines.ts';
-import { createRoutes } from './compute/routes.ts';
+import { RouterRoutes } from './compute/routes.ts';
 import { connectOpenStack, type OpenStack } from './connection.ts';
 
 export interface Backend {
@@ -41,6 +41,6 @@ function nodeParts(openstack: OpenStack): Pick<Cloud, 'instances' | 'routes'> {
   const { routerId } = openstack.config.Route;
   return {
     instances: createInstances(openstack, machines),
-    routes: routerId === undefined ? undefined : createRoutes(openstack, machines, routerId),
+    routes: routerId === undefined ? undefined : new RouterRoutes(openstack, machines, routerId),
   };
 }

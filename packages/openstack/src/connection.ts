@@ -1,5 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { createRuntime, FairleadError, parseReply, SharedRead, watchConfig } from '@fairlead/core';
+import {
+  createRuntime,
+  FairleadError,
+  parseReply,
+  readConfigFile,
+  SharedRead,
+  watchConfig,
+} from '@fairlead/core';
 import type { Call, CloudOptions, Environment, HttpReply, Runtime } from '@fairlead/core';
 import * as z from 'zod';
 import type { ServiceName } from './client/catalog.ts';
@@ -13,9 +20,12 @@ import { networkResources } from './resources/network.ts';
 export interface ConnectOptions
   extends ConfigSource, Pick<CloudOptions, 'runtime' | 'env' | 'userAgent'>, Pick<SessionOptions, 'retry'> {}
 
+/** The text of each file that a config depends on; undefined for one that is not there. */
+type Files = Map<string, string | undefined>;
+
 interface Opened extends LoadedConfig {
   session: Session;
-  files: string[];
+  files: Files;
 }
 
 const versionsSchema = z.object({ versions: z.array(z.object({ id: z.string() })) });
@@ -24,12 +34,11 @@ const versionsSchema = z.object({ versions: z.array(z.object({ id: z.string() })
 export async function connectOpenStack(options: ConnectOptions = {}): Promise<OpenStack> {
   const runtime = createRuntime(options.runtime);
   const env = options.env ?? process.env;
-  const open = async (files: string[], onLoad?: (loaded: LoadedConfig) => void): Promise<Opened> => {
-    const loaded = await loadConfig(options, {
-      env,
-      secrets: runtime.secrets,
-      note: (file) => files.push(file),
-    });
+  const open = async (files: Files, onLoad?: (loaded: LoadedConfig) => void): Promise<Opened> => {
+    const note = async (file: string) => {
+      files.set(file, await readConfigFile(file).catch(() => undefined));
+    };
+    const loaded = await loadConfig(options, { env, secrets: runtime.secrets, note });
     onLoad?.(loaded);
     const { userAgent, retry } = options;
     const timeoutMs = loaded.config.Metadata.requestTimeoutMs || undefined;
@@ -40,7 +49,7 @@ export async function connectOpenStack(options: ConnectOptions = {}): Promise<Op
     };
   };
   // Logged before the login, since a warning often explains why it fails.
-  const first = await open([], ({ warnings }) =>
+  const first = await open(new Map(), ({ warnings }) =>
     warnings.forEach((warning) => runtime.logger.warn({}, warning)),
   );
   return new OpenStack(runtime, env, first, open);
@@ -61,16 +70,16 @@ export class OpenStack implements Requester {
   /** The same resources on Neutron's LBaaS v2. */
   readonly lbaas = loadBalancerResources(this, 'lbaas');
 
-  readonly #open: (files: string[]) => Promise<Opened>;
+  readonly #open: (files: Files) => Promise<Opened>;
   readonly #closed = new AbortController();
   readonly #retiring = new Set<Session>();
   readonly #extensions: SharedRead<Set<string>>;
   readonly #octaviaVersion: SharedRead<number>;
   #session: Session;
-  #files: string[];
+  #files: Files;
   #watching: Promise<void> | undefined;
 
-  constructor(runtime: Runtime, env: Environment, first: Opened, open: (files: string[]) => Promise<Opened>) {
+  constructor(runtime: Runtime, env: Environment, first: Opened, open: (files: Files) => Promise<Opened>) {
     this.runtime = runtime;
     this.env = env;
     this.config = first.config;
@@ -113,10 +122,8 @@ export class OpenStack implements Requester {
 
   /** Reads the files again. The new login replaces the old only if it works, for the same project and region. */
   async reload(): Promise<void> {
-    const files: string[] = [];
-    const next = await this.#open(files).finally(
-      () => (this.#files = [...new Set([...this.#files, ...files])]),
-    );
+    const files: Files = new Map();
+    const next = await this.#open(files).finally(() => (this.#files = new Map([...this.#files, ...files])));
     try {
       this.#closed.signal.throwIfAborted();
       this.#checkSamePlace(next);
@@ -147,7 +154,8 @@ export class OpenStack implements Requester {
     this.#watching ??= watchConfig({
       runtime,
       signal,
-      files: () => this.#files,
+      files: () => [...this.#files.keys()],
+      loaded: new Map([...this.#files].filter((file): file is [string, string] => file[1] !== undefined)),
       reload: () => this.reload(),
     });
   }

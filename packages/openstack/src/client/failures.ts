@@ -60,7 +60,7 @@ const readOctavia: FailureReader = (body, reply) => {
 
 const readNova: FailureReader = (body, { status }) => {
   const [code, error] = Object.entries(novaError.safeParse(body).data ?? {})[0] ?? [];
-  if (!error || code === 'error') return undefined;
+  if (!error || code === 'error' || (status === 404 && code !== 'itemNotFound')) return undefined;
   const overQuota = (status === 403 || status === 413) && /quota|exceeded|exceeds/i.test(error.message);
   return { ...(overQuota && QUOTA), message: error.message, code };
 };

@@ -27,14 +27,14 @@ const keyOf = ({ destination, nexthop }: RouterRoute) =>
 /** One router's routes. Changes that arrive together go in one request. */
 export class RouteTable {
   readonly #openstack: OpenStack;
-  readonly #id: string;
+  readonly routerId: string;
   readonly #changes: Batcher<Change, undefined>;
   readonly #state: SharedRead<{ routes: RouterRoute[]; networkIds: Set<string> }>;
 
   constructor(openstack: OpenStack, routerId: string) {
     const { clock } = openstack.runtime;
     this.#openstack = openstack;
-    this.#id = routerId;
+    this.routerId = routerId;
     this.#changes = new Batcher({
       clock,
       gatherMs: GATHER_MS,
@@ -55,12 +55,12 @@ export class RouteTable {
   async #read(call: Call) {
     const { routers, ports } = this.#openstack.network;
     const [router, interfaces, extensions] = await Promise.all([
-      routers.find(this.#id, call),
-      ports.select('network_id').all({ device_id: this.#id }, call),
+      routers.find(this.routerId, call),
+      ports.select('network_id').all({ device_id: this.routerId }, call),
       this.#openstack.networkExtensions(call),
     ]);
     if (!router) {
-      throw new FairleadError('config', `router ${this.#id} does not exist`, {
+      throw new FairleadError('config', `router ${this.routerId} does not exist`, {
         fix: 'Correct router-id in [Route].',
       });
     }
@@ -101,7 +101,7 @@ export class RouteTable {
         if (routes.length > 0)
           await routers.send(
             'PUT',
-            path`/${this.#id}/${action}`,
+            path`/${this.routerId}/${action}`,
             'update',
             { json: { router: { routes } } },
             call,
@@ -113,6 +113,6 @@ export class RouteTable {
     const edit = ({ routes }: Router) => ({
       routes: [...routes.filter((route) => !touched.has(keyOf(route))), ...added],
     });
-    await editWithRevision(routers, await routers.get(this.#id, call), edit, call);
+    await editWithRevision(routers, await routers.get(this.routerId, call), edit, call);
   }
 }

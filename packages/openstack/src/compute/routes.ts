@@ -1,4 +1,6 @@
 import {
+  allFinished,
+  Batcher,
   canonicalCidr,
   canonicalIp,
   cidrContains,
@@ -7,65 +9,139 @@ import {
   isCidr,
   isIp,
   isKind,
-  KeyedLock,
   printable,
-  unlessMissing,
 } from '@fairlead/core';
 import type { Call, Node, Route, Routes } from '@fairlead/core';
-import { editWithRevision } from '../client/revision.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Port } from '../resources/network.ts';
+import { AddressPairs, admits } from './address-pairs.ts';
 import type { Machines } from './machines.ts';
-import { RouteTable } from './router.ts';
+import { RouteTable, type RouterRoute } from './router.ts';
 
-type Pairs = Port['allowed_address_pairs'];
+/** This many addresses fit one URL. */
+const MOST_DELETIONS = 80;
 
-const internalIps = ({ status }: Node) =>
-  (status?.addresses ?? [])
-    .filter(({ type, address }) => type === 'InternalIP' && isIp(address))
-    .map(({ address }) => canonicalIp(address));
-const holds = (port: Port, address: string) =>
-  port.fixed_ips.some(({ ip_address }) => canonicalIp(ip_address) === address);
-const isPairFor = (range: string) => (pair: Pairs[number]) =>
-  isCidr(pair.ip_address) && canonicalCidr(pair.ip_address) === range;
-const admits = (port: Port, range: string) =>
-  !port.port_security_enabled || port.allowed_address_pairs.some(isPairFor(range));
+function internalIps({ status }: Node): string[] {
+  const internal = (status?.addresses ?? []).filter(
+    ({ type, address }) => type === 'InternalIP' && isIp(address),
+  );
+  return internal.map(({ address }) => canonicalIp(address));
+}
 
-/** A route is two things: an entry on the router, and an address pair that lets the pods' packets through the port. */
-export function createRoutes(openstack: OpenStack, machines: Machines, routerId: string): Routes {
-  const table = new RouteTable(openstack, routerId);
-  const { ports } = openstack.network;
-  const lock = new KeyedLock();
-  const hasPairs = async (call?: Call) =>
-    (await openstack.networkExtensions(call)).has('allowed-address-pairs');
+function holds(port: Port, address: string): boolean {
+  return port.fixed_ips.some(({ ip_address }) => canonicalIp(ip_address) === address);
+}
 
-  async function routedPorts(node: Node, networkIds: Set<string>, call?: Call): Promise<Port[]> {
-    const { attached, trunked } = await machines.portsOf(node, call);
+/** A route is two things: an entry on the router, and an address pair on the node's port. */
+export class RouterRoutes implements Routes {
+  readonly #openstack: OpenStack;
+  readonly #machines: Machines;
+  readonly #table: RouteTable;
+  readonly #pairs: AddressPairs;
+  readonly #deletions: Batcher<RouterRoute, undefined>;
+
+  constructor(openstack: OpenStack, machines: Machines, routerId: string) {
+    this.#openstack = openstack;
+    this.#machines = machines;
+    this.#table = new RouteTable(openstack, routerId);
+    this.#pairs = new AddressPairs(openstack);
+    const { clock } = openstack.runtime;
+    this.#deletions = new Batcher({
+      clock,
+      maxSize: MOST_DELETIONS,
+      run: (routes, call) => this.#delete(routes, call),
+    });
+  }
+
+  async listRoutes(nodes: readonly Node[], call?: Call): Promise<Route[]> {
+    const { routes, networkIds } = await this.#table.read(call);
+    const owners = new Map(
+      nodes.flatMap((node) => internalIps(node).map((address) => [address, node] as const)),
+    );
+    const listed = routes.map(async ({ destination, nexthop }) => {
+      const node = owners.get(canonicalIp(nexthop));
+      const route = {
+        destination: canonicalCidr(destination),
+        nextHop: canonicalIp(nexthop),
+        nodeName: node?.metadata.name,
+      };
+      return node && (await this.#isHalfMade(route, node, networkIds, call)) ? [] : [route];
+    });
+    return (await Promise.all(listed)).flat();
+  }
+
+  async createRoute(node: Node, range: string, call?: Call): Promise<void> {
+    const destination = canonicalCidr(range);
+    const family = familyOf(destination);
+    const ports = await this.#routedPorts(node, (await this.#table.read(call)).networkIds, call);
+    const nexthop = internalIps(node).find(
+      (ip) => familyOf(ip) === family && ports.some((port) => holds(port, ip)),
+    );
+    const port = nexthop && ports.find((candidate) => holds(candidate, nexthop));
+    if (!port) {
+      const cause = `node ${printable(node.metadata.name)} has no ${family} InternalIP on a network of router ${this.#table.routerId}`;
+      throw new FairleadError('refused', cause, {
+        retryable: true,
+        fix: "Connect the node's subnet to the router.",
+      });
+    }
+    await this.#table.set({ destination, nexthop }, true, call);
+    try {
+      await this.#pairs.add(port, destination, call);
+    } catch (error) {
+      // If this fails too, the route counts as half made, and is made again.
+      await this.#table.set({ destination, nexthop }, false, call).catch(() => {});
+      throw error;
+    }
+  }
+
+  async deleteRoute({ destination, nextHop }: Route, call?: Call): Promise<void> {
+    await this.#deletions.submit(
+      { destination: canonicalCidr(destination), nexthop: canonicalIp(nextHop) },
+      call,
+    );
+  }
+
+  async #delete(routes: RouterRoute[], call: Call): Promise<(Error | undefined)[]> {
+    // The Node may be gone. An address is unique among the networks of one router.
+    const { networkIds } = await this.#table.read(call);
+    const query = { fixed_ips: routes.map(({ nexthop }) => `ip_address=${nexthop}`) };
+    const ports = await this.#openstack.network.ports.all(
+      { network_id: [...networkIds] },
+      { ...call, query },
+    );
+    const outcome = (work: Promise<unknown>) =>
+      work.then(() => undefined).catch((error: unknown) => error as Error);
+    // The pairs go first, since only the route leads to them.
+    const unpair = ({ destination, nexthop }: RouterRoute) =>
+      allFinished(
+        ports
+          .filter((port) => holds(port, nexthop))
+          .map((port) => this.#pairs.remove(port, destination, call)),
+      );
+    const failures = await Promise.all(routes.map((route) => outcome(unpair(route))));
+    return Promise.all(
+      routes.map(async (route, at) => failures[at] ?? outcome(this.#table.set(route, false, call))),
+    );
+  }
+
+  async #routedPorts(node: Node, networkIds: Set<string>, call?: Call): Promise<Port[]> {
+    const { attached, trunked } = await this.#machines.portsOf(node, call);
     return [...attached, ...trunked].filter(({ network_id }) => networkIds.has(network_id));
   }
 
-  function editPairs(port: Port, edit: (current: Port) => Pairs | undefined, call?: Call): Promise<void> {
-    const changes = (current: Port) => {
-      const pairs = edit(current);
-      return pairs && { allowed_address_pairs: pairs };
-    };
-    // Where Neutron has no revisions, only a fresh read under the lock keeps two ranges from losing one.
-    const fresh = async () => (port.revision_number === undefined ? ports.get(port.id, call) : port);
-    return lock.run(port.id, async () => editWithRevision(ports, await fresh(), changes, call), call?.signal);
-  }
-
-  async function isHalfMade(
+  async #isHalfMade(
     { destination, nextHop }: Route,
     node: Node,
     networkIds: Set<string>,
     call?: Call,
-  ) {
+  ): Promise<boolean> {
     // A range that is not the node's own must stay in the list, to be deleted.
     const ranges = node.spec?.podCIDRs ?? [node.spec?.podCIDR ?? destination];
-    if (!ranges.some((range) => isCidr(range) && cidrContains(range, destination)) || !(await hasPairs(call)))
-      return false;
+    const isOwn = ranges.some((range) => isCidr(range) && cidrContains(range, destination));
+    if (!isOwn || !(await this.#pairs.available(call))) return false;
     try {
-      return (await routedPorts(node, networkIds, call)).some(
+      return (await this.#routedPorts(node, networkIds, call)).some(
         (port) => holds(port, nextHop) && !admits(port, destination),
       );
     } catch (error) {
@@ -74,71 +150,4 @@ export function createRoutes(openstack: OpenStack, machines: Machines, routerId:
       throw error;
     }
   }
-
-  return {
-    async listRoutes(nodes, call) {
-      const { routes, networkIds } = await table.read(call);
-      const owners = new Map(
-        nodes.flatMap((node) => internalIps(node).map((address) => [address, node] as const)),
-      );
-      const listed = routes.map(async ({ destination, nexthop }) => {
-        const node = owners.get(canonicalIp(nexthop));
-        const route = {
-          destination: canonicalCidr(destination),
-          nextHop: canonicalIp(nexthop),
-          nodeName: node?.metadata.name,
-        };
-        return node && (await isHalfMade(route, node, networkIds, call)) ? [] : [route];
-      });
-      return (await Promise.all(listed)).flat();
-    },
-
-    async createRoute(node, range, call) {
-      const destination = canonicalCidr(range);
-      const candidates = await routedPorts(node, (await table.read(call)).networkIds, call);
-      const { port, nexthop } = chooseHop(node, destination, candidates, routerId);
-      await table.set({ destination, nexthop }, true, call);
-      if (!(await hasPairs(call))) return;
-      const withPair = (current: Port) =>
-        admits(current, destination)
-          ? undefined
-          : [...current.allowed_address_pairs, { ip_address: destination }];
-      await editPairs(port, withPair, call).catch(async (error: unknown) => {
-        // If this fails too, the route counts as half made, and is made again.
-        await table.set({ destination, nexthop }, false, call).catch(() => {});
-        throw error;
-      });
-    },
-
-    async deleteRoute(route, call) {
-      const [destination, nexthop] = [canonicalCidr(route.destination), canonicalIp(route.nextHop)];
-      const { networkIds } = await table.read(call);
-      // The Node may be gone. An address is unique among the networks of one router.
-      const found = await ports.all(
-        { network_id: [...networkIds] },
-        { ...call, query: { fixed_ips: `ip_address=${nexthop}` } },
-      );
-      const withoutPair = ({ allowed_address_pairs: pairs }: Port) =>
-        pairs.some(isPairFor(destination))
-          ? pairs.filter((pair) => !isPairFor(destination)(pair))
-          : undefined;
-      // The pair goes first, since only the route leads to it.
-      for (const port of found)
-        if (holds(port, nexthop)) await unlessMissing(editPairs(port, withoutPair, call));
-      await table.set({ destination, nexthop }, false, call);
-    },
-  };
-}
-
-function chooseHop(node: Node, destination: string, candidates: Port[], routerId: string) {
-  const family = familyOf(destination);
-  for (const nexthop of internalIps(node).filter((address) => familyOf(address) === family)) {
-    const port = candidates.find((candidate) => holds(candidate, nexthop));
-    if (port) return { port, nexthop };
-  }
-  const cause = `node ${printable(node.metadata.name)} has no ${family} InternalIP on a network of router ${routerId}`;
-  throw new FairleadError('refused', cause, {
-    retryable: true,
-    fix: "Connect the node's subnet to the router.",
-  });
 }

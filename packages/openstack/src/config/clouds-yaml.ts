@@ -19,7 +19,7 @@ const mapAt = (map: YamlMap, key: string): YamlMap =>
 export async function readCloudEntry(
   settings: GlobalSettings,
   env: Environment,
-  note: (file: string) => void,
+  note: (file: string) => Promise<void>,
 ): Promise<CloudEntry> {
   const folders = ['.', ...(env.HOME ? [join(env.HOME, '.config/openstack')] : []), '/etc/openstack'];
   const search = (name: string, places: string[]) =>
@@ -33,21 +33,21 @@ export async function readCloudEntry(
       'Set clouds-file in [Global].',
     );
   const read = async (found: string | undefined) => {
-    if (found) note(found);
+    if (found) await note(found);
     return found ? readYaml(found) : {};
   };
-  const beside = (name: string) => {
-    note(join(dirname(file), `${name}.yaml`));
+  const beside = async (name: string) => {
+    await note(join(dirname(file), `${name}.yaml`));
     return search(name, [dirname(file), ...folders]);
   };
 
   const clouds = mapAt(await read(file), 'clouds');
   const name = chooseEntry(Object.keys(clouds), settings.cloud ?? env.OS_CLOUD, file);
-  const secure = await read(env.OS_CLIENT_SECURE_FILE || beside('secure'));
+  const secure = await read(env.OS_CLIENT_SECURE_FILE || (await beside('secure')));
   let entry = overlay(mapAt(clouds, name), mapAt(mapAt(secure, 'clouds'), name));
   const profile = entry.profile ?? entry.cloud;
   if (typeof profile === 'string') {
-    const known = await read(beside('clouds-public'));
+    const known = await read(await beside('clouds-public'));
     entry = overlay(mapAt({ ...mapAt(known, 'clouds'), ...mapAt(known, 'public-clouds') }, profile), entry);
     if (!mapAt(entry, 'auth').auth_url && !settings.authUrl) {
       const cause = `no clouds-public.yaml gives an auth_url for the profile "${printable(profile, 80)}"`;

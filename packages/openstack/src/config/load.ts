@@ -30,20 +30,21 @@ export interface LoadedConfig {
 interface Context {
   env: Environment;
   secrets: Secrets;
-  /** Hears of each file that the config depends on, even if loading then fails. */
-  note: (file: string) => void;
+  /** Hears of each file that the config depends on, just before it is read. */
+  note: (file: string) => Promise<void>;
 }
 
 export async function loadConfig(
   { configFile: file = '', credentials = {} }: ConfigSource,
   context: Context,
 ): Promise<LoadedConfig> {
-  if (file) context.note(file);
+  if (file) await context.note(file);
   const { sections, warnings, lineOf } = readIni(file && (await readConfigFile(file)), file, cloudConfSchema);
   const { Global, ...others } = sections;
   const { settings, sources } = await resolveGlobal(fillFrom(credentials, Global), context, warnings);
   for (const field of SECRET_FIELDS) context.secrets.protect(`openstack ${field}`, settings[field]);
-  for (const used of [settings.caFile, settings.certFile, settings.keyFile]) if (used) context.note(used);
+  for (const used of [settings.caFile, settings.certFile, settings.keyFile])
+    if (used) await context.note(used);
 
   const warn = (section: 'Global' | 'Networking', key: string, text: string) =>
     warnings.push(`${file}:${lineOf(section, key)}: ${key}: ${text}`);

@@ -44,6 +44,9 @@ export async function readYaml(file: string): Promise<YamlMap> {
       if (!target || parents.includes(target))
         throw fail(alias.range?.[0] ?? 0, 'this alias has no anchor before it', quoteIt);
     },
+    Scalar(_, { anchor, value, range }) {
+      if (anchor && value === null) throw fail(range?.[0] ?? 0, 'this value is only an anchor', quoteIt);
+    },
     Map(_, { items, range }) {
       const seen = new Set<unknown>();
       for (const { key } of items) {
