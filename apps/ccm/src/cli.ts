@@ -1,4 +1,4 @@
-import { explain, FairleadError, printable, Secrets } from '@fairlead/core';
+import { explain, FairleadError, printable, Secrets, type Environment } from '@fairlead/core';
 import manifest from '../package.json' with { type: 'json' };
 import type { Command } from './command.ts';
 import { helpText } from './flags/help.ts';
@@ -38,14 +38,14 @@ async function chooseCommand(argv: string[]): Promise<{ command: Command; rest: 
 }
 
 /** Resolves with the exit code. */
-export async function runCli(argv: string[], signal: AbortSignal): Promise<number> {
+export async function runCli(argv: string[], env: Environment, signal: AbortSignal): Promise<number> {
   const secrets = new Secrets();
   try {
     const { command, rest, isRoot } = await chooseCommand(argv);
     const { flags, argument, asks } = parseFlags(rest, command);
     if (asks === 'help') say([helpText(command, isRoot ? commands : undefined)]);
     else if (asks === 'version') say([`fairlead ${manifest.version}`]);
-    else return await command.run({ flags, argument, signal, secrets });
+    else return await command.run({ flags, argument, env, signal, secrets });
     return 0;
   } catch (error) {
     say([`fairlead: ${printable(secrets.redact(explain(error)))}`], process.stderr);

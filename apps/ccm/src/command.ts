@@ -1,10 +1,11 @@
-import type { Secrets, SettingValues } from '@fairlead/core';
+import type { Environment, Secrets, SettingValues } from '@fairlead/core';
 import type { Flags } from './flags/parse.ts';
 
 export interface Invocation<F extends Flags> {
   flags: SettingValues<F>;
   /** The one positional argument, for a command that takes it. */
   argument: string | undefined;
+  env: Environment;
   /** Aborts on SIGTERM and on Ctrl-C. */
   signal: AbortSignal;
   secrets: Secrets;

@@ -23,7 +23,7 @@ for (const stream of streams) {
 }
 
 void import('./cli.ts').then(async ({ runCli }) => {
-  const code = await runCli(process.argv.slice(2), stop.signal);
+  const code = await runCli(process.argv.slice(2), process.env, stop.signal);
   await Promise.allSettled(streams.map((stream) => promisify(stream.write.bind(stream))('')));
   process.exit(code);
 });

@@ -1,24 +1,22 @@
 import { selectControllers, type ControllerOptions } from '@fairlead/controller';
-import type { Cloud, CloudOptions, SettingValues } from '@fairlead/core';
+import type { Cloud, CloudOptions, Environment, SettingValues } from '@fairlead/core';
 import manifest from '../package.json' with { type: 'json' };
 import type { controllerFlags } from './flags/controller.ts';
 import { blame, flagError } from './flags/parse.ts';
 import { servingFlags } from './flags/serving.ts';
 import { providerName, providers } from './providers/index.ts';
 
-export type ControllerFlags = SettingValues<typeof controllerFlags>;
-export type OpenCloud = (context: Pick<CloudOptions, 'cluster' | 'runtime'>) => Promise<Cloud>;
+type ControllerFlags = SettingValues<typeof controllerFlags>;
+type OpenCloud = (context: Pick<CloudOptions, 'cluster' | 'runtime'>) => Promise<Cloud>;
 
 const USER_AGENT = `fairlead/${manifest.version}`;
 /** Azure's upstream has this controller, and its manifests name it. */
 const NODE_IPAM = /^-?node-ipam(-controller)?$/;
 
-export function cloudOpener({
-  provider,
-  cloudConfig,
-  cloudConfigSecretName,
-  userAgent = [],
-}: ControllerFlags): OpenCloud {
+export function cloudOpener(
+  { provider, cloudConfig, cloudConfigSecretName, userAgent = [] }: ControllerFlags,
+  env: Environment,
+): OpenCloud {
   if (!provider) {
     throw flagError('--cloud-provider is required', `Give one of ${providerName.name}, or see --help.`);
   }
@@ -29,6 +27,7 @@ export function cloudOpener({
   return async (context) =>
     (await providers[provider]())({
       ...context,
+      env,
       configFile: cloudConfig,
       userAgent: [...userAgent, USER_AGENT].join(' '),
     });
@@ -53,11 +52,11 @@ function servingOptions(flags: ControllerFlags) {
 }
 
 /** The flags, in the terms of the controller library. */
-export function controllerOptions(flags: ControllerFlags) {
+export function controllerOptions(flags: ControllerFlags, env: Environment) {
   const { kubeconfig, master, kubeApiQps: qps, kubeApiBurst: burst } = flags;
   return {
     version: manifest.version,
-    kubernetes: { kubeconfig, master, qps, burst, userAgent: USER_AGENT },
+    kubernetes: { kubeconfig, master, env, qps, burst, userAgent: USER_AGENT },
     cluster: { name: flags.clusterName, id: flags.clusterId, adoptFrom: flags.adoptFrom },
     controllers: chooseControllers(flags),
     loadBalancerClass: flags.loadBalancerClass,

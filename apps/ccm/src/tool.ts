@@ -48,10 +48,10 @@ export class Tool {
   #mayWrite = false;
 
   constructor(invocation: Invocation<ToolFlags>) {
-    const { flags, secrets } = invocation;
+    const { flags, env, secrets } = invocation;
     this.#invocation = invocation;
-    this.#openCloud = cloudOpener(flags);
-    this.options = controllerOptions(flags);
+    this.#openCloud = cloudOpener(flags, env);
+    this.options = controllerOptions(flags, env);
     this.#runtime =
       flags.verbosity > 0
         ? loggingRuntime({ format: flags.loggingFormat, verbosity: flags.verbosity, secrets })
@@ -60,8 +60,8 @@ export class Tool {
 
   /** For work that can do without a cluster, and so does not go looking for one. */
   get namesCluster(): boolean {
-    const { kubeconfig, master } = this.options.kubernetes;
-    return Boolean(kubeconfig ?? master ?? process.env.KUBECONFIG);
+    const { kubeconfig, master, env } = this.options.kubernetes;
+    return Boolean(kubeconfig ?? master ?? env.KUBECONFIG);
   }
 
   allowCloudWrites(): void {

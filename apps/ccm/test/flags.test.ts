@@ -5,7 +5,7 @@ import { controllerOptions } from '../src/options.ts';
 import { fairlead } from './support.ts';
 
 const flagsOf = (line: string): any => parseFlags(line.split(' '), { flags: controllerFlags }).flags;
-const optionsOf = (line: string) => controllerOptions(flagsOf(line));
+const optionsOf = (line: string) => controllerOptions(flagsOf(line), {});
 
 describe("Go's forms", () => {
   test.each([

@@ -64,6 +64,25 @@ test('a load balancer with a live guest is spared', async () => {
   expect((await run('gc', '-o', 'json')).json().orphans).toEqual([]);
 });
 
+test('a shared load balancer goes once its owner and its guest are both gone', async () => {
+  const { cloud, k8s, run, serve, abandon } = await world();
+  const empty = cloud.stats().resources;
+  await serve(manifest('owner'));
+  await serve(manifest('guest', { ports: [{ port: 81 }] }, k8s.getService('owner').metadata.annotations));
+  abandon('owner');
+  abandon('guest');
+  expect([(await run('gc', '--delete', '--yes')).code, cloud.stats().resources]).toEqual([0, empty]);
+});
+
+test.each(SIMULATOR_NAMES)('on %s, a Service that was made again keeps serving', async (name) => {
+  const { run, serve, abandon, reach } = await world(name);
+  await serve(manifest('web'));
+  abandon('web');
+  const [address] = await serve(manifest('web'));
+  expect([(await run('gc', '--delete', '--yes')).code, reach(address).length]).toEqual([0, 3]);
+  expect((await run('gc', '-o', 'json')).json()).toMatchObject({ orphans: [], spared: [] });
+});
+
 test('a kept address outlives gc', async () => {
   const { cloud, run, serve, abandon } = await world();
   const [address] = await serve(

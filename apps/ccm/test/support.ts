@@ -11,7 +11,7 @@ import { providers } from '../src/providers/index.ts';
 import { simulators } from '../src/simulators.ts';
 
 /** Runs a command line in this process, which costs a tenth of starting the program. One at a time. */
-export async function fairlead(args: string[], { stdin = '', signal = new AbortController().signal } = {}) {
+export async function fairlead(args: string[], { stdin = '', env = {} } = {}) {
   const printed = { stdout: '', stderr: '' };
   const spies = [
     vi.spyOn(process, 'stdin', 'get').mockReturnValue(Readable.from([stdin]) as any),
@@ -19,9 +19,13 @@ export async function fairlead(args: string[], { stdin = '', signal = new AbortC
       vi.spyOn(process[stream], 'write').mockImplementation((text) => Boolean((printed[stream] += text))),
     ),
   ];
-  vi.stubEnv('KUBECONFIG', undefined);
+
   try {
-    return { code: await runCli(args, signal), ...printed, json: () => JSON.parse(printed.stdout) };
+    return {
+      code: await runCli(args, env, new AbortController().signal),
+      ...printed,
+      json: () => JSON.parse(printed.stdout),
+    };
   } finally {
     for (const spy of spies) spy.mockRestore();
   }
@@ -46,8 +50,8 @@ export const manifest = (name: string, spec = {}, annotations = {}) => ({
 export async function world(name: keyof typeof simulators = 'octavia') {
   const cloud = await simulators[name]({});
   const k8s = await simulateKubernetes({ nodes: cloud.nodes() });
-  onTestFinished(() => Promise.all([cloud.close(), k8s.close()]).then(() => void vi.unstubAllEnvs()));
-  for (const [key, value] of Object.entries(cloud.env)) vi.stubEnv(key, value);
+  onTestFinished(() => Promise.all([cloud.close(), k8s.close()]).then(() => {}));
+
   const { write } = await scratch();
   const cloudFlags = [
     `--cloud-provider=${cloud.provider}`,
@@ -60,7 +64,7 @@ export async function world(name: keyof typeof simulators = 'octavia') {
     write,
     cloudFlags,
     flags,
-    run: (command: string, ...args: string[]) => fairlead([command, ...flags, ...args]),
+    run: (command: string, ...args: string[]) => fairlead([command, ...flags, ...args], { env: cloud.env }),
 
     /** Runs a controller until the Services have their addresses. */
     async serve(...manifests: ReturnType<typeof manifest>[]): Promise<string[]> {
@@ -76,7 +80,10 @@ export async function world(name: keyof typeof simulators = 'octavia') {
         leaderElection: false,
         signal: stop.signal,
       });
-      const addresses = await Promise.all(manifests.map(({ metadata }) => k8s.addressOf(metadata.name)));
+      const addresses = await Promise.race([
+        Promise.all(manifests.map(({ metadata }) => k8s.addressOf(metadata.name))),
+        running.then(() => []),
+      ]);
       stop.abort();
       await running;
       return addresses;

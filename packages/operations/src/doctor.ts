@@ -158,13 +158,16 @@ async function checkClusterName(
 ): Promise<Finding[]> {
   const check = 'cluster name';
   if (cluster.name !== DEFAULT_CLUSTER_NAME) return [ok(check, `"${cluster.name}" is not the default`)];
-  const resources = await loadBalancer.listOwned({ ...call, allClusters: true });
+  const [own, everything] = await Promise.all([
+    loadBalancer.listOwned(call),
+    loadBalancer.listOwned({ ...call, allClusters: true }),
+  ]);
   const uids = new Set(services.map(({ metadata }) => metadata.uid));
-  const strangers = resources
+  const strangers = everything
     .flatMap(({ marks }) => marks)
     .filter(({ uid, clusterId }) => clusterId !== cluster.id && !uids.has(uid));
   const others = [...new Set(strangers.map(({ clusterId }) => clusterId))];
-  const lookAlikes = resources.filter(({ standing }) => standing === 'suspect').length;
+  const lookAlikes = own.filter(({ standing }) => standing === 'suspect').length;
   if (others.length + lookAlikes === 0)
     return [ok(check, `"${cluster.name}" is the default, and no other cluster shows here`)];
 

@@ -1,7 +1,8 @@
 import { findClusterId, listServices, type KubernetesClient } from '@fairlead/controller';
-import { explain, FairleadError, publishedAddresses, serviceKey } from '@fairlead/core';
-import type { Call, LoadBalancer, Mark, OwnedResource, Service } from '@fairlead/core';
-import { keyOf, together, toProblem, type Problem, type Survey } from './survey.ts';
+import { explain, FairleadError, serviceKey } from '@fairlead/core';
+import type { Call, LoadBalancer, Service } from '@fairlead/core';
+import { sortOut, type Orphan, type Sorted } from './orphans.ts';
+import { together, toProblem, type Problem, type Survey } from './survey.ts';
 
 export interface GarbageOptions extends Pick<Survey, 'signal' | 'onProgress'> {
   /** Opened for `clusterId` and without `adoptFrom`, which would let a deletion reach other clusters' resources. */
@@ -13,23 +14,8 @@ export interface GarbageOptions extends Pick<Survey, 'signal' | 'onProgress'> {
   all?: boolean | undefined;
 }
 
-/** What is left in the cloud of one Service that is gone. */
-export interface Orphan {
-  /** `namespace/name`. */
-  service: string;
-  mark: Mark;
-  /** One that is `shared` serves others too. It stays, and loses only this Service's parts. */
-  resources: (OwnedResource & { shared: boolean })[];
-}
-
-export interface Garbage {
+export interface Garbage extends Sorted {
   clusterId: string;
-  /** What `deleteGarbage` removes. */
-  orphans: Orphan[];
-  /** Marked by this cluster, and not safe to remove. */
-  spared: (Orphan & { reason: string })[];
-  kept: OwnedResource[];
-  suspects: OwnedResource[];
   /** Why nothing may be deleted. */
   refusal?: Problem | undefined;
   /** With `all`: why the Services could not be listed. */
@@ -50,54 +36,29 @@ export async function findGarbage(options: GarbageOptions): Promise<Garbage> {
 }
 
 async function look(options: GarbageOptions): Promise<{ garbage: Garbage; services: Service[] }> {
-  const { loadBalancer, clusterId, signal, all } = options;
+  const { loadBalancer, clusterId, signal, all = false } = options;
   const before = await readServices(options);
-  const resources = await loadBalancer.listOwned({
-    signal,
-    allClusters: true,
-    services: () => before.services,
-  });
+  const call = { signal, services: () => before.services };
+  const [resources, everything] = await Promise.all([
+    loadBalancer.listOwned(call),
+    loadBalancer.listOwned({ ...call, allClusters: true }),
+  ]);
   // A Service exists before its mark does, so only a list from after the marks can show that one is gone.
   const after = before.unlisted ? before : await readServices(options);
   const services = after.unlisted ? before.services : after.services;
 
-  const live = new Set(services.map(({ metadata }) => metadata.uid));
-  const ours = resources.flatMap((resource) =>
-    resource.marks.filter((mark) => mark.clusterId === clusterId).map((mark) => ({ mark, resource })),
+  const marks = everything.flatMap((resource) => resource.marks);
+  const sorted = sortOut({ clusterId, services, resources, marks }, all);
+  const marked = new Set<string | undefined>(
+    marks.filter((mark) => mark.clusterId === clusterId).map(({ uid }) => uid),
   );
-  const byService = Map.groupBy(
-    ours.filter(({ resource }) => resource.standing === 'owned'),
-    ({ mark }) => mark.uid,
-  );
-  const judge = judgeAgainst(services, resources, clusterId);
-  const judged = [...byService.values()]
-    .flatMap((entries) => {
-      const mark = entries[0]?.mark;
-      return mark && (all || !live.has(mark.uid))
-        ? [
-            judge(
-              mark,
-              entries.map(({ resource }) => resource),
-            ),
-          ]
-        : [];
-    })
-    .sort((a, b) => a.service.localeCompare(b.service, 'en', { numeric: true }));
-
-  const confirmed = all || ours.some(({ mark }) => live.has(mark.uid)) || (await isOwnId(options));
-  const isLeftBehind = ({ marks }: OwnedResource) =>
-    marks.every(({ uid }) => !live.has(uid)) &&
-    (marks.length === 0 || marks.some((mark) => mark.clusterId === clusterId));
-  const garbage: Garbage = {
-    clusterId,
-    orphans: judged.flatMap(({ reason, ...orphan }) => (reason === undefined ? [orphan] : [])),
-    spared: judged.flatMap(({ reason, ...orphan }) => (reason === undefined ? [] : [{ ...orphan, reason }])),
-    kept: resources.filter((resource) => resource.standing === 'kept' && isLeftBehind(resource)),
-    suspects: resources.filter(({ standing }) => standing === 'suspect'),
-    refusal: confirmed ? undefined : unconfirmed(clusterId),
-    unlisted: after.unlisted,
-  };
-  return { garbage, services };
+  const isSafe =
+    all ||
+    sorted.orphans.length === 0 ||
+    services.some(({ metadata }) => marked.has(metadata.uid)) ||
+    (await isOwnId(options));
+  const refusal = isSafe ? undefined : unconfirmed(clusterId);
+  return { garbage: { clusterId, ...sorted, refusal, unlisted: after.unlisted }, services };
 }
 
 export const TEARDOWN_FIX = 'If the cluster is gone for good, pass --all with its --cluster-id.';
@@ -128,53 +89,7 @@ async function isOwnId({ kubernetes, clusterId, signal }: GarbageOptions): Promi
   return kubernetes !== undefined && (await findClusterId(kubernetes, { signal })) === clusterId;
 }
 
-/** Gives the function that says what a mark's deletion would take, and any reason to hold back. */
-function judgeAgainst(services: Service[], everything: OwnedResource[], clusterId: string) {
-  const live = new Set(services.map(({ metadata }) => metadata.uid));
-  // Deletion goes by UID, and a cluster that was cloned from this one has the same UIDs.
-  const elsewhere = new Map(
-    everything
-      .flatMap(({ marks }) => marks)
-      .filter((mark) => mark.clusterId !== clusterId)
-      .map((mark) => [mark.uid, mark.clusterId]),
-  );
-  const pointers = Map.groupBy(
-    services.flatMap((service) => {
-      const { spec, metadata } = service;
-      const targets = [
-        ...publishedAddresses(service),
-        spec.loadBalancerIP,
-        ...Object.values(metadata.annotations ?? {}),
-      ];
-      return targets.flatMap((target) => (target ? [{ target: target.trim().toLowerCase(), service }] : []));
-    }),
-    ({ target }) => target,
-  );
-  const usersOf = ({ id, name, address }: OwnedResource) =>
-    [id, name, address]
-      .flatMap((target) => pointers.get(target?.toLowerCase() ?? '') ?? [])
-      .map(({ service }) => service);
-
-  return (mark: Mark, owned: OwnedResource[]): Orphan & { reason: string | undefined } => {
-    const resources = owned.map((resource) => ({
-      ...resource,
-      shared:
-        usersOf(resource).length > 0 ||
-        resource.marks.some(({ uid, clusterId: id }) => live.has(uid) || id !== clusterId),
-    }));
-    // A backend knows a guest by its mark. One that has none would lose its address with the owner's.
-    const marked = new Set<string | undefined>(owned.flatMap(({ marks }) => marks.map(({ uid }) => uid)));
-    const guest = owned.flatMap(usersOf).find(({ metadata }) => !marked.has(metadata.uid));
-    let reason;
-    if (live.has(mark.uid)) reason = 'the Service still exists';
-    else if (guest) reason = `the Service ${keyOf(guest)} uses or asks for it`;
-    else if (elsewhere.has(mark.uid))
-      reason = `the cluster ${elsewhere.get(mark.uid)} has a Service with the same UID`;
-    return { service: serviceKey(mark), mark, resources, reason };
-  };
-}
-
-/** Looks again, and removes those of `agreed` that are still garbage and have not grown. */
+/** Looks again, removes those of `agreed` that are still garbage and have not grown, and checks that they went. */
 export async function deleteGarbage(options: GarbageOptions, agreed: readonly Orphan[]): Promise<Removal[]> {
   const { loadBalancer, signal } = options;
   const { garbage, services } = await look(options);
@@ -182,7 +97,7 @@ export async function deleteGarbage(options: GarbageOptions, agreed: readonly Or
   const current = new Map(garbage.orphans.map((orphan) => [orphan.mark.uid, orphan]));
   const call = { signal, services: () => services };
 
-  return together(agreed, options, async ({ service, mark, resources }): Promise<Removal> => {
+  const removals = await together(agreed, options, async ({ service, mark, resources }): Promise<Removal> => {
     const { uid, namespace, name } = mark;
     const wasShown = ({ id, shared }: Orphan['resources'][number]) =>
       resources.some((shown) => shown.id === id && (shared || !shown.shared));
@@ -193,6 +108,20 @@ export async function deleteGarbage(options: GarbageOptions, agreed: readonly Or
     } catch (error) {
       return { service, uid, result: 'failed', error: toProblem(error) };
     }
+  });
+
+  const left = (await loadBalancer.listOwned(call)).filter(({ standing }) => standing === 'owned');
+  const marksLeft = new Set(left.flatMap(({ id, marks }) => marks.map(({ uid }) => `${id} ${uid}`)));
+  return removals.map((removal) => {
+    if (removal.result !== 'deleted') return removal;
+    const stayed = current
+      .get(removal.uid)
+      ?.resources.find(({ id, shared }) => !shared && marksLeft.has(`${id} ${removal.uid}`));
+    const error = stayed && {
+      message: `${stayed.resource} ${stayed.id} is still there`,
+      fix: 'Run gc again, or remove it by hand.',
+    };
+    return error ? { ...removal, result: 'failed', error } : removal;
   });
 }
 

@@ -60,4 +60,5 @@ export async function together<Item, Answer>(
   return answers;
 }
 
-export const byKey = (a: Service, b: Service) => keyOf(a).localeCompare(keyOf(b), 'en', { numeric: true });
+export const compareKeys = (a: string, b: string) => (a < b ? -1 : Number(a > b));
+export const byKey = (a: Service, b: Service) => compareKeys(keyOf(a), keyOf(b));

@@ -19,10 +19,12 @@ async function setUp() {
     runtime: { clock: hurriedClock },
   });
   onTestFinished(() => kubernetes.close().then(() => k8s.close()));
-  const resources: OwnedResource[] = [];
+  let resources: OwnedResource[] = [];
   const loadBalancer = {
     listOwned: vi.fn(async () => [...resources]),
-    ensureLoadBalancerDeleted: vi.fn(async (..._: any[]) => {}),
+    ensureLoadBalancerDeleted: vi.fn(async ({ metadata }: Service) => {
+      resources = resources.filter(({ marks }) => !marks.every(({ uid }) => uid === metadata.uid));
+    }),
   };
   const mark = (name: string, clusterId = k8s.clusterId, uid = `uid-${name}`): Mark => ({
     uid,
@@ -81,7 +83,7 @@ test('a Service is known by its UID: a namesake does not keep its predecessor al
   own('old', [mark('web')]);
   own('new', [successor]);
   await collect();
-  const [[service, call], ...others] = loadBalancer.ensureLoadBalancerDeleted.mock.calls;
+  const [[service, call], ...others] = loadBalancer.ensureLoadBalancerDeleted.mock.calls as any[];
   expect([service, others]).toEqual([
     { metadata: { uid: 'uid-web', namespace: 'default', name: 'web' }, spec: {} },
     [],
@@ -227,6 +229,15 @@ test('one failed deletion holds up no other', async () => {
   expect(await collect()).toMatchObject([
     { result: 'failed', error: { message: 'stuck' } },
     { result: 'deleted' },
+  ]);
+});
+
+test('a deletion that leaves its resource behind counts as failed', async () => {
+  const { own, mark, collect, loadBalancer } = await setUp();
+  own('lb', [mark('a')]);
+  loadBalancer.ensureLoadBalancerDeleted.mockResolvedValueOnce();
+  expect(await collect()).toMatchObject([
+    { result: 'failed', error: { message: 'load balancer lb is still there' } },
   ]);
 });
 

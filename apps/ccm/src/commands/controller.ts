@@ -18,8 +18,8 @@ export const command = defineCommand({
   ],
   exitCodes: { 0: 'Stopped by SIGTERM or Ctrl-C, and handed over', 1: 'Could not start, or lost the Lease' },
 
-  async run({ flags, signal, secrets }) {
-    const options = { cloud: cloudOpener(flags), ...controllerOptions(flags) };
+  async run({ flags, env, signal, secrets }) {
+    const options = { cloud: cloudOpener(flags, env), ...controllerOptions(flags, env) };
     const runtime = loggingRuntime({ format: flags.loggingFormat, verbosity: flags.verbosity, secrets });
     try {
       await runControllers({ ...options, runtime, signal });

@@ -1,0 +1,95 @@
+import { publishedAddresses, serviceKey, type Mark, type OwnedResource, type Service } from '@fairlead/core';
+import { compareKeys, keyOf } from './survey.ts';
+
+/** What one Service's mark is on. */
+export interface Orphan {
+  /** `namespace/name`. */
+  service: string;
+  mark: Mark;
+  /** One that is `shared` serves others too. It stays, and loses only this Service's parts. */
+  resources: (OwnedResource & { shared: boolean })[];
+}
+
+export interface Inventory {
+  clusterId: string;
+  services: readonly Service[];
+  /** This cluster's resources, and the suspects. */
+  resources: readonly OwnedResource[];
+  /** The marks of all clusters. */
+  marks: readonly Mark[];
+}
+
+export interface Sorted {
+  /** What `deleteGarbage` removes. */
+  orphans: Orphan[];
+  /** Marked by this cluster, and not safe to remove. */
+  spared: (Orphan & { reason: string })[];
+  kept: OwnedResource[];
+  suspects: OwnedResource[];
+}
+
+/** Decides what is garbage. With `all`, what belongs to a live Service is shown as spared. */
+export function sortOut({ clusterId, services, resources, marks }: Inventory, all: boolean): Sorted {
+  const live = new Set(services.map(({ metadata }) => metadata.uid));
+  const isOurs = (mark: Mark) => mark.clusterId === clusterId;
+  // Deletion goes by UID, and a cluster that was cloned from this one has the same UIDs.
+  const clones = new Map(marks.filter((mark) => !isOurs(mark)).map((mark) => [mark.uid, mark.clusterId]));
+  const usersOf = indexUsers(services);
+  const isShared = (resource: OwnedResource) =>
+    usersOf(resource).length > 0 || resource.marks.some((mark) => live.has(mark.uid) || !isOurs(mark));
+
+  function reasonToSpare({ mark: { uid }, resources: own }: Orphan): string | undefined {
+    if (live.has(uid)) return 'the Service still exists';
+    if (clones.has(uid)) return `the cluster ${clones.get(uid)} has a Service with the same UID`;
+    // A backend knows a guest by its mark. One that has none would lose its address with the owner's.
+    const isMarked = ({ metadata }: Service) =>
+      own.some(({ marks }) => marks.some(({ uid }) => uid === metadata.uid));
+    const guest = own.flatMap(usersOf).find((service) => !isMarked(service));
+    return guest && `the Service ${keyOf(guest)} uses or asks for it`;
+  }
+
+  const found = new Map<string, Orphan>();
+  for (const resource of resources.filter(({ standing }) => standing === 'owned')) {
+    const entry = { ...resource, shared: isShared(resource) };
+    for (const mark of resource.marks.filter((mark) => isOurs(mark) && (all || !live.has(mark.uid)))) {
+      const orphan = found.get(mark.uid) ?? { service: serviceKey(mark), mark, resources: [] };
+      orphan.resources.push(entry);
+      found.set(mark.uid, orphan);
+    }
+  }
+
+  const isLeftBehind = ({ marks }: OwnedResource) =>
+    marks.every((mark) => isOurs(mark) && !live.has(mark.uid));
+  const sorted: Sorted = {
+    orphans: [],
+    spared: [],
+    kept: resources.filter((resource) => resource.standing === 'kept' && isLeftBehind(resource)),
+    suspects: resources.filter(({ standing }) => standing === 'suspect'),
+  };
+  for (const orphan of [...found.values()].sort((a, b) => compareKeys(a.service, b.service))) {
+    const reason = reasonToSpare(orphan);
+    if (reason) sorted.spared.push({ ...orphan, reason });
+    else sorted.orphans.push(orphan);
+  }
+  return sorted;
+}
+
+/** Finds the Services that point to a resource by their status, `loadBalancerIP` or any annotation. */
+function indexUsers(services: readonly Service[]): (resource: OwnedResource) => Service[] {
+  const pointers = services.flatMap((service) => {
+    const { spec, metadata } = service;
+    const targets = [
+      ...publishedAddresses(service),
+      spec.loadBalancerIP,
+      ...Object.values(metadata.annotations ?? {}),
+    ];
+    return targets.flatMap((target) =>
+      target?.trim() ? [{ target: target.trim().toLowerCase(), service }] : [],
+    );
+  });
+  const byTarget = Map.groupBy(pointers, ({ target }) => target);
+  return ({ id, name = '', address = '' }) =>
+    [id, name, address]
+      .flatMap((target) => byTarget.get(target.toLowerCase()) ?? [])
+      .map(({ service }) => service);
+}
