@@ -181,7 +181,7 @@ export function statusOf(
   given: Pick<Spec['given'], 'hostname' | 'proxyProtocol'>,
   config: LoadBalancerSettings,
 ): LoadBalancerStatus {
-  if (given.hostname) return { ingress: [{ hostname: given.hostname.trim() }] };
+  if (given.hostname) return { ingress: [{ hostname: given.hostname }] };
   if (given.proxyProtocol && config.enableIngressHostname) {
     // The colons of an IPv6 address cannot stand in a host name.
     const label = addresses[0]?.replace(/::$/, '::0').replaceAll(':', '-');

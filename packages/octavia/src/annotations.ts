@@ -1,4 +1,4 @@
-import { FairleadError, printable, values, type Settings, type ValueType } from '@fairlead/core';
+import { FairleadError, isIp, printable, values, type Settings, type ValueType } from '@fairlead/core';
 
 export const PREFIX = 'loadbalancer.openstack.org/';
 
@@ -12,6 +12,16 @@ const proxyProtocol: ValueType<'PROXY' | 'PROXYV2' | false> = {
     } catch {
       throw new FairleadError('invalid', `"${printable(text, 80)}" is not true, false, v1 or v2`);
     }
+  },
+};
+
+const hostname: ValueType<string> = {
+  name: 'host name',
+  parse(text) {
+    const name = text.trim().toLowerCase();
+    const labels = name.split('.').every((label) => /^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(label));
+    if (labels && name.length <= 253 && !isIp(name)) return name;
+    throw new FairleadError('invalid', `"${printable(text, 80)}" is not a DNS name`);
   },
 };
 
@@ -158,7 +168,7 @@ export const annotations = {
     type: retries,
     doc: 'Failed checks before a member is down.',
   },
-  hostname: { key: `${PREFIX}hostname`, type: values.text, doc: 'The status holds only this name.' },
+  hostname: { key: `${PREFIX}hostname`, type: hostname, doc: 'The status holds only this name.' },
   loadBalancerId: {
     key: `${PREFIX}load-balancer-id`,
     type: id,

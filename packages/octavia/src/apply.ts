@@ -5,6 +5,7 @@ import { remember, type Context } from './context.ts';
 import { createBalancer } from './create.ts';
 import { featuresOf } from './features.ts';
 import { writeMembers } from './member-writer.ts';
+import type { NodeAccess } from './node-access.ts';
 import type { BalancerStep, OctaviaDraft, Stage } from './steps.ts';
 
 /** Runs one draft's stages in order. */
@@ -15,14 +16,13 @@ export class Application {
   readonly #made: { balancer?: Balancer; ip?: FloatingIp | undefined } = {};
   /** Created, and not yet seen to be built. */
   #building: Balancer | undefined;
-  /** The nodes whose ports have the Service's security group. */
-  #admitted: readonly Node[] | undefined;
+  /** Replaces the draft's own plan for the security group once the nodes have changed. */
+  #newer: { nodes: readonly Node[]; access: NodeAccess } | undefined;
 
   constructor(context: Context, draft: OctaviaDraft, pass: Pass) {
     this.#context = context;
     this.#draft = draft;
     this.#pass = pass;
-    this.#admitted = draft.nodeWork?.planned;
   }
 
   async run(): Promise<Applied | 'again'> {
@@ -56,10 +56,7 @@ export class Application {
       const balancer = stage.balancer ?? (await this.#awaitBuild());
       if (balancer) await this.#writeTree(balancer, stage.steps);
     } else {
-      const work = this.#draft.nodeWork;
-      const outdated = stage.kind === 'close' && this.#admitted !== work?.planned;
-      const newest = outdated && this.#admitted ? await work?.access?.(this.#admitted) : undefined;
-      await groups.apply(newest?.close ?? stage.steps, pass);
+      await groups.apply(this.#newer?.access.close ?? stage.steps, pass);
     }
   }
 
@@ -123,13 +120,11 @@ export class Application {
   async #newestMembers(port: string) {
     const work = this.#draft.nodeWork;
     const nodes = this.#pass.nodes();
-    if (work?.access && !sameItems(nodes, this.#admitted)) {
-      const { open, unenforced } = await work.access(nodes);
-      if (unenforced) return work.members(port, this.#admitted ?? work.planned);
-      await this.#context.groups.apply(open, this.#pass);
-      this.#admitted = nodes;
+    if (work?.managed && !sameItems(nodes, (this.#newer ?? work.managed).nodes)) {
+      this.#newer = { nodes, access: await work.managed.replan(nodes) };
+      await this.#context.groups.apply(this.#newer.access.open, this.#pass);
     }
-    return work?.members(port, nodes);
+    return work?.members(port, (this.#newer ?? work.managed)?.access.admitted ?? nodes);
   }
 
   async #awaitBuild(): Promise<Balancer | undefined> {
@@ -154,6 +149,6 @@ export class Application {
   }
 }
 
-function sameItems<T>(some: readonly T[], others: readonly T[] = []): boolean {
+function sameItems<T>(some: readonly T[], others: readonly T[]): boolean {
   return some.length === others.length && some.every((item, index) => item === others[index]);
 }

@@ -1,4 +1,6 @@
 import {
+  HttpError,
+  isKind,
   isIp,
   isPublished,
   judgeMark,
@@ -46,7 +48,11 @@ export async function locate(context: Context, service: Service, call: ServiceCa
   const ports = unclear ? (await floatingIps.withAddress(addresses, call)).map((ip) => ip.port_id) : [];
   const serving = (one: Balancer) =>
     ports.includes(one.vip_port_id) || vipsOf(one).some(({ address }) => addresses.includes(address));
-  const pointedTo = (one: Balancer) => one.id === id || serving(one);
+  // A namesake that is live came after this Service, not before it.
+  const isEarlier = (mark: Mark) => !call.services?.().some(({ metadata }) => metadata.uid === mark.uid);
+  const namesakes = (one: Balancer) =>
+    marksOn(one).filter((mark) => judgeMark(mark, cluster, ref) === 'predecessor');
+  const pointedTo = (one: Balancer) => (one.id === id || serving(one)) && namesakes(one).every(isEarlier);
 
   const tenancies = found.flatMap((one) => findTenancy(one, cluster, ref, pointedTo(one)) ?? []);
   const rank = ({ balancer, marks }: Tenancy) =>
@@ -55,7 +61,7 @@ export async function locate(context: Context, service: Service, call: ServiceCa
   return {
     tenancies: tenancies.toSorted((a, b) => rank(b) - rank(a)),
     named: others.find((one) => one.id === id) ?? others.find((one) => ports.includes(one.vip_port_id)),
-    predecessors: others.flatMap(marksOn).filter((mark) => judgeMark(mark, cluster, ref) === 'predecessor'),
+    predecessors: others.flatMap(namesakes).filter(isEarlier),
   };
 }
 
@@ -80,7 +86,17 @@ async function candidates(context: Context, service: Service, call: ServiceCall)
     id && call.services?.().some((other) => other.metadata.uid !== ref.uid && annotatedId(other) === id);
   const known = [...new Set([id, memories.get(ref.uid)?.balancerId])].filter((one) => one !== undefined);
   const unsure = known.filter((one) => shared || !relevant.some((balancer) => balancer.id === one));
-  const fetched = await Promise.all(unsure.map((one) => loadBalancers.find(one, call)));
+  // For a Service that has served, another project's load balancer means wrong credentials, not a wrong annotation.
+  const trusted = isPublished(service) && !relevant.some((one) => findTenancy(one, cluster, ref, false));
+  const unlessAstray = (error: unknown) => {
+    if (
+      isKind(error, 'invalid') ||
+      (!trusted && error instanceof HttpError && [400, 403].includes(error.status))
+    )
+      return undefined;
+    throw error;
+  };
+  const fetched = await Promise.all(unsure.map((one) => loadBalancers.find(one, call).catch(unlessAstray)));
   const found = [
     ...relevant.filter((one) => !unsure.includes(one.id)),
     ...fetched.filter((one) => one !== undefined),

@@ -20,7 +20,9 @@ export async function writeMembers(
 ): Promise<void> {
   const { api, call } = target;
   const { actual, formerPoolId } = step;
-  const wanted = formerPoolId ? await keepingOperatorsEdits(formerPoolId, step.wanted, target) : step.wanted;
+  const newPort = actual.some((member) => member.protocol_port !== step.wanted[0]?.protocol_port);
+  const donor = formerPoolId ?? (serial && newPort ? poolId : undefined);
+  const wanted = donor ? await keepingOperatorsEdits(donor, step.wanted, target) : step.wanted;
   const changes = diffMembers(actual, wanted);
   const { add, remove, update } = changes;
   if (serial || (add.length + update.length === 0 && remove.length <= 1))

@@ -1,5 +1,6 @@
 import { anywhere, rangesIn, securityGroupName, type Call, type Node } from '@fairlead/core';
-import { admitsBeyond, describeRule, ingressRule, type GroupPlan } from '@fairlead/openstack/load-balancing';
+import { admitsBeyond, describeRule, ingressRule } from '@fairlead/openstack/load-balancing';
+import type { GroupPlan, NodeTarget, Rule } from '@fairlead/openstack/load-balancing';
 import type { Port } from '@fairlead/openstack';
 import type { Context } from './context.ts';
 import { allowedRanges, knowsNoNodes, subnetsFor, targetsOn, type Design } from './wanted.ts';
@@ -7,6 +8,12 @@ import { allowedRanges, knowsNoNodes, subnetsFor, targetsOn, type Design } from 
 export interface NodeAccess extends GroupPlan {
   /** Why the source ranges are not in force, with the fix. */
   unenforced?: { cause: string; fix: string } | undefined;
+  /** The nodes that may be members, where that is not all of them. */
+  admitted?: readonly Node[] | undefined;
+}
+
+interface NodePort extends NodeTarget {
+  port: Port | undefined;
 }
 
 /** The Service's security group on the nodes. On OVN it is also what enforces source ranges. */
@@ -21,21 +28,24 @@ export async function planNodeAccess(
     memberSubnets.map(async (subnet) => {
       const targets = targetsOn(design, subnet, nodes);
       const ports = await context.topology.portsOf(targets, subnet.id, call);
-      return targets.map(({ node, address }) => ({ node, port: ports.get(address) }));
+      return targets.map(({ node, address }) => ({ node, address, port: ports.get(address) }));
     }),
   );
   const nodePorts = found.flat();
   const portIds = nodePorts.flatMap(({ port }) => (port?.port_security_enabled ? [port.id] : []));
   const plan = await context.groups.plan(spec, { rules: wantedRules(design), portIds }, call);
+  const bypasses =
+    design.features.ovn && isRestricted(design) ? await findBypasses(context, design, nodePorts, call) : [];
+  // Such a node would open the Service to everyone, unless one of its members already does.
+  const members = new Set(design.actual.pools.flatMap((pool) => pool.members.map(({ address }) => address)));
+  const barred = new Set(
+    bypasses.some(({ address }) => members.has(address)) ? [] : bypasses.map(({ node }) => node),
+  );
+  const admitted = nodes.filter((node) => !barred.has(node));
   // Members stay while the nodes are unknown, and so must their access.
-  const blind = memberSubnets.some((subnet) => knowsNoNodes(subnet, nodes));
+  const blind = memberSubnets.some((subnet) => knowsNoNodes(subnet, admitted));
   const close = blind ? plan.close.filter(({ op }) => op === 'remove-rules') : plan.close;
-  const restricts = design.features.ovn && isRestricted(design);
-  return {
-    ...plan,
-    close,
-    unenforced: restricts ? await findBypass(context, design, nodePorts, call) : undefined,
-  };
+  return { ...plan, close, admitted, unenforced: bypasses[0] };
 }
 
 /** An amphora connects from the members' subnet; OVN keeps the client's address. */
@@ -55,42 +65,38 @@ function wantedRules(design: Design) {
   ];
 }
 
-async function findBypass(
-  context: Context,
-  design: Design,
-  nodePorts: { node: Node; port: Port | undefined }[],
-  call: Call,
-) {
+/** The nodes that admit more than the ranges, whatever the Service's own group says. */
+async function findBypasses(context: Context, design: Design, nodePorts: NodePort[], call: Call) {
   const { spec, memberSubnets } = design;
-  const unguarded = nodePorts.find(({ port }) => !port?.port_security_enabled);
-  if (unguarded) {
-    const state = unguarded.port ? 'has port security off' : 'was not found';
-    return {
-      cause: `the port of node ${unguarded.node.metadata.name} ${state}`,
-      fix: 'Correct that, or leave the node out with a node selector.',
-    };
-  }
   // The nodes' own subnet reaches node ports directly, with any provider.
   const tolerated = [...allowedRanges(design), ...memberSubnets.flatMap(({ cidr }) => cidr ?? [])];
-  const groups = await context.groups.withIds(
-    nodePorts.flatMap(({ port }) => port?.security_groups ?? []),
-    call,
-  );
-  for (const group of groups.filter(({ name }) => name !== securityGroupName(spec))) {
-    const wider = group.security_group_rules.find(
-      (rule) =>
-        memberSubnets.some(({ family }) => family === rule.ethertype) &&
-        spec.ports.some(
-          ({ protocol, nodePort }) => nodePort && admitsBeyond(rule, protocol, nodePort, tolerated),
-        ),
+  const isWider = (rule: Rule) =>
+    memberSubnets.some(({ family }) => family === rule.ethertype) &&
+    spec.ports.some(
+      ({ protocol, nodePort }) => nodePort && admitsBeyond(rule, protocol, nodePort, tolerated),
     );
-    if (!wider) continue;
-    return {
-      cause: `the nodes' security group ${group.name || group.id} has the wider rule "${describeRule(wider)}"`,
-      fix: 'Remove or narrow that rule.',
-    };
-  }
-  return undefined;
+  const groupIds = new Set(nodePorts.flatMap(({ port }) => port?.security_groups ?? []));
+  const wide = (await context.groups.withIds([...groupIds], call)).flatMap(
+    ({ id, name, security_group_rules: rules }) => {
+      const rule = name === securityGroupName(spec) ? undefined : rules.find(isWider);
+      return rule
+        ? [
+            {
+              id,
+              cause: `the nodes' security group ${name || id} has the wider rule "${describeRule(rule)}"`,
+            },
+          ]
+        : [];
+    },
+  );
+  return nodePorts.flatMap(({ node, address, port }) => {
+    if (!port?.port_security_enabled) {
+      const cause = `the port of node ${node.metadata.name} ${port ? 'has port security off' : 'was not found'}`;
+      return [{ node, address, cause, fix: 'Correct that, or leave the node out with a node selector.' }];
+    }
+    const group = wide.find(({ id }) => port.security_groups.includes(id));
+    return group ? [{ node, address, cause: group.cause, fix: 'Remove or narrow that rule.' }] : [];
+  });
 }
 
 /** Why this load balancer cannot enforce the ranges at all. */

@@ -126,8 +126,9 @@ async function placeOnPort({ openstack, topology }: Context, portId: string, cal
   const fix = 'Set the port-id annotation to a free port with an address.';
   if (!port || !fixed) throw refused(`port ${portId} does not exist, or has no address`, fix);
   // Octavia would take it, and replace its security groups.
-  if (port.device_id && port.device_owner !== 'Octavia')
-    throw refused(`port ${portId} is in use by ${port.device_id}`, fix);
+  const [balancer] = await openstack.octavia.loadBalancers.all({ vip_port_id: portId }, call);
+  const user = balancer?.id ?? (port.device_owner === 'Octavia' ? '' : port.device_id);
+  if (user) throw refused(`port ${portId} is in use by ${user}`, fix);
   const subnet = await topology.subnet(fixed.subnet_id, call);
   return {
     families: [familyOf(subnet.cidr)],

@@ -116,7 +116,7 @@ async function resolveAbsent(context: Context, named: Balancer | undefined, pass
   }
   const hadOwn = isPublished(service) || given[annotations.loadBalancerAddress.key] !== undefined;
   if (id && (wasGuest || !hadOwn)) {
-    throw new FairleadError('not-found', `load balancer ${id} does not exist`, {
+    throw new FairleadError('not-found', `load balancer ${id} does not exist in this project`, {
       fix: `Correct the annotation ${annotations.loadBalancerId.key}, or remove it to get a new load balancer.`,
     });
   }

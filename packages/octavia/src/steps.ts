@@ -13,10 +13,11 @@ export type BalancerStep = Step &
 
 /** What depends on the nodes, for a step that runs after they have changed. */
 export interface NodeWork {
-  planned: readonly Node[];
   members(port: string, nodes: readonly Node[]): MemberDraft[];
-  /** Only with managed security groups. */
-  access: ((nodes: readonly Node[]) => Promise<NodeAccess>) | undefined;
+  /** With managed security groups: the plan for `nodes`, and the way to one for others. */
+  managed:
+    | { nodes: readonly Node[]; access: NodeAccess; replan(nodes: readonly Node[]): Promise<NodeAccess> }
+    | undefined;
 }
 
 /** Steps of one kind that run in a row. Without a `balancer`, they are for the one that the draft creates. */

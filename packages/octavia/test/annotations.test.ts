@@ -73,6 +73,7 @@ test.for([
   [{ [INTERNAL]: 'maybe' }, /internal-load-balancer: "maybe" is not true or false/],
   [{ 'proxy-protocol': 'v3' }, /not true, false, v1 or v2/],
   [{ 'proxy-protocol': 'true', 'x-forwarded-for': 'true' }, /exclude each other/],
+  [{ hostname: 'https://web.example' }, /not a DNS name/],
   [{ class: 'gold' }, /no class "gold"/],
   [{ 'health-monitor-max-retries': '11' }, /from 1 to 10/],
   [{ 'subnet-id': '11111111-1111-4111-8111-111111111111' }, /subnet .* does not exist/],

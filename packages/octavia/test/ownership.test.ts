@@ -254,3 +254,38 @@ describe('sharing', () => {
     });
   });
 });
+
+test("port-id never takes a node's port or another load balancer's", async () => {
+  const { ensure, sim, state } = await setUp();
+  const victim = await ensure(service('victim'));
+  const before = sim.resources();
+  for (const id of [
+    state.loadBalancers.get(idOf(victim))!.vip_port_id,
+    state.ports.where('device_id', sim.server('node-0').id)[0].id,
+  ]) {
+    await expect(ensure(service('web', {}, { 'port-id': id, [INTERNAL]: 'true' }))).rejects.toThrow(
+      /is in use by/,
+    );
+  }
+  expect(sim.resources()).toEqual(before);
+});
+
+test("an id that is another project's, or no id, is refused and does not block deletion", async () => {
+  const { ensure, remove, sim, state } = await setUp();
+  const { loadbalancer } = sim.call('POST', `${LBAAS}/loadbalancers`, {
+    loadbalancer: { vip_subnet_id: sim.ids.subnet },
+  });
+  state.loadBalancers.get(loadbalancer.id)!.project_id = sim.ids.otherProject;
+  for (const id of [loadbalancer.id, '..', 'a b/c']) {
+    await expect(ensure(guestOf(id))).rejects.toThrow(/does not exist in this project/);
+    await expect(remove(guestOf(id))).resolves.toBeUndefined();
+  }
+});
+
+test("a late deletion leaves the load balancer that the Service's successor has taken over", async () => {
+  const { ensure, remove, reach } = await setUp();
+  const old = await ensure(service('web'));
+  const successor = await ensure(service('web', {}, { 'load-balancer-id': idOf(old) }));
+  await remove(old);
+  expect(reach(successor)).toHaveLength(3);
+});

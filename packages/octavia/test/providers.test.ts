@@ -78,6 +78,18 @@ describe('OVN', () => {
     );
   });
 
+  test('a new node that would defeat the ranges does not become a member', async () => {
+    const { ensure, sim, state, reach } = await setUp({ lbProvider: 'ovn' });
+    const web = await ensure(service('web', RESTRICTED));
+    const [careless] = [sim.addNode(), sim.addNode()];
+    const [port] = state.ports.where('device_id', sim.server(careless.metadata.name).id);
+    sim.call('PUT', `${NEUTRON}/ports/${port.id}`, {
+      port: { security_groups: [], port_security_enabled: false },
+    });
+    expect((await ensure(web)).reasons).toEqual(['refusal LoadBalancerSourceRangesRefused']);
+    expect([reach(web).length, reach(web, 80, OUTSIDE).length]).toEqual([4, 0]);
+  });
+
   test('ranges are refused without managed groups', async () => {
     const { ensure } = await setUp({ lbProvider: 'ovn', config: { 'manage-security-groups': false } });
     await expect(ensure(service('web', RESTRICTED))).rejects.toThrow(/needs managed security groups/);

@@ -50,15 +50,16 @@ export async function setUp({ config = {}, ...options }: Setup = {}) {
     onTestFinished(() => cloud.close());
     const backend = cloud.loadBalancer!;
     const known = new Map<string, Service>();
+    const key = ({ metadata }: Service) => `${metadata.namespace}/${metadata.name}`;
     const call = { services: () => [...known.values()] };
     return {
       backend,
       /** The Service with its outcome written back, and that outcome's notices and steps. */
       async ensure(one: Service, nodes: Node[] = sim.nodes()) {
-        known.set(one.metadata.uid!, one);
+        known.set(key(one), one);
         const outcome = await backend.ensureLoadBalancer(one, nodes, call);
         const result = withOutcome(one, outcome);
-        known.set(one.metadata.uid!, result);
+        known.set(key(one), result);
         return {
           ...result,
           reasons: outcome.notices.map(({ level, reason }) => `${level} ${reason}`),
@@ -67,7 +68,7 @@ export async function setUp({ config = {}, ...options }: Setup = {}) {
       },
       async remove(one: Service) {
         await backend.ensureLoadBalancerDeleted(one, call);
-        known.delete(one.metadata.uid!);
+        known.delete(key(one));
       },
     };
   }
@@ -104,14 +105,12 @@ export async function setUp({ config = {}, ...options }: Setup = {}) {
         name: `pool_${firstIndex + index}_${tag}`,
         protocol: 'TCP',
         lb_algorithm: 'ROUND_ROBIN',
-        members: sim
-          .nodes()
-          .map((node) => ({
-            name: node.metadata.name,
-            address: node.status!.addresses![0].address,
-            protocol_port: nodePort,
-            subnet_id: sim.ids.subnet,
-          })),
+        members: sim.nodes().map((node) => ({
+          name: node.metadata.name,
+          address: node.status!.addresses![0].address,
+          protocol_port: nodePort,
+          subnet_id: sim.ids.subnet,
+        })),
         ...pool,
       },
     }));

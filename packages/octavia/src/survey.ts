@@ -1,0 +1,77 @@
+import { FairleadError, kubeServiceName, type Node, type Pass } from '@fairlead/core';
+import { portKey } from '@fairlead/openstack/load-balancing';
+import { addressView, planAddresses, type AddressWork } from './address.ts';
+import type { Holds } from './adoption.ts';
+import { checkCertificate } from './certificates.ts';
+import type { Context } from './context.ts';
+import type { Features } from './features.ts';
+import { planNodeAccess, type NodeAccess } from './node-access.ts';
+import { observeParts, observeTree } from './observe.ts';
+import type { Tenancy } from './ownership.ts';
+import { memberSubnets, newPlacement, presentPlacement, type Placement } from './placement.ts';
+import type { Spec } from './spec.ts';
+import { checkSupport, keyOf, type Design } from './wanted.ts';
+
+interface Subject {
+  spec: Spec;
+  features: Features;
+  /** Undefined for a load balancer that is yet to be made. */
+  tenancy: Tenancy | undefined;
+  holds: Holds;
+}
+
+/** Everything that a plan is made from. */
+export interface Survey extends Pick<Subject, 'tenancy' | 'holds'> {
+  placement: Placement;
+  design: Design;
+  nodes: readonly Node[];
+  address: AddressWork;
+  access: NodeAccess;
+}
+
+export async function surveyOf(context: Context, subject: Subject, pass: Pass): Promise<Survey> {
+  const { spec, features, tenancy, holds } = subject;
+  const { config, cluster, floatingIps, groups } = context;
+  checkSupport(spec, features, config);
+  const placement = await (tenancy
+    ? presentPlacement(context, tenancy.balancer, pass)
+    : newPlacement(context, spec, features, pass));
+  const found = await addressView(context, pass.service, tenancy?.balancer, pass);
+  const view = { ...found, vipPortId: found.vipPortId ?? spec.given.portId };
+  const [actual, ips, subnets, unmanaged] = await Promise.all([
+    tenancy ? observeOwn(context, spec, tenancy, pass) : { listeners: [], pools: [] },
+    floatingIps.observe(view, pass),
+    memberSubnets(context, spec, placement, pass),
+    tenancy && !config.manageSecurityGroups ? groups.plan(spec, undefined, pass) : { open: [], close: [] },
+  ]);
+  const nodes = pass.nodes();
+  const tag = tenancy?.tag ?? kubeServiceName(cluster.name, spec);
+  const vipFamilies = placement.families;
+  const bare = { spec, config, features, tag, vipFamilies, memberSubnets: subnets, actual };
+  const design = { ...bare, leave: tenancy ? holds.leaveInTree(bare, nodes) : {} };
+  if (
+    spec.tlsRef &&
+    !actual.listeners.some((listener) => listener.default_tls_container_ref === spec.tlsRef)
+  ) {
+    await checkCertificate(context, spec.tlsRef, pass);
+  }
+  const [address, access] = await Promise.all([
+    planAddresses(context, { ips, view, spec, placement, tenancy, holds }, pass),
+    config.manageSecurityGroups ? planNodeAccess(context, design, nodes, pass) : unmanaged,
+  ]);
+  return { tenancy, holds, placement, design, nodes, address, access };
+}
+
+async function observeOwn(context: Context, spec: Spec, tenancy: Tenancy, pass: Pass) {
+  const ports = spec.ports.map(keyOf);
+  const parts = await observeParts(context, tenancy, ports, pass);
+  const taken = parts.otherListeners.find((listener) => ports.includes(portKey(listener)));
+  if (taken) {
+    const cause = `${portKey(taken)} on load balancer ${tenancy.balancer.id} is held by listener ${taken.name || taken.id}`;
+    throw new FairleadError('refused', cause, {
+      fix: 'Use another port, or another load balancer.',
+      retryable: true,
+    });
+  }
+  return observeTree(context, tenancy, parts, { uid: spec.uid, monitored: spec.monitor !== undefined }, pass);
+}
