@@ -77,7 +77,7 @@ export class OpenStack implements Requester {
   readonly #octaviaVersion: SharedRead<number>;
   #session: Session;
   #files: Files;
-  #watching: Promise<void> | undefined;
+  #watching = false;
 
   constructor(runtime: Runtime, env: Environment, first: Opened, open: (files: Files) => Promise<Opened>) {
     this.runtime = runtime;
@@ -151,7 +151,9 @@ export class OpenStack implements Requester {
   watch(): void {
     const { runtime } = this;
     const { signal } = this.#closed;
-    this.#watching ??= watchConfig({
+    if (this.#watching) return;
+    this.#watching = true;
+    void watchConfig({
       runtime,
       signal,
       files: () => [...this.#files.keys()],

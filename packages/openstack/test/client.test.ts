@@ -95,6 +95,24 @@ describe('services', () => {
     expect([await os.octaviaVersion(), await os.octaviaVersion(), requests.length]).toEqual([26, 26, 1]);
   });
 
+  test.each([
+    ['network', '/v2.0/', '/v2.0'],
+    ['network', '/v1/neutron', '/v1/neutron/v2.0'],
+    ['load-balancer', '/v2', '/v2.0'],
+    ['compute', '/compute', '/compute/v2.1'],
+    ['compute', '/v2/p1', '/v2/p1'],
+    ['volume', '/v3', '/v3'],
+    ['volume', '', '/v3/p1'],
+  ])('the %s entry %j is used as %s', async (type, listed, used) => {
+    const sim = await simulate({ nodes: 0 });
+    const catalog = [
+      { type, endpoints: [{ interface: 'public', region: 'RegionOne', url: sim.url + listed }] },
+    ];
+    const token = { expires_at: '2999-01-01T00:00:00Z', project: { id: 'p1' }, catalog };
+    record(sim, () => ({ ...reply(201, { token }), headers: { 'x-subject-token': 'token' } }));
+    expect((await connect(sim.cloudConfig)).endpoint(type)).toBe(sim.url + used);
+  });
+
   test('a mistyped region fails at the start, and names the choices', async () => {
     const error = await failure(openCloud(await simulate(), { Global: { region: 'Region1' } }));
     expect(explain(error)).toMatch(/no public network endpoint in region "Region1".*public in RegionOne/);

@@ -30,10 +30,10 @@ async function setUp(spec = {}, options = {}) {
 }
 
 /** The simulator has no server groups, so these answer for Nova, two to a page. */
-function serveGroups(sim, groups, otherwise = (_request): any => undefined) {
+function serveGroups(sim, groups, otherwise?) {
   return record(sim, (request) => {
     const [, id, offset = 0] = /os-server-groups(?:\/(.+)|\?offset=(\d+))?$/.exec(request.path) ?? [];
-    if (!request.path.includes('os-server-groups')) return otherwise(request);
+    if (!request.path.includes('os-server-groups')) return otherwise?.(request);
     if (!id) return reply(200, { server_groups: groups.slice(+offset, +offset + 2) });
     const at = groups.findIndex((group) => group.id === id);
     if (at < 0) return reply(404, { itemNotFound: { message: 'no such group' } });

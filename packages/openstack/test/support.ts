@@ -48,9 +48,9 @@ export async function openCloud(sim, sections = {}, env = {}) {
 }
 
 /** The requests from now on, each of which `answer` may turn into a fault. */
-export function record(sim, answer = (_request): any => undefined) {
+export function record(sim, answer?) {
   const requests = [];
-  sim.intercept((request) => (requests.push(request), answer(request)));
+  sim.intercept((request) => (requests.push(request), answer?.(request)));
   return requests;
 }
 

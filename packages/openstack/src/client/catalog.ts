@@ -55,10 +55,13 @@ export class Catalog {
     );
     if (!listed || !/^https?:/.test(URL.parse(listed.url)?.protocol ?? '')) return undefined;
     const url = listed.url.replace(/\/+$/, '');
-    // Nova's and Cinder's entries may end in a project id.
-    const [, versioned] = /^(https?:\/\/[^/]+.*?)\/v\d+(?:\.\d+)?(?:\/[^/]+)?$/.exec(url) ?? [];
-    const root = versioned ?? url;
-    if (versioned && (service === 'compute' || service === 'volume')) return { root, base: url };
+    const version = /(?<!\/)\/v\d+(\.\d+)?$/;
+    const root = url.replace(version, '');
+    if (service === 'compute' || service === 'volume') {
+      // These entries may end in a project id, and are used as they are.
+      const unscoped = root === url ? url.replace(/\/[^/]+$/, '') : url;
+      if (version.test(unscoped)) return { root: unscoped.replace(version, ''), base: url };
+    }
     const base = `${root}/${SERVICES[service].version}`;
     return { root, base: service === 'volume' ? `${base}/${this.#projectId}` : base };
   }

@@ -39,8 +39,10 @@ export async function loadConfig(
   context: Context,
 ): Promise<LoadedConfig> {
   if (file) await context.note(file);
-  const { sections, warnings, lineOf } = readIni(file && (await readConfigFile(file)), file, cloudConfSchema);
-  const { Global, ...others } = sections;
+  const conf = readIni(file && (await readConfigFile(file)), file, cloudConfSchema);
+  const { warnings } = conf;
+  const lineOf: CloudConf['lineOf'] = (section, key) => conf.lineOf(section, key);
+  const { Global, ...others } = conf.sections;
   const { settings, sources } = await resolveGlobal(fillFrom(credentials, Global), context, warnings);
   for (const field of SECRET_FIELDS) context.secrets.protect(`openstack ${field}`, settings[field]);
   for (const used of [settings.caFile, settings.certFile, settings.keyFile])
