@@ -56,7 +56,8 @@ export class Application {
       const balancer = stage.balancer ?? (await this.#awaitBuild());
       if (balancer) await this.#writeTree(balancer, stage.steps);
     } else {
-      await groups.apply(this.#newer?.access.close ?? stage.steps, pass);
+      const newer = stage.kind === 'close' ? this.#newer?.access.close : undefined;
+      await groups.apply(newer ?? stage.steps, pass);
     }
   }
 

@@ -119,6 +119,23 @@ interface Admission {
   services: readonly Service[] | undefined;
 }
 
+/**
+ * Who may let a guest in: the owner, or every user once the owner has left. An unmarked load balancer may be
+ * a namesake cluster's, and only a Service of ours that points to it shows otherwise.
+ */
+function hostsOf(balancer: Balancer, cluster: Cluster, services: readonly Service[]): Service[] {
+  const marked = marksOn(balancer).map(({ uid, namespace, name }) => ({
+    metadata: { uid, namespace, name },
+    spec: {},
+  }));
+  const users = [...services.filter(({ metadata }) => metadata.uid), ...marked].flatMap((service) => {
+    const tenancy = findTenancy(balancer, cluster, serviceRef(service), annotatedId(service) === balancer.id);
+    return tenancy ? [{ service, owner: tenancy.owner }] : [];
+  });
+  const owners = users.filter(({ owner }) => owner);
+  return (owners.length > 0 ? owners : users).map(({ service }) => service);
+}
+
 /** Lets a Service newly join a load balancer, or throws. */
 export function admitGuest(
   balancer: Balancer,
@@ -136,23 +153,7 @@ export function admitGuest(
     );
   }
   if (isControllerMade(balancer)) {
-    // An unmarked one may be a namesake cluster's; only a Service of ours that points to it shows otherwise.
-    const live = services.filter(
-      (one) =>
-        one.metadata.uid && findTenancy(balancer, cluster, serviceRef(one), annotatedId(one) === balancer.id),
-    );
-    const known = [
-      ...live,
-      ...marksOn(balancer).map(({ namespace, name }) => ({ metadata: { namespace, name }, spec: {} })),
-    ];
-    const isOwner = ({ metadata }: Service) =>
-      tenancyWith(
-        balancer,
-        cluster,
-        { uid: '', namespace: 'default', ...metadata } as ServiceRef,
-        marksOn(balancer),
-      ).owner;
-    const hosts = known.some(isOwner) ? known.filter(isOwner) : known;
+    const hosts = hostsOf(balancer, cluster, services);
     if (hosts.length === 0)
       refuse(
         balancer,

@@ -18,7 +18,7 @@ export async function planDeletion(context: Context, pass: Pass): Promise<Octavi
   ]);
   // Further copies get a round each, since each may hold an address.
   const last = tenancies.length <= 1;
-  return draftOf([...stages.flat(), { kind: 'close', steps: last ? groups.close : [] }], [], () => {
+  return draftOf([...stages.flat(), { kind: 'groups', steps: last ? groups.close : [] }], [], () => {
     context.memories.delete(ref.uid);
     return last ? {} : 'again';
   });

@@ -26,9 +26,10 @@ export function changeStages(
   return [
     { kind: 'balancer', steps: unmarked ? [tagStep(balancer, tags, 'mark')] : [] },
     { kind: 'address', steps: address.first, vipPortId },
-    { kind: 'open', steps: access.open },
+    { kind: 'groups', steps: access.open },
     { kind: 'tree', steps: frozen ? withoutNewListeners(tree) : tree, balancer },
     { kind: 'close', steps: access.close },
+    { kind: 'groups', steps: survey.inheritedGroups },
     { kind: 'address', steps: frozen ? [] : address.last, vipPortId, source: address.source },
   ];
 }
@@ -63,7 +64,7 @@ export function createStages(context: Context, survey: Survey, wanted: WantedPor
   const target = { vipPortId: design.spec.given.portId, source: address.source };
   return [
     { kind: 'address', steps: address.first, ...target },
-    { kind: 'open', steps: [...access.open, ...access.close] },
+    { kind: 'groups', steps: [...access.open, ...access.close] },
     { kind: 'balancer', steps: [create] },
     { kind: 'tree', steps: stepwise ? diffTree(design.actual, wanted, TREE) : [], balancer: undefined },
     { kind: 'address', steps: address.last, ...target },

@@ -29,7 +29,9 @@ export type Stage =
       vipPortId: string | undefined;
       source?: FloatingSource | undefined;
     }
-  | { kind: 'open' | 'close'; steps: GroupStep[] }
+  | { kind: 'groups'; steps: GroupStep[] }
+  /** Takes back access that the members no longer need, so it is planned again if they change. */
+  | { kind: 'close'; steps: GroupStep[] }
   | { kind: 'tree'; steps: TreeStep[]; balancer: Balancer | undefined };
 
 export interface OctaviaDraft extends Draft {

@@ -1,5 +1,5 @@
 import { FairleadError, kubeServiceName, type Node, type Pass } from '@fairlead/core';
-import { portKey } from '@fairlead/openstack/load-balancing';
+import { portKey, type GroupStep } from '@fairlead/openstack/load-balancing';
 import { addressView, planAddresses, type AddressWork } from './address.ts';
 import type { Holds } from './adoption.ts';
 import { checkCertificate } from './certificates.ts';
@@ -27,6 +27,8 @@ export interface Survey extends Pick<Subject, 'tenancy' | 'holds'> {
   nodes: readonly Node[];
   address: AddressWork;
   access: NodeAccess;
+  /** Removes the security groups of the Services whose place this one takes. */
+  inheritedGroups: GroupStep[];
 }
 
 export async function surveyOf(context: Context, subject: Subject, pass: Pass): Promise<Survey> {
@@ -59,7 +61,10 @@ export async function surveyOf(context: Context, subject: Subject, pass: Pass): 
     planAddresses(context, { ips, view, spec, placement, tenancy, holds }, pass),
     config.manageSecurityGroups ? planNodeAccess(context, design, nodes, pass) : unmanaged,
   ]);
-  return { tenancy, holds, placement, design, nodes, address, access };
+  const former = tenancy?.marks.filter(({ uid }) => uid !== spec.uid) ?? [];
+  const removals = await Promise.all(former.map((mark) => groups.plan(mark, undefined, pass)));
+  const inheritedGroups = removals.flatMap(({ close }) => close);
+  return { tenancy, holds, placement, design, nodes, address, access, inheritedGroups };
 }
 
 async function observeOwn(context: Context, spec: Spec, tenancy: Tenancy, pass: Pass) {

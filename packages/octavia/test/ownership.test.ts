@@ -150,6 +150,17 @@ describe('other clusters', () => {
     expect(sim.resources()).toEqual(before);
   });
 
+  test("taking a load balancer over removes its former Service's security group", async () => {
+    const { ensure, connect, sim, reach } = await setUp({ closedNodePorts: true });
+    const before = sim.resources();
+    await ensure(service('web'));
+    const restored = await connect({ id: 'restored', adoptFrom: ['ours'] });
+    const web = await restored.ensure(service('web'));
+    expect(reach(web)).toHaveLength(3);
+    await restored.remove(web);
+    expect(sim.resources()).toEqual(before);
+  });
+
   test('start-up fails when the whole estate was made under another cluster name, and not for one Service', async () => {
     const { backend, seedUpstream } = await setUp();
     const astray = seedUpstream(service('web'), { cluster: 'staging' });
