@@ -56,15 +56,16 @@ export async function connect(options: AzureOptions): Promise<Connection> {
     const endpoints = await findEndpoints(first, env, http);
     const arm = await logIn(first, endpoints);
     const watching = new AbortController();
-    let certificate = config.aadClientCertPath;
+    let { texts } = first;
     const watch = watchConfig({
       runtime,
       signal: watching.signal,
-      files: () => (certificate ? [configFile, certificate] : [configFile]),
+      files: () => [...texts.keys()],
+      loaded: texts,
       async reload() {
         const next = await loadConfig(configFile);
         arm.tokens = (await logIn(next, endpoints)).tokens;
-        certificate = next.config.aadClientCertPath;
+        texts = next.texts;
         const keys = changedFields(config, next.config).flatMap(({ field }) =>
           field in credentialKeys ? [] : field,
         );

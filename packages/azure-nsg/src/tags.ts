@@ -12,7 +12,7 @@ import {
 import { changedFields } from './arm/steps.ts';
 
 const MAX_TAGS = 50;
-const MAX_VALUE = 256;
+export const MAX_TAG_VALUE = 256;
 /** Beyond this many, ours are packed, which leaves room for other people's. */
 const MAX_PLAIN = 35;
 const PACKED = 'fairlead-packed-';
@@ -56,10 +56,11 @@ function unpack(stored: Tags): Tags {
 export function withTags<R extends Tagged>(resource: R, tags: Tags): R {
   if (tags === tagsOf(resource) || changedFields(tagsOf(resource), tags).length === 0) return resource;
   const ours = Object.entries(tags).filter(([key]) => key.startsWith('fairlead-'));
-  const fits = Object.keys(tags).length <= MAX_PLAIN && ours.every(([, value]) => value.length <= MAX_VALUE);
+  const fits =
+    Object.keys(tags).length <= MAX_PLAIN && ours.every(([, value]) => value.length <= MAX_TAG_VALUE);
   if (fits || ours.length === 0) return { ...resource, tags };
   const text = deflateRawSync(JSON.stringify(Object.fromEntries(ours.sort()))).toString('base64url');
-  const parts = (text.match(new RegExp(`.{1,${MAX_VALUE}}`, 'g')) ?? []).map(
+  const parts = (text.match(new RegExp(`.{1,${MAX_TAG_VALUE}}`, 'g')) ?? []).map(
     (part, at) => [PACKED + String(at).padStart(2, '0'), part] as const,
   );
   const packed = { ...pickTags(tags, (key) => !key.startsWith('fairlead-')), ...Object.fromEntries(parts) };

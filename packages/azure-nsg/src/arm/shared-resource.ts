@@ -2,7 +2,7 @@ import { Batcher, SharedRead, waitFor, type Call } from '@fairlead/core';
 import type * as z from 'zod';
 import { OPERATION_TIMEOUT_MS, type Arm } from './client.ts';
 import { commit, isRejection, type Target } from './commit.ts';
-import { isBusy, type Resource } from './resources.ts';
+import { hasFailed, isBusy, type Resource } from './resources.ts';
 
 /** Three resources can be polled at this pace, within the 25 reads a second that ARM refills. */
 export const POLL_MS = 150;
@@ -84,12 +84,16 @@ export class SharedResource<R extends Resource, Item> {
       refused.clear();
       return this.#options.revise(current, items, (item, error) => refused.set(item, error));
     };
+    const start = await this.#settled(call);
     try {
-      const result = await commit(this.#arm, this.#target, await this.#settled(call), revise, call);
+      const result = await commit(this.#arm, this.#target, start, revise, call);
       return items.map((item) => refused.get(item) ?? result);
     } catch (error) {
       if (!isRejection(error)) throw error;
-      if (items.length === 1) return [error];
+      // A resource that fails again, or is locked, does so whatever the items.
+      const blameless =
+        (hasFailed(start) && error.kind === 'failed') || error.message.includes('ScopeLocked');
+      if (items.length === 1 || blameless) return items.map(() => error);
       const half = Math.ceil(items.length / 2);
       return [
         ...(await this.#apply(items.slice(0, half), call)),

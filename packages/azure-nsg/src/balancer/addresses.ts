@@ -22,6 +22,7 @@ import {
   ipFamily,
   isAttachedElsewhere,
   listedOn,
+  listingOf,
   type Holding,
   type Seat,
 } from './holding.ts';
@@ -150,7 +151,7 @@ function publicFront(situation: Situation, half: Half, stays: boolean): Front {
   const joins = ip !== undefined && !isOwn && ip !== seat?.ip;
   if (joins) checkConsent(situation, addressOf(ip) ?? ip.name, ip);
   const siblings =
-    ip && (marksOf(ip).length > 0 || listedOn(ip).some((key) => !same(key, serviceKey(holding.identity))));
+    ip && (marksOf(ip).length > 0 || listedOn(ip).some((key) => !same(key, listingOf(holding.identity))));
   // The usual name can be held by an address that this Service once had, and that was kept.
   const usual = `${estate.ipsPath(spec.settings.ipGroup)}/${half.names.publicIp(estate.cluster)}`;
   const ipId = ip?.id ?? freeName(usual, (id) => world.ips.has(lower(id)));

@@ -5,6 +5,7 @@ import { refuseUnsupported } from '../annotations.ts';
 import { collectionOf, providerPath, same } from '../arm/ids.ts';
 import { hasFailed, loadBalancer } from '../arm/resources.ts';
 import { inRanges } from './addresses.ts';
+import { isAttached } from './entries.ts';
 import { SIDES, type Estate } from './estate.ts';
 import { baseIn, poolNames } from './names.ts';
 import { checkPoolType, eligibleNodes, findPool, memberAddress } from './pools.ts';
@@ -63,8 +64,7 @@ function headroom(what: string, used: number, limit: number, fix: string): Verdi
 
 async function checkGroup(estate: Estate, call: Call): Promise<Verdict> {
   const group = await estate.group.read(call);
-  const { subnets, networkInterfaces, securityRules } = group.properties;
-  if (!subnets?.length && !networkInterfaces?.length) {
+  if (!isAttached(group)) {
     return {
       level: 'error',
       message: `${group.name} is attached to nothing, so it admits and restricts nothing`,
@@ -79,7 +79,7 @@ async function checkGroup(estate: Estate, call: Call): Promise<Verdict> {
     };
   return headroom(
     `rules of ${group.name}`,
-    securityRules.length,
+    group.properties.securityRules.length,
     1000,
     'Remove rules, or give Services the same source ranges.',
   );

@@ -1,191 +1,110 @@
-import { allFinished, FairleadError, publishedAddresses, refusal, warning } from '@fairlead/core';
-import type { IpFamily, Node, Service, Step } from '@fairlead/core';
+import { allFinished, warning, type IpFamily, type Node, type Step } from '@fairlead/core';
 import { collectionOf, nameOf, same } from '../arm/ids.ts';
 import { isBusy } from '../arm/resources.ts';
-import { destinationsFor, mergeDestinations, slot, type Destination } from '../security/access.ts';
+import { destinationsFor } from '../security/access.ts';
 import type { Claim } from '../security/claims.ts';
 import { Ledger } from '../security/ledger.ts';
-import { findOpenings, type Opening } from '../security/openings.ts';
 import { marksOf, sharedMark, tagsOf } from '../tags.ts';
 import { chooseFronts, matchesFront, type Front, type Situation } from './addresses.ts';
-import { SIDES, type Estate, type Side } from './estate.ts';
-import { addressesOfOthers, addressOf, frontendAddress, type Holding } from './holding.ts';
+import {
+  addressesOf,
+  checkEnforced,
+  departure,
+  overlaps,
+  servedNow,
+  whileServing,
+  wholeOf,
+  type Tenancy,
+} from './entries.ts';
+import { SIDES, type Side } from './estate.ts';
+import { addressOf, frontendAddress, type Seat } from './holding.ts';
 import { findHolds, type Holds } from './holds.ts';
 import { eligibleNodes, findPool, memberAddress, poolFor } from './pools.ts';
 import { leaveIp, reviseIp } from './public-ips.ts';
 import { reviseBalancer, type Intent } from './revise.ts';
 import type { Run } from './run.ts';
-import { memberAddresses } from './steps.ts';
 
 /** Stands in a plan for an address that Azure has yet to allocate. */
 const UNKNOWN: Record<IpFamily, string> = { IPv4: '<new>', IPv6: '<new::>' };
 
-/** All that leaving needs; it never reads the spec. */
-export interface Tenancy {
-  estate: Estate;
-  service: Service;
-  holding: Holding;
-  nodes: () => readonly Node[];
-}
+const edit = (run: Run, intent: Intent) =>
+  run.editBalancer(intent.side, (current) => reviseBalancer(current, intent));
 
-const addressesOf = (nodes: readonly Node[], family: IpFamily) =>
-  nodes.flatMap((node) => memberAddress(node, family) ?? []);
-
-/** Where the rules that the Service has now send their traffic. */
-function servedNow(run: Run, { holding, nodes }: Tenancy): Destination[] {
-  const recorded = holding.identity.uids
-    .flatMap((uid) => new Ledger(tagsOf(run.world.group)).of(uid))
-    .filter((to) => to.nodes);
-  const served = holding.seats.flatMap(({ side, address, family, rules }) =>
-    rules.map(
-      ({ properties: { protocol, enableFloatingIP, backendPort, frontendPort, backendAddressPool } }) => {
-        const members = () => [
-          ...memberAddresses(findPool(run.world[side], nameOf(backendAddressPool?.id))),
-          ...addressesOf(nodes(), family),
-        ];
-        return {
-          addresses: enableFloatingIP ? [address ?? []].flat() : members(),
-          slots: [slot(protocol, backendPort ?? frontendPort)],
-          nodes: !enableFloatingIP,
-        };
-      },
-    ),
-  );
-  // A node that has left keeps its entries until it is out of the pool.
-  const leaving = served.some((to) => to.nodes) ? recorded.map((to) => ({ ...to, slots: [] })) : [];
-  return mergeDestinations([...served, ...leaving].filter(({ addresses }) => addresses.length > 0)).filter(
-    ({ slots }) => slots.length > 0,
-  );
-}
-
-/** The claim that leaves nothing of the Service in the group. */
-function departure(run: Run, { estate, service, holding }: Tenancy, served: Destination[]): Claim {
-  const { identity, seats, ips } = holding;
-  const addresses = [
-    ...seats.map(({ address }) => address),
-    ...ips.map(addressOf),
-    ...publishedAddresses(service),
-  ];
-  return {
-    uids: identity.uids,
-    mark: sharedMark(estate.cluster, identity),
-    access: undefined,
-    destinations: [],
-    departing: [
-      ...served,
-      ...addresses.flatMap((address) => (address ? { addresses: [address], slots: [], nodes: false } : [])),
-    ],
-    shared: addressesOfOthers(run.world, identity),
-    remembered: ips.flatMap((ip) => addressOf(ip) ?? []),
-  };
-}
-
-function leaving({ estate, holding, nodes }: Tenancy, side: Side, stage: Intent['stage']): Intent {
-  return {
+function leave(
+  run: Run,
+  { estate, holding: { identity }, nodes }: Tenancy,
+  side: Side,
+  stage: Intent['stage'],
+): Promise<void> {
+  return edit(run, {
     estate,
     side,
     stage,
-    identity: holding.identity,
+    identity,
+    nodes,
     fronts: [],
     mark: {},
     keepsProbes: false,
     zones: [],
-    nodes,
-  };
+  });
 }
 
-const edit = (run: Run, intent: Intent) =>
-  run.editBalancer(intent.side, (current) => reviseBalancer(current, intent));
-
 /** Rules go first, so that nothing is ever open; then the security entries; and only then the addresses. */
-async function finish(run: Run, tenancy: Tenancy, claim: Claim, staying?: Intent): Promise<void> {
-  const { holding, service } = tenancy;
-  const { identity } = holding;
-  const isThere = (side: Side) =>
-    holding.seats.some((seat) => seat.side === side) ||
-    marksOf(run.world[side]).some(({ uid }) => identity.uids.includes(uid));
+async function tidy(run: Run, tenancy: Tenancy, claim: Claim, staying?: Intent): Promise<void> {
+  const { identity, seats, ips } = tenancy.holding;
   const pending = run.changesGroup(claim);
-  const left = SIDES.filter(
-    (side) => side !== staying?.side && (isThere(side) || ((pending || !staying) && isBusy(run.world[side]))),
-  );
-  await allFinished(left.map((side) => edit(run, leaving(tenancy, side, pending ? 'serve' : 'release'))));
+  const isThere = (side: Side) =>
+    seats.some((seat) => seat.side === side) ||
+    marksOf(run.world[side]).some(({ uid }) => identity.uids.includes(uid));
+  // A busy load balancer may still be taking the Service's rules out.
+  const mayBeThere = (side: Side) => isThere(side) || ((pending || !staying) && isBusy(run.world[side]));
+  const left = SIDES.filter((side) => side !== staying?.side && mayBeThere(side));
+  await allFinished(left.map((side) => leave(run, tenancy, side, pending ? 'serve' : 'release')));
   if (pending) await run.claim(claim);
-  if (pending && left.includes('internal')) await edit(run, leaving(tenancy, 'internal', 'release'));
+  if (pending && left.includes('internal')) await leave(run, tenancy, 'internal', 'release');
   if (staying?.side === 'internal') await edit(run, { ...staying, stage: 'release' });
-  const released = holding.ips.filter(({ id }) => !staying?.fronts.some(({ ipId }) => same(ipId, id)));
+  const released = ips.filter(({ id }) => !staying?.fronts.some(({ ipId }) => same(ipId, id)));
   await allFinished(
-    released.map(({ id }) => run.editIp(id, (ip) => leaveIp(ip, identity, service, run.world))),
+    released.map(({ id }) => run.editIp(id, (ip) => leaveIp(ip, identity, tenancy.service, run.world))),
   );
 }
 
 export async function withdraw(run: Run, tenancy: Tenancy): Promise<void> {
-  const served = servedNow(run, tenancy);
-  const claim = departure(run, tenancy, served);
+  const served = servedNow(run.world, tenancy);
+  const claim = departure(run.world, tenancy, served);
   // Once the rules are gone, only the ledger can lead back to some of the entries.
-  if (served.length > 0 && run.changesGroup(claim)) await run.claim({ ...claim, destinations: served });
-  await finish(run, tenancy, claim);
+  if (served.length > 0) await run.claim(whileServing(claim, served));
+  await tidy(run, tenancy, claim);
 }
 
-async function allocate(
-  run: Run,
-  situation: Situation,
-  fronts: Front[],
-  { records }: Holds,
-): Promise<Front[]> {
+async function allocate(run: Run, situation: Situation, holds: Holds): Promise<Front[]> {
   const { spec, estate } = situation;
+  const { ipGroup } = spec.settings;
+  const fronts = chooseFronts(situation, holds.has('address'));
   const zones = await run.zones(spec.side === 'public' && fronts.some(({ address }) => !address));
   return allFinished(
     fronts.map(async (front) => {
       if (!front.ipId) return front;
-      if (spec.settings.ipGroup && !same(collectionOf(front.ipId), estate.ipsPath(spec.settings.ipGroup))) {
+      if (ipGroup && !same(collectionOf(front.ipId), estate.ipsPath(ipGroup))) {
         run.notices.push(
           warning(
             'AddressNotMoved',
-            `The public IP stays in its resource group, since a new one in ${spec.settings.ipGroup} would have another address.`,
+            `The public IP stays in its resource group, since a new one in ${ipGroup} would have another address.`,
           ),
         );
       }
-      return {
-        ...front,
-        address: addressOf(
-          await run.editIp(front.ipId, (ip) => reviseIp(ip, situation, front, { zones, records })),
-        ),
-      };
+      const ip = await run.editIp(front.ipId, (current) =>
+        reviseIp(current, situation, front, { zones, records: holds.records }),
+      );
+      return { ...front, address: addressOf(ip) };
     }),
   );
 }
 
-/** What is not served yet is refused; what is served goes on, and its owner is told. */
-function checkEnforced(run: Run, { access, destinations }: Claim, served: Destination[]): void {
-  if (!access) return;
-  const { group } = run.world;
-  const loose = new FairleadError(
-    'refused',
-    `the security group ${group.name} is attached to no subnet or network interface, so it enforces nothing`,
-    {
-      fix: "Attach it to the nodes' subnet.",
-      retryable: true,
-    },
-  );
-  const everywhere = destinations.flatMap(({ addresses: [address = ''], slots }) =>
-    slots.map((text): Opening => ({ address, slot: text, error: loose })),
-  );
-  const openings =
-    group.properties.subnets?.length || group.properties.networkInterfaces?.length
-      ? findOpenings(group, access, destinations)
-      : everywhere;
-  const fresh = openings.find(
-    ({ address, slot: text }) =>
-      !served.some(({ addresses, slots }) => addresses.includes(address) && slots.includes(text)),
-  );
-  if (fresh) throw fresh.error;
-  const messages = new Set(openings.map(({ error }) => `${error.message}. ${error.fix}`));
-  run.notices.push(...[...messages].map((message) => refusal('SourceRangesNotEnforced', message)));
-}
-
 /** With floating IP off a node may join only once the group admits its ports, so one that comes meanwhile waits. */
-function memberSource(run: Run, { estate, nodes }: Tenancy, floats: boolean) {
+function memberSource(run: Run, { estate, nodes }: Tenancy, { spec }: Situation) {
   const known = eligibleNodes(estate, nodes());
+  const floats = spec.halves.every(({ family }) => spec.security.floats(family));
   const guarded = !floats || new Ledger(tagsOf(run.world.group)).onNodes(estate.cluster.id).length > 0;
   const addresses = [...addressesOf(known, 'IPv4'), ...addressesOf(known, 'IPv6')];
   const isAdmitted = (node: Node) =>
@@ -198,10 +117,11 @@ function memberSource(run: Run, { estate, nodes }: Tenancy, floats: boolean) {
 }
 
 function locate(run: Run, { identity, side }: Intent, front: Front): string | undefined {
+  if (front.address) return front.address;
   const frontend = run.world[side]?.properties.frontendIPConfigurations.find((known) =>
     matchesFront(known, front, (name) => identity.owns(name)),
   );
-  return front.address ?? (frontend && frontendAddress(frontend, run.world.ips));
+  return frontend && frontendAddress(frontend, run.world.ips);
 }
 
 async function place(run: Run, intent: Intent): Promise<void> {
@@ -214,97 +134,93 @@ async function place(run: Run, intent: Intent): Promise<void> {
   }
 }
 
-function flagBreaks(steps: Step[]): void {
-  for (const step of steps)
-    step.breaksTraffic =
-      step.action !== 'create' &&
-      ['frontend', 'rule', 'load balancer'].includes(step.resource) &&
-      !step.changes?.some(({ field }) => field.startsWith('fairlead-'));
+function changesPool(run: Run, { estate, side, identity }: Intent, seat: Seat): boolean {
+  const wanted = poolFor(estate, side, run.world[side], identity, seat.family);
+  return (
+    seat.side === side &&
+    seat.rules.some(({ properties }) => !same(nameOf(properties.backendAddressPool?.id), wanted))
+  );
 }
 
-/** Brings the Service to its spec, and gives its addresses. */
-export async function establish(run: Run, situation: Situation, tenancy: Tenancy): Promise<Front[]> {
+function flagBreak(step: Step): void {
+  const takesDown = step.action === 'delete' && step.resource === 'load balancer';
+  step.breaksTraffic =
+    takesDown || (step.action !== 'create' && ['frontend', 'rule'].includes(step.resource));
+}
+
+/** What the Service wants of its load balancer and of the group, once its public IPs exist. */
+async function prepare(run: Run, situation: Situation, tenancy: Tenancy) {
   const { estate, spec, holding } = situation;
   const { side, security } = spec;
   const { identity, seats } = holding;
   const holds = findHolds(situation);
   run.notices.push(...holds.notices);
-  const fronts = await allocate(run, situation, chooseFronts(situation, holds.has('address')), holds);
-
-  const source = memberSource(
-    run,
-    tenancy,
-    fronts.every(({ family }) => security.floats(family)),
-  );
+  const fronts = await allocate(run, situation, holds);
+  const { guarded, addresses: nodeAddresses, members: nodes } = memberSource(run, tenancy, situation);
   const mark = { ...sharedMark(estate.cluster, identity), ...holds.records };
   const zones = await run.zones(
-    side === 'internal' && fronts.some((front) => !seats.some(({ address }) => address === front.address)),
+    side === 'internal' && fronts.some((front) => seats.every(({ address }) => address !== front.address)),
   );
-  const markedIps = fronts.every(({ ipId, borrowed }) => ipId && !borrowed);
+  const isMarked = ({ ipId, borrowed }: Front) => Boolean(ipId) && !borrowed;
   const intent: Intent = {
     estate,
     side,
     identity,
     fronts,
     zones,
+    nodes,
     stage: 'serve',
-    mark: markedIps ? {} : mark,
+    mark: fronts.every(isMarked) ? {} : mark,
     keepsProbes: holds.has('probe'),
-    nodes: source.members,
-  };
-  const served = servedNow(run, tenancy);
-  const base = departure(run, tenancy, served);
-  const claim = (alsoAt: Destination[]): Claim => {
-    const addresses = fronts.map((front) => locate(run, intent, front) ?? UNKNOWN[front.family]);
-    return {
-      ...base,
-      mark,
-      access: { ...security.access, deny: security.access.deny && !holds.has('deny') },
-      destinations: mergeDestinations([
-        ...addresses.flatMap((address) => destinationsFor(security, address, source.addresses)),
-        ...alsoAt,
-      ]),
-      departing: [
-        ...base.departing,
-        ...addresses.map((address) => ({ addresses: [address], slots: [], nodes: false })),
-      ],
-      remembered: [
-        ...base.remembered,
-        ...addresses.filter((_, at) => fronts[at]?.ipId && !fronts[at].borrowed),
-      ],
-      joining: { clusterId: estate.cluster.id, addresses: source.addresses },
-    };
   };
 
-  if (security.narrows && side === 'internal' && fronts.some(({ address }) => !address))
-    await edit(run, { ...intent, stage: 'prepare' });
-  const opening = claim(security.writesRules ? served : []);
-  if (!security.narrows && seats.length === 0 && !source.guarded && side === 'public') {
-    await allFinished([run.claim(opening), place(run, intent)]);
+  const served = servedNow(run.world, tenancy);
+  const base = departure(run.world, tenancy, served);
+  const addressFor = (front: Front) => locate(run, intent, front) ?? UNKNOWN[front.family];
+  /** Ask again once a private address has been assigned. */
+  const claim = (): Claim => ({
+    ...base,
+    mark,
+    access: { ...security.access, deny: security.access.deny && !holds.has('deny') },
+    destinations: fronts.flatMap((front) => destinationsFor(security, addressFor(front), nodeAddresses)),
+    departing: [...base.departing, ...fronts.map(addressFor).map(wholeOf)],
+    remembered: [...base.remembered, ...fronts.filter(isMarked).map(addressFor)],
+    joining: { clusterId: estate.cluster.id, addresses: nodeAddresses },
+  });
+  return { intent, claim, served, guarded };
+}
+
+/** Brings the Service to its spec, and gives its addresses. */
+export async function establish(run: Run, situation: Situation, tenancy: Tenancy): Promise<Front[]> {
+  const { intent, claim, served, guarded } = await prepare(run, situation, tenancy);
+  const { side, fronts } = intent;
+  const { narrows } = situation.spec.security;
+  const { seats } = situation.holding;
+
+  // The public frontend would get the internal one's sources too, where both lead to the same node ports.
+  const closesFirst =
+    side === 'internal' &&
+    seats.some((seat) => seat.side === 'public') &&
+    served.some((to) => to.nodes && overlaps(to, claim().destinations));
+  const needsAddress = narrows && side === 'internal' && fronts.some(({ address }) => !address);
+  if (needsAddress || closesFirst) await edit(run, { ...intent, stage: 'prepare' });
+  if (closesFirst) await leave(run, tenancy, 'public', 'serve');
+
+  if (side === 'public' && !narrows && !guarded && seats.length === 0) {
+    await allFinished([run.claim(claim()), place(run, intent)]);
   } else {
-    await run.claim(opening);
-    if (security.narrows) checkEnforced(run, claim([]), served);
-    const movesPool = seats.some(
-      (seat) =>
-        seat.side === side &&
-        seat.rules.some(
-          ({ properties }) =>
-            !same(
-              nameOf(properties.backendAddressPool?.id),
-              poolFor(estate, side, run.world[side], identity, seat.family),
-            ),
-        ),
-    );
-    if (movesPool) await place(run, { ...intent, stage: 'prepare' });
+    await run.claim(whileServing(claim(), served));
+    if (narrows) run.notices.push(...checkEnforced(run.world.group, claim(), served));
+    if (seats.some((seat) => changesPool(run, intent, seat)))
+      await place(run, { ...intent, stage: 'prepare' });
     await place(run, intent);
   }
-  await finish(run, tenancy, claim([]), intent);
+  await tidy(run, tenancy, claim(), intent);
 
-  if (
-    seats.some(({ address, rules }) => rules.length > 0 && fronts.every((front) => front.address !== address))
-  )
-    flagBreaks(run.steps);
-  if (source.members().length === 0)
+  const isLeft = ({ address, rules }: Seat) =>
+    rules.length > 0 && fronts.every((front) => front.address !== address);
+  if (seats.some(isLeft)) run.steps.forEach(flagBreak);
+  if (intent.nodes().length === 0)
     run.notices.push(warning('NoNodes', 'No node is eligible, so the members stay as they are.'));
   return fronts.map((front) => ({ ...front, address: locate(run, intent, front) }));
 }

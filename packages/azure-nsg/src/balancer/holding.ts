@@ -1,4 +1,4 @@
-import { familyOf, judgeMark, publishedAddresses, serviceKey, serviceRef, uidName } from '@fairlead/core';
+import { familyOf, judgeMark, publishedAddresses, serviceRef, uidName } from '@fairlead/core';
 import type { Cluster, IpFamily, Mark, Service, ServiceRef, Tags } from '@fairlead/core';
 import { lower, nameOf, same } from '../arm/ids.ts';
 import type { Balancer, Frontend, PublicIp, Rule } from '../arm/resources.ts';
@@ -57,6 +57,10 @@ export function upstreamTag(ip: PublicIp, name: keyof typeof UPSTREAM_TAGS): str
   );
 }
 
+/** How upstream's tags name a Service. The encoding changes no valid name, and keeps a comma from splitting another. */
+export const listingOf = ({ namespace, name }: ServiceRef) =>
+  [namespace, name].map((part) => encodeURIComponent(part.toWellFormed())).join('/');
+
 /** The Services, as `namespace/name`, that upstream's tag lists. */
 export const listedOn = (ip: PublicIp) =>
   upstreamTag(ip, 'services')
@@ -82,7 +86,7 @@ export const allocatedBy = (ip: PublicIp, { uids }: Identity) =>
 export function hasOtherTenants(ip: PublicIp, identity: Identity): boolean {
   return (
     marksOf(ip).some(({ uid }) => !identity.uids.includes(uid)) ||
-    listedOn(ip).some((key) => !same(key, serviceKey(identity)))
+    listedOn(ip).some((key) => !same(key, listingOf(identity)))
   );
 }
 
@@ -98,7 +102,10 @@ export function usedByOtherRules({ properties }: Balancer, kind: string, name: s
 export function frontendsOfOthers(balancer: Balancer, identity: Identity): Set<string> {
   const { loadBalancingRules, frontendIPConfigurations } = balancer.properties;
   const others = marksOf(balancer).filter(({ uid }) => !identity.uids.includes(uid));
-  const bases = new Set(others.map(uidName));
+  // A Service that has no rules yet holds the frontend that is named after it.
+  const bases = new Set(others.map(uidName)).difference(
+    new Set(others.length > 0 ? loadBalancingRules.map(({ name }) => baseIn(name)) : []),
+  );
   return new Set([
     ...loadBalancingRules.filter(({ name }) => !identity.owns(name)).map(frontendOf),
     ...others.flatMap(({ uid }) => tagsOf(balancer)[FRONTEND_TAG + uid]?.split(',') ?? []),
@@ -162,7 +169,7 @@ function isUpstreams(
   const unclaimed = marksOf(ip).every((mark) => judgeMark(mark, cluster, ref) === 'sibling');
   return (
     unclaimed &&
-    listedOn(ip).some((key) => same(key, serviceKey(ref))) &&
+    listedOn(ip).some((key) => same(key, listingOf(ref))) &&
     same(upstreamTag(ip, 'cluster') || cluster.name, cluster.name)
   );
 }
@@ -246,7 +253,7 @@ export function findHolding(
 /** An unmarked address that is named after the Service is its own, unless it was kept or left to others. */
 function isLeftover(ip: PublicIp, identity: Identity): boolean {
   const listed = listedOn(ip);
-  if (listed.length > 0) return listed.some((key) => same(key, serviceKey(identity)));
+  if (listed.length > 0) return listed.some((key) => same(key, listingOf(identity)));
   return Object.keys(tagsOf(ip)).every((key) => !key.startsWith('fairlead-'));
 }
 

@@ -127,15 +127,13 @@ export async function listOwned(
   ];
   const seen = new Set(listed.flatMap(({ marks }) => marks.map(({ uid }) => uid)));
   const parts = (resource: string, home: Resource | undefined, marks: Mark[]) =>
-    marks
-      .filter(inScope)
-      .map((mark): OwnedResource => ({
-        resource,
-        id: `${home?.id}#${mark.uid}`,
-        name: home?.name,
-        standing: 'owned',
-        marks: [mark],
-      }));
+    marks.filter(inScope).map((mark): OwnedResource => ({
+      resource,
+      id: `${home?.id}#${mark.uid}`,
+      name: home?.name,
+      standing: 'owned',
+      marks: [mark],
+    }));
   return [
     ...listed,
     ...SIDES.flatMap((side) =>

@@ -1,17 +1,9 @@
-import {
-  FairleadError,
-  KEEP_TAG,
-  markTags,
-  serviceKey,
-  withoutMark,
-  type Service,
-  type Tags,
-} from '@fairlead/core';
+import { FairleadError, KEEP_TAG, markTags, withoutMark, type Service, type Tags } from '@fairlead/core';
 import { lower, nameOf, same } from '../arm/ids.ts';
 import { withProperties, type PublicIp } from '../arm/resources.ts';
 import { annotations } from '../annotations.ts';
 import { canonical } from '../security/rule-table.ts';
-import { marksOf, mergeTags, pickTags, tagsOf, untag, withTags } from '../tags.ts';
+import { marksOf, MAX_TAG_VALUE, mergeTags, pickTags, tagsOf, untag, withTags } from '../tags.ts';
 import type { Front, Situation } from './addresses.ts';
 import type { World } from './estate.ts';
 import {
@@ -20,6 +12,7 @@ import {
   hasOtherTenants,
   isAttachedElsewhere,
   listedOn,
+  listingOf,
   UPSTREAM_TAGS,
   upstreamTag,
   type Identity,
@@ -39,7 +32,7 @@ function withLabel(ip: PublicIp, { spec, holding }: Situation, front: Front): Pu
   const label = spec.settings.dnsLabel?.toLowerCase();
   const now = ip.properties.dnsSettings?.domainNameLabel ?? '';
   if (label === undefined || same(label, now)) return ip;
-  const key = serviceKey(holding.identity);
+  const key = listingOf(holding.identity);
   const owner = upstreamTag(ip, 'dnsOwner');
   const shared =
     hasOtherTenants(ip, holding.identity) ||
@@ -91,14 +84,15 @@ export function reviseIp(
   if (front.borrowed) return withLabel(ip, situation, front);
 
   const { config } = estate.connection;
-  const key = serviceKey(identity);
+  const key = listingOf(identity);
   const listed = listedOn(ip);
+  // A tag has no room for every Service of a crowded address. The marks say who is on it.
+  const list = [...listed, key].join();
+  const joinsList = list.length <= MAX_TAG_VALUE && !listed.some((known) => same(known, key));
   const decides = allocatedBy(ip, identity) || !hasOtherTenants(ip, identity);
   const tags = mergeTags(untag(tagsOf(ip), identity.uids), {
     ...(decides && { ...config.tags, ...config.tagsMap, ...spec.settings.ipTags }),
-    ...(!listed.some((known) => same(known, key)) && {
-      [UPSTREAM_TAGS.services[0]]: [...listed, key].join(),
-    }),
+    ...(joinsList && { [UPSTREAM_TAGS.services[0]]: list }),
     ...(!upstreamTag(ip, 'cluster') && { [UPSTREAM_TAGS.cluster[0]]: estate.cluster.name }),
     ...(current && keeps(ip, identity, isPinned(ip, situation.service)) && { [KEEP_TAG]: 'true' }),
     ...markTags(estate.cluster, identity),
@@ -123,10 +117,10 @@ export function leaveIp(
   world: World,
 ): PublicIp | undefined {
   if (!ip) return undefined;
-  const key = serviceKey(identity);
+  const key = listingOf(identity);
   const others = marksOf(ip).filter(({ uid }) => !identity.uids.includes(uid));
   const listed = listedOn(ip).filter(
-    (known) => !same(known, key) || others.some((mark) => serviceKey(mark) === key),
+    (known) => !same(known, key) || others.some((mark) => listingOf(mark) === key),
   );
   const frontends = world.public?.properties.frontendIPConfigurations ?? [];
   const inUse =

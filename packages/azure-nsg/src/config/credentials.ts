@@ -79,11 +79,13 @@ export async function createCredential(
 
 async function readCertificate({
   config: { aadClientCertPath = '' },
+  texts,
   errorAt,
 }: LoadedConfig): Promise<string> {
   const text = await readFile(aadClientCertPath, 'utf8').catch((error: unknown) => {
     throw errorAt('aadClientCertPath', `the certificate cannot be read (${explain(error)})`);
   });
+  texts.set(aadClientCertPath, text);
   if (text.includes('-----BEGIN CERTIFICATE-----')) return text;
   throw errorAt(
     'aadClientCertPath',

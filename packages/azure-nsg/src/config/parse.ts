@@ -17,7 +17,8 @@ const REQUIRED = ['subscriptionId', 'resourceGroup', 'location', 'securityGroupN
 export type AzureConfig = SettingValues<typeof configKeys> & Record<(typeof REQUIRED)[number], string>;
 
 export interface LoadedConfig {
-  file: string;
+  /** Each file as it was read. The certificate is added when it is used. */
+  texts: Map<string, string>;
   config: AzureConfig;
   warnings: string[];
   /** An error at the line of a key, if the file has it. */
@@ -102,7 +103,8 @@ export async function loadConfig(file: string): Promise<LoadedConfig> {
   const lines = new Map<string, number>();
   const warnings: string[] = [];
   const idle: string[] = [];
-  for (const { key, value, line } of readEntries(file, await readConfigFile(file))) {
+  const text = await readConfigFile(file);
+  for (const { key, value, line } of readEntries(file, text)) {
     const setting = Object.values<Setting>(configKeys).find((known) => same(known.key, key));
     const advice = Object.entries(REFUSED_KEYS).find(([known]) => same(known, key))?.[1];
     if (setting) {
@@ -133,9 +135,9 @@ export async function loadConfig(file: string): Promise<LoadedConfig> {
     throw errorAt(
       missing,
       `${missing} is required`,
-      warnings.find((text) => text.endsWith(`${missing}?`)),
+      warnings.find((warning) => warning.endsWith(`${missing}?`)),
     );
-  const loaded = { file, config: config as AzureConfig, warnings, errorAt };
+  const loaded = { texts: new Map([[file, text]]), config: config as AzureConfig, warnings, errorAt };
   checkLayout(loaded);
   return loaded;
 }

@@ -4,16 +4,17 @@ import { childSteps, stepBetween } from '../arm/steps.ts';
 import { tagsOf, withTags } from '../tags.ts';
 import { mergeDestinations, slot, sourceLists, type Access, type Destination } from './access.ts';
 import { Ledger } from './ledger.ts';
-import { DENY_ALL, keyOf, RuleTable, type Shape } from './rule-table.ts';
+import { DENY_ALL, keyOf, RuleTable, type Row, type Shape } from './rule-table.ts';
 
 /** What one Service asks of the group. */
 export interface Claim {
   /** The Service's own first; then those of the Services that it took over. */
   uids: readonly [string, ...string[]];
   mark?: Tags | undefined;
-  /** Undefined changes no entry at `destinations`, and only records that they are this Service's. */
   access: Access | undefined;
   destinations: Destination[];
+  /** Where its entries stay as they are for now, and are only recorded. */
+  frozen?: Destination[] | undefined;
   /** Where its entries go, if they are not at `destinations`. What the ledger holds for it is added. */
   departing: Destination[];
   /** Addresses on which others have ports too. On the rest, every entry is this Service's. */
@@ -71,9 +72,10 @@ function applyEntries(
   table: RuleTable,
   ledger: Ledger,
   claim: Claim,
-  access: Access | undefined,
   isShared: (address: string) => boolean,
 ): void {
+  const { access } = claim;
+  const frozen = new Set(claim.frozen?.flatMap(({ addresses }) => addresses));
   const byAddress = (list: Destination[]) =>
     Map.groupBy(
       list.flatMap((to) => to.addresses.map((address) => ({ address, to }))),
@@ -86,6 +88,7 @@ function applyEntries(
     ...claim.uids.flatMap((uid) => ledger.of(uid)),
   ]);
   for (const [address, uses] of all) {
+    if (frozen.has(address)) continue;
     const to = wanted.get(address)?.[0]?.to;
     const alone = !isShared(address) && uses.every((use) => !use.to.nodes);
     const others = ledger.othersAt(address, claim.uids);
@@ -100,7 +103,7 @@ function applyEntries(
     for (const shape of shapes) table.add(shape, address);
   }
   for (const row of claim.uids.flatMap((uid) => table.legacyRows(uidName({ uid })))) {
-    for (const address of [...row.destinations.keys()]) table.remove(row, address);
+    for (const address of [...row.destinations.keys()]) if (!frozen.has(address)) table.remove(row, address);
   }
 }
 
@@ -126,33 +129,46 @@ function extendToNewNodes(
   return others.map((uid) => [uid, mergeDestinations(ledger.of(uid).map(extend))]);
 }
 
-function applyClaim(table: RuleTable, ledger: Ledger, claim: Claim): void {
-  const { access, destinations, uids } = claim;
-  const [uid, ...formers] = uids;
-  const isShared = (address: string) =>
-    claim.shared.includes(address) || ledger.othersAt(address, uids) !== undefined;
-  const recordOnly = !access && destinations.length > 0;
-  let extended: [string, Destination[]][] = [];
-  table.transact(() => {
-    if (!recordOnly) applyEntries(table, ledger, claim, access, isShared);
-    extended = extendToNewNodes(table, ledger, claim);
-  });
-  for (const [other, record] of extended) ledger.set(other, record);
-  if (access)
-    for (const address of destinations.flatMap(({ addresses }) => addresses)) table.putAllowsFirst(address);
-
+/** The part of a claim that the ledger must hold. */
+function toRecord(
+  table: RuleTable,
+  ledger: Ledger,
+  claim: Claim,
+  isShared: (address: string) => boolean,
+): Destination[] {
+  const { destinations, frozen = [], remembered, uids } = claim;
+  const earlier = uids.flatMap((uid) => ledger.of(uid));
   // Another's arrival on an address is by itself no reason to write.
-  const writesAnyway = recordOnly || table.touched || ledger.of(uid).length > 0;
-  const needsRecord = (address: string) =>
-    table.at(address).length > 0 &&
-    (!claim.remembered.includes(address) || (writesAnyway && isShared(address)));
-  const earlier = recordOnly ? uids.flatMap((known) => ledger.of(known)) : [];
-  for (const former of formers) ledger.set(former, []);
-  ledger.set(
-    uid,
-    mergeDestinations([...destinations.filter(({ addresses }) => addresses.some(needsRecord)), ...earlier]),
-    claim.mark,
+  const writesAnyway = table.touched || frozen.length > 0 || earlier.length > 0;
+  const needsRecord = ({ addresses, slots, nodes }: Destination) =>
+    addresses.some((address) => {
+      const shared = nodes || isShared(address);
+      const isOwn = ({ shape }: Row) =>
+        !shared ||
+        claim.access?.deny ||
+        shape.ports.some((port) => slots.includes(slot(shape.protocol, port)));
+      return table.at(address).some(isOwn) && (!remembered.includes(address) || (shared && writesAnyway));
+    });
+  const stillThere = earlier.filter(({ addresses }) =>
+    frozen.some((to) => to.addresses.includes(addresses[0] ?? '')),
   );
+  return mergeDestinations([...[...destinations, ...frozen].filter(needsRecord), ...stillThere]);
+}
+
+function applyClaim(table: RuleTable, ledger: Ledger, claim: Claim): void {
+  const [uid, ...formers] = claim.uids;
+  const isShared = (address: string) =>
+    claim.shared.includes(address) || ledger.othersAt(address, claim.uids) !== undefined;
+  const extended = table.transact(() => {
+    applyEntries(table, ledger, claim, isShared);
+    return extendToNewNodes(table, ledger, claim);
+  });
+  for (const address of claim.destinations.flatMap(({ addresses }) => addresses))
+    table.putAllowsFirst(address);
+  const record = toRecord(table, ledger, claim, isShared);
+  for (const [other, destinations] of extended) ledger.set(other, destinations);
+  for (const former of formers) ledger.set(former, []);
+  ledger.set(uid, record, claim.mark);
 }
 
 /** The group with every claim that fits; `refuse` hears of the others. The same object if nothing changes. */

@@ -1,7 +1,17 @@
-import { cidrContains, FairleadError, familyOf, isCidr, isIp } from '@fairlead/core';
+import {
+  cidrContains,
+  explain,
+  FairleadError,
+  familyOf,
+  isCidr,
+  isIp,
+  refusal,
+  type Notice,
+} from '@fairlead/core';
 import { same } from '../arm/ids.ts';
 import type { SecurityGroup, SecurityRule } from '../arm/resources.ts';
-import { sourceLists, type Access, type Destination } from './access.ts';
+import { sourceLists, type Access } from './access.ts';
+import type { Claim } from './claims.ts';
 import { canonical, destinationsOf, isManaged, portsOf, sourcesOf } from './rule-table.ts';
 
 const asRange = (text: string) => (isIp(text) ? `${text}/${familyOf(text) === 'IPv4' ? 32 : 128}` : text);
@@ -49,11 +59,8 @@ export interface Opening {
 }
 
 /** Where someone else's rule lets in more than a restriction does. Pass the group with the Service's entries in it. */
-export function findOpenings(
-  group: SecurityGroup,
-  access: Access,
-  destinations: readonly Destination[],
-): Opening[] {
+export function findOpenings(group: SecurityGroup, { access, destinations }: Claim): Opening[] {
+  if (!access?.restriction) return [];
   const inbound = group.properties.securityRules.filter(({ properties }) =>
     same(properties.direction, 'Inbound'),
   );
@@ -93,3 +100,8 @@ export function findOpenings(
 
 /** True too for the stand-in of an address that a plan has yet to allocate. */
 const isAddress = (text: string) => isIp(text) || text.startsWith('<');
+
+export function openingNotices(openings: readonly Opening[]): Notice[] {
+  const messages = new Set(openings.map(({ error }) => explain(error)));
+  return [...messages].map((message) => refusal('SourceRangesNotEnforced', message));
+}

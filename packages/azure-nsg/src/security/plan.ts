@@ -1,17 +1,9 @@
-import {
-  canonicalIp,
-  FairleadError,
-  familyOf,
-  parseService,
-  refusal,
-  serviceKey,
-  serviceRef,
-} from '@fairlead/core';
+import { canonicalIp, FairleadError, familyOf, parseService, serviceKey, serviceRef } from '@fairlead/core';
 import type { Notice, Service, Step } from '@fairlead/core';
 import type { SecurityGroup } from '../arm/resources.ts';
 import { destinationsFor, mergeDestinations, readSecuritySpec, slot } from './access.ts';
 import { applyClaims, groupSteps, type Claim } from './claims.ts';
-import { findOpenings } from './openings.ts';
+import { findOpenings, openingNotices } from './openings.ts';
 
 /** A Service, and the addresses under which its traffic arrives. Only entries for these are ever changed. */
 export interface Exposure {
@@ -63,12 +55,6 @@ export function toClaim({
     shared: shared.map(canonicalIp),
     remembered: present,
   };
-}
-
-export function openingNotices(group: SecurityGroup, { access, destinations }: Claim): Notice[] {
-  const openings = access?.restriction ? findOpenings(group, access, destinations) : [];
-  const messages = new Set(openings.map(({ error }) => `${error.message}. ${error.fix}`));
-  return [...messages].map((message) => refusal('SourceRangesNotEnforced', message));
 }
 
 /** Tells each claim which of its addresses the others use, and refuses the later of two that want one port. */
@@ -123,7 +109,7 @@ export function planSecurityGroup(group: SecurityGroup, exposures: readonly Expo
   const keyed = [...claims].map(([key, claim]) => ({ ...claim, key }));
   const next = applyClaims(group, keyed, ({ key }, error) => refused.set(key, error));
   const notices = keyed
-    .map((claim) => [claim.key, openingNotices(next, claim)] as const)
+    .map((claim) => [claim.key, openingNotices(findOpenings(next, claim))] as const)
     .filter(([, found]) => found.length > 0);
   return { group: next, changes: groupSteps(group, next), refused, notices: new Map(notices) };
 }

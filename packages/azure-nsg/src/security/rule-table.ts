@@ -139,17 +139,17 @@ export class RuleTable {
     if (row.destinations.has(address)) this.#set(row, address, undefined);
   }
 
-  /** Whether the running `transact` has changed anything yet. */
+  /** Whether the last `transact` changed anything. */
   get touched(): boolean {
     return this.#undo.length > 0;
   }
 
   /** Keeps none of the edits if they throw, or push the group over one of Azure's limits. */
-  transact(edits: () => void): void {
+  transact<T>(edits: () => T): T {
     const before = { ...this.#totals };
     this.#undo = [];
     try {
-      edits();
+      const result = edits();
       for (const [name, limit] of Object.entries(LIMITS) as [keyof typeof LIMITS, number][]) {
         if (this.#totals[name] <= Math.max(limit, before[name])) continue;
         throw new FairleadError(
@@ -160,6 +160,7 @@ export class RuleTable {
           },
         );
       }
+      return result;
     } catch (error) {
       for (const undo of this.#undo.splice(0).reverse()) undo();
       throw error;

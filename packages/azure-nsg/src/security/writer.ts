@@ -3,7 +3,8 @@ import { securityGroup, type SecurityGroup } from '../arm/resources.ts';
 import { SharedResource } from '../arm/shared-resource.ts';
 import { connect, securityGroupId, type AzureOptions, type Connection } from '../connection.ts';
 import { applyClaims, groupSteps, type Claim } from './claims.ts';
-import { openingNotices, toClaim, type Exposure } from './plan.ts';
+import { findOpenings, openingNotices } from './openings.ts';
+import { toClaim, type Exposure } from './plan.ts';
 
 /** The configured group, which must exist: Fairlead never creates it. */
 export class GroupWriter {
@@ -52,7 +53,7 @@ export async function openSecurityGroup(options: AzureOptions): Promise<Security
     async apply(exposure, call = {}) {
       const claim = toClaim(exposure);
       const group = await writer.submit(claim, call);
-      return { group, notices: openingNotices(group, claim) };
+      return { group, notices: openingNotices(findOpenings(group, claim)) };
     },
     close: () => connection.close(),
   };

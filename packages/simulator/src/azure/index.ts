@@ -1,7 +1,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { SimulatedCloud, SimulatorOptions } from '../cloud.ts';
+import type { Packet, SimulatedCloud, SimulatorOptions } from '../cloud.ts';
 import { Engine } from '../engine.ts';
 import { serveCloud, type CloudModel } from '../serve.ts';
 import { Arm, parsePath } from './arm.ts';
@@ -9,7 +9,8 @@ import { Estate, GROUP, LOCATION, resourceId, SUBSCRIPTION, type AzureBehaviour 
 import { Gate } from './gate.ts';
 import { addMachine, removeMachine, SUBNET, toNode } from './machines.ts';
 import { createMeddling } from './meddling.ts';
-import { listResources, NODE_GROUP, reach } from './traffic.ts';
+import { admits } from './security-groups.ts';
+import { listResources, NODE_GROUP, reach, rulesInForce } from './traffic.ts';
 import { ArmError } from './wire.ts';
 
 export type { AzureBehaviour };
@@ -32,6 +33,8 @@ export interface AzureHandles {
   /** ARM as a user would call it, in process and uncounted. A write is in force at once; a refusal throws. */
   call(method: string, id: string, body?: object): unknown;
   issueToken(): string;
+  /** The verdict of the nodes' security group alone. */
+  admits(packet: Packet): boolean;
   /** Such as `deallocated`. */
   setPowerState(machine: string, state: string): void;
   /** How many requests found their bucket empty. */
@@ -149,6 +152,7 @@ function createModel(
     id: resourceId,
     call,
     issueToken: () => gate.issueToken(),
+    admits: (packet) => admits(rulesInForce(estate), packet),
     setPowerState: (machine, state) => void estate.powerStates.set(machine, state),
     throttled: () => gate.throttled,
   };

@@ -8,6 +8,9 @@ import { lower, nameOf, same, type Child, type Frontend, type LoadBalancer, type
 /** The group on the nodes' subnet. */
 export const NODE_GROUP = resourceId('networkSecurityGroups', 'nsg');
 
+export const rulesInForce = (estate: Estate) =>
+  estate.securityGroups.byId(NODE_GROUP)?.inForce?.properties ?? { securityRules: [] };
+
 export function frontendAddress(estate: Estate, { properties }: Child<Frontend>): string | undefined {
   return (
     properties.privateIPAddress ??
@@ -27,8 +30,8 @@ function membersOf(estate: Estate, balancer: LoadBalancer, { backendAddressPool 
 
 /** A packet passes a frontend, a rule, a healthy member and the security group, as they are in force now. */
 export function reach(estate: Estate, packet: Packet): string[] {
-  const group = estate.securityGroups.byId(NODE_GROUP)?.inForce?.properties;
-  if (!group || familyOf(packet.from) !== familyOf(packet.to)) return [];
+  const group = rulesInForce(estate);
+  if (familyOf(packet.from) !== familyOf(packet.to)) return [];
   if (isPrivate(packet.to) && !isPrivate(packet.from) && packet.from !== PROBE_SOURCE) return [];
   const running = new Set(
     estate.machines

@@ -1,0 +1,335 @@
+import { uidName, type Service } from '@fairlead/core';
+import { describe, expect, test } from 'vitest';
+import { addressOf, INSIDE, INTERNAL, OFFICE_RANGE, ports, service, useAzure } from './support.ts';
+
+const baseOf = ({ metadata }: Service) => uidName({ uid: metadata.uid! });
+const STANDARD_IP = {
+  location: 'eastus',
+  sku: { name: 'Standard' },
+  properties: { publicIPAllocationMethod: 'Static' },
+};
+
+test("everything has upstream's names, tags and defaults", async () => {
+  const { create, read } = await useAzure({ config: { tags: 'team=web', tagsMap: { cost: 'a,b' } } });
+  const web = await create(
+    'web',
+    { ports: [...ports(80), { protocol: 'UDP', port: 53, nodePort: 30053 }] },
+    { 'azure-dns-label-name': 'shop', 'azure-pip-tags': 'tier=1' },
+  );
+  const base = baseOf(web);
+  expect(read('publicIPAddresses', `kubernetes-${base}`)).toMatchObject({
+    sku: { name: 'Standard' },
+    zones: ['1', '2', '3'],
+    tags: {
+      'k8s-azure-service': 'default/web',
+      'k8s-azure-cluster-name': 'kubernetes',
+      'k8s-azure-dns-label-service': 'default/web',
+      team: 'web',
+      cost: 'a,b',
+      tier: '1',
+    },
+    properties: { dnsSettings: { domainNameLabel: 'shop' } },
+  });
+  const tcp = {
+    frontendPort: 80,
+    backendPort: 80,
+    enableFloatingIP: true,
+    enableTcpReset: true,
+    idleTimeoutInMinutes: 4,
+    loadDistribution: 'Default',
+  };
+  expect(read('loadBalancers', 'kubernetes').properties).toMatchObject({
+    frontendIPConfigurations: [{ name: base }],
+    backendAddressPools: [{ name: 'kubernetes' }],
+    loadBalancingRules: [{ name: `${base}-TCP-80`, properties: tcp }, { name: `${base}-UDP-53` }],
+    probes: [
+      {
+        name: `${base}-TCP-80`,
+        properties: { protocol: 'Tcp', port: 30080, intervalInSeconds: 5, probeThreshold: 2 },
+      },
+    ],
+  });
+});
+
+test.for<[string, Service['spec'], Record<string, string>, object[]]>([
+  [
+    'appProtocol',
+    { ports: [{ ...ports(80)[0], appProtocol: 'https' }] },
+    { 'azure-load-balancer-health-probe-request-path': '/up' },
+    [{ protocol: 'Https', requestPath: '/up' }],
+  ],
+  [
+    "the port's annotations over the Service's",
+    { ports: ports(80, 81) },
+    {
+      'azure-load-balancer-health-probe-protocol': 'http',
+      'azure-load-balancer-health-probe-interval': '10',
+      'port_81_health-probe_protocol': 'tcp',
+      'port_81_health-probe_port': 'p80',
+      'port_81_health-probe_num-of-probe': '3',
+    },
+    [
+      { protocol: 'Http', requestPath: '/', intervalInSeconds: 10 },
+      { protocol: 'Tcp', port: 30080, probeThreshold: 3 },
+    ],
+  ],
+  [
+    'the Local policy',
+    { ports: ports(80, 81), externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 },
+    {},
+    [{ protocol: 'Http', port: 32000, requestPath: '/healthz' }],
+  ],
+  ['no_probe_rule', {}, { port_80_no_probe_rule: 'true' }, []],
+])('probes follow an edit of %s, and back', async ([, spec, annotations, expected]) => {
+  const { create, ensure, read } = await useAzure();
+  const web = await create('web');
+  const probes = () =>
+    read('loadBalancers', 'kubernetes').properties.probes.map(({ properties }: any) => properties);
+  const [plain, before] = [structuredClone(web), probes()];
+  expect((await ensure(web, spec, annotations)).notices).toEqual([]);
+  expect(probes()).toMatchObject(expected);
+  await ensure(plain);
+  expect(probes()).toEqual(before);
+});
+
+test('the shared probe stays while any Service uses it', async () => {
+  const { create, remove, read } = await useAzure({
+    config: { clusterServiceLoadBalancerHealthProbeMode: 'shared' },
+  });
+  const [first] = await Promise.all([create('a'), create('b')]);
+  await remove(first);
+  expect(read('loadBalancers', 'kubernetes').properties.probes).toMatchObject([
+    { name: 'cluster-service-shared-health-probe', properties: { port: 10256 } },
+  ]);
+});
+
+test.for<[Service['spec'], Record<string, string>, RegExp]>([
+  [{}, { 'azure-pls-create': 'true' }, /azure-pls-create is not supported/],
+  [{}, { 'azure-load-balancer-configurations': 'a' }, /configurations is not supported/],
+  [{}, { 'azure-load-balancer-tcp-idle-timeout': '3' }, /from 4 to 100/],
+  [
+    {},
+    {
+      'azure-load-balancer-health-probe-interval': '40',
+      'azure-load-balancer-health-probe-num-of-probe': '3',
+    },
+    /120 s or more/,
+  ],
+  [{}, { 'port_80_health-probe_port': 'nope' }, /neither a port number/],
+  [{}, { 'azure-load-balancer-resource-group': '../x' }, /not a valid resource group name/],
+  [{}, { 'azure-load-balancer-resource-group': 'missing' }, /ResourceGroupNotFound/],
+  [{}, { 'azure-pip-name': 'missing' }, /there is no public IP missing/],
+  [{}, { 'azure-pip-name': 'basic' }, /Basic SKU/],
+  [{}, { 'azure-pip-tags': 'fairlead-keep=true' }, /reserved/],
+  [{ loadBalancerIP: '2001:db8::1' }, {}, /not of a family/],
+  [{ ports: [{ protocol: 'SCTP', port: 9, nodePort: 30009 }] }, {}, /SCTP/],
+  [{ ports: [{ port: 80 }] }, {}, /no node port/],
+  [{ ports: ports(...Array.from({ length: 301 }, (_, n) => n + 1)) }, {}, /301 rules/],
+])('nothing is half applied: %#', async ([spec, annotations, cause]) => {
+  const { sim, create } = await useAzure();
+  sim.call('PUT', sim.id('publicIPAddresses', 'basic'), { ...STANDARD_IP, sku: { name: 'Basic' } });
+  await expect(create('web', spec, annotations)).rejects.toThrow(cause);
+  expect(sim.stats().writes).toBe(0);
+});
+
+test('when the load balancer step hits a quota and the Service is deleted, the public IP goes too', async () => {
+  const { sim, ensure, remove } = await useAzure();
+  const body = JSON.stringify({
+    error: { code: 'LoadBalancerFrontendIPConfigurationCountLimitReached', message: 'full' },
+  });
+  sim.intercept(({ label }) =>
+    label === 'PUT loadBalancers' ? { type: 'reply', status: 400, body } : undefined,
+  );
+  const web = service('web');
+  await expect(ensure(web)).rejects.toMatchObject({ kind: 'quota' });
+  await remove(web);
+  expect(sim.resources()).toEqual([]);
+});
+
+test('an address in another resource group is found at deletion, when nothing points there any more', async () => {
+  const { sim, create, remove, read, reach } = await useAzure();
+  const web = await create('web', {}, { 'azure-load-balancer-resource-group': 'addresses' });
+  expect([
+    read('publicIPAddresses', `kubernetes-${baseOf(web)}`, 'addresses').properties.ipAddress,
+    reach(web),
+  ]).toEqual([addressOf(web), 3]);
+  sim.meddle.deleteLoadBalancer(addressOf(web));
+  await remove({ metadata: { ...web.metadata, annotations: {} }, spec: {} });
+  expect(sim.resources()).toEqual([]);
+});
+
+test('a named public IP is borrowed: never marked, and never released', async () => {
+  const { sim, create, remove, reach } = await useAzure();
+  sim.call('PUT', sim.id('publicIPAddresses', 'mine', 'addresses'), STANDARD_IP);
+  const before = sim.resources();
+  const web = await create(
+    'web',
+    {},
+    { 'azure-pip-name': 'MINE', 'azure-load-balancer-resource-group': 'addresses' },
+  );
+  expect([reach(web), sim.requestCounts()['PUT publicIPAddresses']]).toEqual([3, undefined]);
+  await remove({ metadata: { ...web.metadata, annotations: {} }, spec: {} });
+  expect(sim.resources()).toEqual(before);
+});
+
+test('a kept address that a later Service reuses outlives that one too', async () => {
+  const { balancer, create, ensure, remove } = await useAzure();
+  const first = await create('first');
+  await ensure(first, { loadBalancerIP: addressOf(first) });
+  await remove(first);
+  await remove({ metadata: first.metadata, spec: {} });
+  await remove(await create('second', { loadBalancerIP: addressOf(first) }));
+  expect(await balancer.listOwned()).toMatchObject([
+    { standing: 'kept', address: addressOf(first), marks: [] },
+  ]);
+});
+
+describe.for(['false', 'true'])('a shared address (internal: %s)', (internal) => {
+  const annotations = { [INTERNAL]: internal };
+
+  test('needs fairlead/share-with across namespaces, and a free port', async () => {
+    const { create, ensure, reach } = await useAzure();
+    const owner = await create('owner', {}, annotations);
+    const guest = service('guest', { loadBalancerIP: addressOf(owner) }, annotations, 'other');
+    await expect(ensure(guest)).rejects.toMatchObject({
+      message: expect.stringContaining('belongs to default/owner'),
+      fix: expect.stringContaining('other/guest'),
+    });
+    await ensure(owner, {}, { 'fairlead/share-with': 'other' });
+    await expect(ensure(guest)).rejects.toThrow(/TCP port 80 of the shared address is taken/);
+    await ensure(guest, { ports: ports(81) });
+    await ensure(owner, {}, { 'fairlead/share-with': '' });
+    await ensure(guest, { ports: ports(81, 82) });
+    expect([80, 81, 82].map((port) => reach(owner, INSIDE, port))).toEqual([3, 3, 3]);
+  });
+
+  test('goes with the last of its Services, when all leave at once', async () => {
+    const { sim, create, remove } = await useAzure({ delayMs: 2 });
+    const owner = await create('owner', { loadBalancerSourceRanges: [OFFICE_RANGE] }, annotations);
+    const guests = await Promise.all(
+      [81, 82].map((port) =>
+        create(`g${port}`, { ports: ports(port), loadBalancerIP: addressOf(owner) }, annotations),
+      ),
+    );
+    await Promise.all([owner, ...guests].map(({ metadata }) => remove({ metadata, spec: {} })));
+    expect(sim.resources()).toEqual([]);
+  });
+
+  test('stays with its guest when the owner moves away', async () => {
+    const { sim, create, ensure, remove, reach } = await useAzure();
+    const owner = await create('owner', {}, annotations);
+    const guest = await create('guest', { ports: ports(81), loadBalancerIP: addressOf(owner) }, annotations);
+    await ensure(owner, { loadBalancerIP: internal === 'true' ? '10.0.0.99' : sim.meddle.reserveAddress() });
+    expect([reach(owner, INSIDE), reach(guest, INSIDE), reach(guest, INSIDE, 81)]).toEqual([3, 0, 3]);
+    await remove(guest);
+    await remove(owner);
+    expect(sim.resources().map(({ name }) => name)).toEqual(internal === 'true' ? [] : ['reserved-0']);
+  });
+});
+
+test("AKS's outbound rule, pool and frontend are carried through, and keep the load balancer", async () => {
+  const { sim, create, remove, reach } = await useAzure();
+  const id = sim.id('loadBalancers', 'kubernetes');
+  const loadBalancerIP = sim.meddle.reserveAddress();
+  const outbound = {
+    frontendIPConfigurations: [{ id: `${id}/frontendIPConfigurations/out` }],
+    backendAddressPool: { id: `${id}/backendAddressPools/aksOutboundBackendPool` },
+  };
+  sim.call('PUT', id, {
+    ...STANDARD_IP,
+    properties: {
+      frontendIPConfigurations: [
+        { name: 'out', properties: { publicIPAddress: { id: sim.id('publicIPAddresses', 'reserved-0') } } },
+      ],
+      backendAddressPools: [{ name: 'aksOutboundBackendPool' }],
+      outboundRules: [{ name: 'aksOutboundRule', properties: outbound }],
+    },
+  });
+  const before = sim.resources();
+  const both = await Promise.all([create('own'), create('on-outbound', { loadBalancerIP })]);
+  expect(both.map((served) => reach(served))).toEqual([3, 3]);
+  await Promise.all(both.map(remove));
+  expect(sim.resources()).toEqual(before);
+});
+
+test('an internal frontend that was deleted comes back on its address', async () => {
+  const { sim, create, ensure, remove, reach } = await useAzure();
+  const [first, web] = [
+    await create('first', {}, { [INTERNAL]: 'true' }),
+    await create('web', {}, { [INTERNAL]: 'true' }),
+  ];
+  await remove(first);
+  sim.meddle.deleteLoadBalancer('10.0.0.5');
+  await ensure(web);
+  expect([addressOf(web), reach(web, INSIDE)]).toEqual(['10.0.0.5', 3]);
+});
+
+test('a load balancer in the state Failed is written again', async () => {
+  const { sim, create, ensure, read, reach } = await useAzure();
+  const web = await create('web');
+  sim.behaviour.failOperation = () => 'InternalServerError';
+  await expect(ensure(web, { sessionAffinity: 'ClientIP' })).rejects.toMatchObject({
+    kind: 'failed',
+    retryable: true,
+  });
+  sim.behaviour.failOperation = undefined;
+  const { applied } = await ensure(web, { sessionAffinity: 'None' });
+  expect([
+    applied[0].summary,
+    read('loadBalancers', 'kubernetes').properties.provisioningState,
+    reach(web),
+  ]).toEqual([expect.stringContaining('repair'), 'Succeeded', 3]);
+});
+
+test('more internal Services than Azure has tags all keep their marks, and go by them', async () => {
+  const { sim, balancer, create, remove } = await useAzure();
+  await Promise.all(
+    Array.from({ length: 70 }, (_, n) =>
+      create(`s${n}`, { loadBalancerSourceRanges: ['10.7.0.0/16'] }, { [INTERNAL]: 'true' }),
+    ),
+  );
+  const marks = (await balancer.listOwned())
+    .filter(({ resource }) => resource === 'frontend')
+    .flatMap((item) => item.marks);
+  expect(marks).toHaveLength(70);
+  await Promise.all(marks.map((metadata) => remove({ metadata, spec: {} })));
+  expect(sim.resources()).toEqual([]);
+}, 60_000);
+
+test('100 Services share their writes, their edits and the reads of a restart', async () => {
+  const { sim, start, create, ensure, writesOf } = await useAzure({ delayMs: 20 });
+  const all = await Promise.all(Array.from({ length: 100 }, (_, n) => create(`s${n}`)));
+  expect(sim.requestCounts()['PUT publicIPAddresses']).toBe(100);
+  expect(sim.stats().writes).toBeLessThanOrEqual(115);
+  expect(
+    await writesOf(() =>
+      Promise.all(all.map((one, n) => ensure(one, { loadBalancerSourceRanges: [`9.9.${n}.0/24`] }))),
+    ),
+  ).toBeLessThanOrEqual(3);
+
+  const before = sim.stats();
+  const restarted = await start();
+  await restarted.balancer.checkEstate!(all);
+  await Promise.all(all.map((one) => restarted.ensure(one)));
+  expect(sim.stats().writes).toBe(before.writes);
+  expect(sim.stats().requests - before.requests).toBeLessThanOrEqual(7);
+}, 60_000);
+
+test('the tree goes from the address to the members, and the checks see the quota', async () => {
+  const { sim, balancer, create } = await useAzure({ nodes: 1, pageSize: 2 });
+  sim.meddle.addStrangers(5);
+  const web = await create('web');
+  const pool = { resource: 'pool', children: [{ label: '10.0.128.10 (node-0)' }] };
+  expect(await balancer.describeLoadBalancer!(web)).toMatchObject({
+    label: addressOf(web),
+    health: 'healthy',
+    children: [
+      { label: 'TCP:80', detail: 'probe Tcp 30080', children: [pool] },
+      { label: 'Allow Tcp:80 from Internet' },
+    ],
+  });
+  sim.meddle.limitAddresses(0);
+  expect((await balancer.check!(sim.nodes())).filter(({ level }) => level !== 'ok')).toMatchObject([
+    { check: 'quota', message: '6 of 6 public IPs are in use' },
+  ]);
+});

@@ -1,0 +1,141 @@
+import { testNode } from '@fairlead/simulator';
+import { describe, expect, test } from 'vitest';
+import { addressOf, INSIDE, INTERNAL, service, useAzure } from './support.ts';
+
+describe.for([false, true])('scale set: %s', (scaleSet) => {
+  test('a pool of network interfaces follows the nodes, is repaired, and is left clean', async () => {
+    const { sim, balancer, create, ensure, remove, reach, writesOf } = await useAzure({
+      pool: 'nodeIPConfiguration',
+      scaleSet,
+      delayMs: 3,
+    });
+    const all = await Promise.all([create('a'), create('b'), create('inner', {}, { [INTERNAL]: 'true' })]);
+    const reached = () => all.map((one) => reach(one, INSIDE));
+    expect([reached(), await writesOf(() => Promise.all(all.map((one) => ensure(one))))]).toEqual([
+      [3, 3, 3],
+      0,
+    ]);
+
+    sim.addNode();
+    sim.meddle.dropMember(addressOf(all[0]));
+    await Promise.all(all.map((one) => ensure(one)));
+    expect(reached()).toEqual([4, 4, 4]);
+    await balancer.updateLoadBalancer(all[0], sim.nodes().slice(1));
+    expect(reached()).toEqual([3, 3, 4]);
+
+    await Promise.all(all.map(remove));
+    expect(sim.resources()).toEqual([]);
+  });
+
+  test('100 nodes are refreshed in at most 5 requests', async () => {
+    const { sim, cloud } = await useAzure({ nodes: 100, scaleSet });
+    const { instanceExists, instanceShutdown, instanceMetadata } = cloud.instances!;
+    const [first] = sim.nodes();
+    sim.setPowerState(first.metadata.name, 'deallocated');
+    const before = sim.stats().requests;
+    const seen = await Promise.all(
+      sim
+        .nodes()
+        .map(async (node) => [
+          await instanceExists(node),
+          await instanceShutdown(node),
+          await instanceMetadata(node),
+        ]),
+    );
+    expect(sim.stats().requests - before).toBeLessThanOrEqual(5);
+    const addresses = [
+      { type: 'InternalIP', address: '10.0.128.10' },
+      { type: 'Hostname', address: first.metadata.name },
+    ];
+    expect(seen[0]).toEqual([
+      true,
+      true,
+      {
+        providerID: first.spec!.providerID,
+        addresses,
+        instanceType: 'Standard_D2s_v3',
+        region: 'eastus',
+        zone: 'eastus-1',
+      },
+    ]);
+    expect(seen.filter(([, stopped]) => stopped)).toHaveLength(1);
+  });
+
+  test('a new Node is found by its name, and a destroyed machine is gone', async () => {
+    const { sim, cloud } = await useAzure({ scaleSet, pageSize: 2 });
+    const node = sim.nodes()[2];
+    expect((await cloud.instances!.instanceMetadata({ metadata: node.metadata })).providerID).toBe(
+      node.spec!.providerID,
+    );
+    sim.removeNode(node.metadata.name);
+    expect(await cloud.instances!.instanceExists(node)).toBe(false);
+  });
+});
+
+test("a scale set's model names the pool, so that its next instance is a member at once", async () => {
+  const { sim, create, reach } = await useAzure({ pool: 'nodeIPConfiguration', scaleSet: true });
+  const web = await create('web');
+  sim.addNode();
+  expect(reach(web)).toBe(4);
+});
+
+test('a machine that Azure cannot update is reported, and the others serve', async () => {
+  const failOperation = (id: string) => (id.endsWith('node-1-nic') ? 'InternalServerError' : undefined);
+  const { ensure, reach } = await useAzure({ pool: 'nodeIPConfiguration', failOperation });
+  const web = service('web');
+  expect([(await ensure(web)).notices, reach(web)]).toMatchObject([[{ reason: 'MemberNotMoved' }], 2]);
+});
+
+test('a Node that is no Azure machine always exists; a missing resource group proves nothing', async () => {
+  const { sim, cloud } = await useAzure();
+  expect(await cloud.instances!.instanceExists(testNode('edge', '192.168.0.1', 'kind://edge'))).toBe(true);
+  const lost = testNode('lost', '10.0.0.9', `azure://${sim.id('virtualMachines', 'lost', 'missing')}`);
+  await expect(cloud.instances!.instanceExists(lost)).rejects.toThrow(/ResourceGroupNotFound/);
+});
+
+test('control-plane and unmanaged nodes stay out, and no nodes never empty the pool', async () => {
+  const { sim, balancer, reach, create } = await useAzure();
+  const web = await create('web');
+  const nodes = sim.nodes();
+  nodes[0].metadata.labels = { 'node-role.kubernetes.io/control-plane': '' };
+  nodes[1].metadata.labels = { 'kubernetes.azure.com/managed': 'false' };
+  await balancer.updateLoadBalancer(web, nodes);
+  expect([(await balancer.updateLoadBalancer(web, [])).notices, reach(web)]).toMatchObject([
+    [{ reason: 'NoNodes' }],
+    1,
+  ]);
+});
+
+test('a member that an operator drained stays drained', async () => {
+  const { sim, create, ensure, change, reach } = await useAzure();
+  const web = await create('web');
+  change(
+    sim.id('loadBalancers', 'kubernetes/backendAddressPools/kubernetes'),
+    (pool) => (pool.properties.loadBalancerBackendAddresses[0].properties.adminState = 'Down'),
+  );
+  sim.addNode();
+  await ensure(web);
+  expect(reach(web)).toBe(3);
+});
+
+test("a pre-configured pool's members are left alone, and so is its load balancer", async () => {
+  const { sim, create, remove } = await useAzure({
+    config: { preConfiguredBackendPoolLoadBalancerTypes: 'external' },
+  });
+  await remove(await create('web'));
+  expect(sim.resources().map(({ kind, state }) => [kind, state])).toMatchObject([
+    ['load balancer', {}],
+    ['pool', []],
+  ]);
+  expect(sim.requestCounts()['PUT loadBalancers/backendAddressPools']).toBeUndefined();
+});
+
+test('two clusters of one name each send traffic to their own nodes', async () => {
+  const { sim, start, balancer, reach } = await useAzure();
+  const twin = await start({ cluster: { name: 'kubernetes', id: 'twin' } });
+  const outcomes = await Promise.all([
+    balancer.ensureLoadBalancer(service('web'), sim.nodes().slice(0, 1)),
+    twin.balancer.ensureLoadBalancer(service('web'), sim.nodes().slice(1)),
+  ]);
+  expect(outcomes.map(({ status }) => reach(status.ingress![0].ip!))).toEqual([1, 2]);
+});
