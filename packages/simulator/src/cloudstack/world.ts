@@ -128,14 +128,14 @@ export interface Work {
   undo?(): void;
 }
 
-export interface RouterCommand {
+interface RouterCommand {
   networkid: string;
   name: string;
 }
 
 export type Commands = Record<string, (world: World, parameters: Parameters) => object>;
 
-export const ACCOUNT = 'k8s';
+const ACCOUNT = 'k8s';
 export const OTHER_ACCOUNT = 'other';
 
 /** The management server's database, and its job queue. */
