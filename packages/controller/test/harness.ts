@@ -6,10 +6,7 @@ import { onTestFinished } from 'vitest';
 
 export const FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
 
-export const twoNodes = () => [
-  testNode('a', '10.0.0.1', 'test:///a'),
-  testNode('b', '10.0.0.2', 'test:///b'),
-];
+const twoNodes = () => [testNode('a', '10.0.0.1', 'test:///a'), testNode('b', '10.0.0.2', 'test:///b')];
 
 export async function startCluster(nodes: Node[] = twoNodes()) {
   const k8s = await simulateKubernetes({ nodes });

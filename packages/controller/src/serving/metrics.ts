@@ -1,7 +1,7 @@
 import type { RequestRecord } from '@fairlead/core';
 import type * as Prometheus from 'prom-client';
 
-export interface QueueState {
+interface QueueState {
   /** Keys whose next pass waits for the running one. */
   waiting: number;
   runningMs: number[];
