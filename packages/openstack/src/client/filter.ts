@@ -38,7 +38,7 @@ const TAG_TESTS: Record<string, (wanted: string[], has: (tag: string) => boolean
   'not-tags-any': (wanted, has) => !wanted.some(has),
 };
 
-/** Servers refuse a URL beyond 8 KiB. */
+/** Neutron refuses a URL beyond 8 KiB. */
 const LONGEST_LIST_CHARS = 5500;
 
 export function compileFilter(filter: object, service: ServiceName, rules: Record<string, FilterRule> = {}) {
@@ -77,12 +77,13 @@ export function compileFilter(filter: object, service: ServiceName, rules: Recor
   return { queries, reads, matches: (item: RawItem) => checks.every((check) => check(item)) };
 }
 
-function inUrlSizedRuns(key: string, values: string[]): string[][] {
+/** Splits the values of a repeated parameter into runs that each fit one URL. */
+export function inUrlSizedRuns(key: string, values: string[], mostChars = LONGEST_LIST_CHARS): string[][] {
   const runs: string[][] = [];
   let length = Infinity;
   for (const value of values) {
     const size = new URLSearchParams({ [key]: value }).toString().length + 1;
-    if (length + size > LONGEST_LIST_CHARS) {
+    if (length + size > mostChars) {
       runs.push([]);
       length = 0;
     }
