@@ -212,7 +212,7 @@ describe('files', () => {
     await expect(readConfigFile(file)).rejects.toThrow(cause);
   });
 
-  test('a symlink swap reloads, and a reload that fails is tried again', async () => {
+  test('a symlink swap reloads, even one before the watch began, and a reload that fails is tried again', async () => {
     const directory = scratch();
     const mount = (version) => {
       mkdirSync(join(directory, version));
@@ -226,12 +226,11 @@ describe('files', () => {
     const reload = vi
       .fn(async () => void loaded.push(await readConfigFile(file)))
       .mockRejectedValueOnce(new Error('401'));
-    const files = vi.fn(() => [file]);
+    const watch = { files: () => [file], loaded: new Map([[file, await readConfigFile(file)]]), reload };
+    mount('two');
     const stop = new AbortController();
     const runtime = core.createRuntime({ clock: hurriedClock });
-    const watching = core.watchConfig({ runtime, signal: stop.signal, files, reload });
-    await vi.waitFor(() => expect(files.mock.calls.length).toBeGreaterThan(1), 30_000);
-    mount('two');
+    const watching = core.watchConfig({ runtime, signal: stop.signal, ...watch });
     await vi.waitFor(() => expect(loaded).toEqual(['two']), 30_000);
     stop.abort();
     await watching;

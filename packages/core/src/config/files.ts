@@ -25,7 +25,7 @@ export interface ConfigWatch {
   /** Asked again each time, since a config can name other files. */
   files(): readonly string[];
   /** Each file's text as the running config read it, so that a change during start-up is seen too. */
-  loaded?: ReadonlyMap<string, string>;
+  loaded: ReadonlyMap<string, string>;
   /** Loads and proves the new config. While it throws, the old one stays and it is tried again. */
   reload(): Promise<void>;
 }
@@ -38,9 +38,7 @@ export async function watchConfig(watch: ConfigWatch): Promise<void> {
   const { runtime, signal } = watch;
   const contents = async () =>
     JSON.stringify(await Promise.all(watch.files().map((file) => readConfigFile(file).catch(() => null))));
-  let loaded = watch.loaded
-    ? JSON.stringify(watch.files().map((file) => watch.loaded?.get(file) ?? null))
-    : await contents();
+  let loaded = JSON.stringify(watch.files().map((file) => watch.loaded.get(file) ?? null));
   let failed: { content: string; tries: number; skip: number } | undefined;
   while (!signal.aborted) {
     await runtime.clock.sleep(CHECK_EVERY_MS, signal).catch(() => {});
