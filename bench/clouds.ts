@@ -1,0 +1,82 @@
+import { createAzureCloud } from '@fairlead/azure-nsg';
+import { createCloudStackCloud } from '@fairlead/cloudstack';
+import type { CloudFactory } from '@fairlead/core';
+import { createOctaviaCloud } from '@fairlead/octavia';
+import type { Operation, SimulatedCloud, SimulatorOptions } from '@fairlead/simulator';
+import { simulateAzure } from '@fairlead/simulator/azure';
+import { simulateCloudStack } from '@fairlead/simulator/cloudstack';
+import { simulateOpenStack, type OpenStackOptions } from '@fairlead/simulator/openstack';
+
+/** Every simulated request takes 20 ms, and each listed item a little more. */
+export const NETWORK = { latencyMs: 20, listItemMs: 0.1 };
+
+export interface BenchCloud {
+  simulate(options: SimulatorOptions): Promise<SimulatedCloud>;
+  factory: CloudFactory;
+  ports: number;
+  /** How long the cloud takes to build, and to change what is built. */
+  buildMs: number;
+  updateMs: number;
+  /** The critical path through these operations, with no request and no polling lag. */
+  floorMs(operations: readonly Operation[]): number;
+  upstream?: { variable: string; flags: string[]; loopbackOnly?: boolean };
+}
+
+const total = (operations: readonly Operation[]) =>
+  operations.reduce((ms, { durationMs }) => ms + durationMs, 0);
+
+function longestLane(operations: readonly Operation[]): number {
+  return Math.max(0, ...[...Map.groupBy(operations, ({ lane }) => lane).values()].map(total));
+}
+
+/** All addresses at once, one PUT of the load balancer and one of its pool; the security group's PUT beside those. */
+function azureFloor(operations: readonly Operation[]): number {
+  if (operations.some(({ name }) => name.startsWith('delete '))) return 0;
+  const first = (start: string) => operations.find(({ name }) => name.startsWith(start))?.durationMs ?? 0;
+  const addresses = longestLane(
+    operations.filter(({ name }) => name.startsWith('create publicipaddresses ')),
+  );
+  const balancer = first('create loadbalancers ') + first('update loadbalancers ');
+  return addresses + Math.max(balancer, first('update networksecuritygroups '));
+}
+
+export function openStack(options: OpenStackOptions, loadBalancer: Record<string, string | boolean> = {}) {
+  return async (common: SimulatorOptions) => {
+    const simulator = await simulateOpenStack({ ...common, ...options });
+    const cloudConfig = simulator.config({ LoadBalancer: { 'create-monitor': true, ...loadBalancer } });
+    return { ...simulator, cloudConfig };
+  };
+}
+
+export const clouds = {
+  octavia: {
+    simulate: openStack({ api: 'octavia' }),
+    factory: createOctaviaCloud,
+    ports: 2,
+    buildMs: 5000,
+    updateMs: 2000,
+    floorMs: longestLane,
+    upstream: { variable: 'FAIRLEAD_UPSTREAM_OPENSTACK', flags: ['--cloud-provider=openstack'] },
+  },
+  cloudstack: {
+    simulate: simulateCloudStack,
+    factory: createCloudStackCloud,
+    ports: 2,
+    buildMs: 200,
+    updateMs: 200,
+    floorMs: longestLane,
+    upstream: { variable: 'FAIRLEAD_UPSTREAM_CLOUDSTACK', flags: ['--cloud-provider=external-cloudstack'] },
+  },
+  azure: {
+    simulate: simulateAzure,
+    factory: createAzureCloud,
+    ports: 2,
+    buildMs: 2000,
+    updateMs: 2000,
+    floorMs: azureFloor,
+    // Its SDK can fall back to the metadata address or to Azure itself.
+    upstream: { variable: 'FAIRLEAD_UPSTREAM_AZURE', flags: ['--cloud-provider=azure'], loopbackOnly: true },
+  },
+} satisfies Record<string, BenchCloud>;
+
+export type CloudName = keyof typeof clouds;

@@ -1,0 +1,74 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { cpus, totalmem } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { values } from '@fairlead/core';
+import setUpRigs from '../e2e/support/global-setup.ts';
+import { openCluster } from './cluster.ts';
+import { UPSTREAM_SETTINGS, type UpstreamSetting } from './contenders.ts';
+import { chart, table, type Result } from './results.ts';
+import { DEFAULT_SUITES, suites } from './suites.ts';
+
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    against: { type: 'string', default: 'shipped,tuned,unbounded' },
+    seed: { type: 'string', default: '1' },
+    minutes: { type: 'string', default: '20' },
+    out: { type: 'string', default: 'build/bench' },
+    help: { type: 'boolean', short: 'h' },
+  },
+});
+
+const wanted = positionals.length > 0 ? positionals : DEFAULT_SUITES;
+const matches = (name: string, word: string) => `${name}/`.startsWith(`${word}/`);
+const unknown = wanted.filter((word) => !Object.keys(suites).some((name) => matches(name, word)));
+if (flags.help || unknown.length > 0) {
+  if (unknown.length > 0) console.error(`No such suite: ${unknown.join(', ')}\n`);
+  console.log(`npm run bench -- [suite ...] [--against shipped,tuned,unbounded] [--seed N] [--minutes N] [--out DIR]
+
+Suites (a name also takes those below it; the default is ${DEFAULT_SUITES.join(' ')}):
+  ${Object.keys(suites).join('\n  ')}
+
+Upstream runs where FAIRLEAD_UPSTREAM_OPENSTACK, _CLOUDSTACK or _AZURE holds the path of its binary.`);
+  process.exit(unknown.length > 0 ? 1 : 0);
+}
+
+const settings = {
+  against: values
+    .list(values.oneOf(...(Object.keys(UPSTREAM_SETTINGS) as UpstreamSetting[])))
+    .parse(flags.against),
+  seed: values.integer(0).parse(flags.seed),
+  minutes: values.integer(1).parse(flags.minutes),
+};
+const results: Result[] = [];
+const stopRigs = await setUpRigs();
+const cluster = await openCluster();
+const cleanUp = async () => {
+  await cluster.clear();
+  cluster.close();
+  await stopRigs?.();
+};
+for (const signal of ['SIGINT', 'SIGTERM'])
+  process.once(signal, () => void cleanUp().finally(() => process.exit(130)));
+
+for (const [suite, run] of Object.entries(suites)) {
+  if (!wanted.some((word) => matches(suite, word))) continue;
+  const record = (result: Omit<Result, 'suite'>) => {
+    results.push({ suite, ...result });
+    console.error(
+      JSON.stringify(results.at(-1), (_, value) => (typeof value === 'number' ? +value.toFixed(2) : value)),
+    );
+  };
+  await run({ ...settings, cluster, record }).catch((error: unknown) => {
+    console.error(`${suite} failed:`, error);
+    process.exitCode = 1;
+  });
+}
+await cleanUp();
+
+const machine = `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`;
+await mkdir(flags.out, { recursive: true });
+await writeFile(join(flags.out, 'results.json'), JSON.stringify({ machine, ...settings, results }, null, 2));
+await writeFile(join(flags.out, 'chart.svg'), chart(results));
+console.log(`${table(results)}\n\n${machine}. The clouds are simulated, except in real-octavia.`);

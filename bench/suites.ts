@@ -1,0 +1,90 @@
+import { Arena } from './arena.ts';
+import { clouds, type BenchCloud } from './clouds.ts';
+import type { Cluster } from './cluster.ts';
+import { fairlead, upstreams, type Contender, type UpstreamSetting } from './contenders.ts';
+import { endurance, probed } from './endurance.ts';
+import { throughLibrary } from './library.ts';
+import type { Report } from './measure.ts';
+import { planningGroups } from './planning.ts';
+import { bigCluster, handOver, lifetime, nodeRefresh, type Race } from './races.ts';
+import { onRealOctavia } from './real-octavia.ts';
+import type { Result } from './results.ts';
+import { idleSweep, shapes } from './wide.ts';
+
+interface Context {
+  cluster: Cluster;
+  against: UpstreamSetting[];
+  seed: number;
+  minutes: number;
+  record(result: Omit<Result, 'suite'>): void;
+}
+
+type Suite = (context: Context) => Promise<void>;
+
+function reporter({ record }: Context, contender: string, prefix = ''): Report {
+  return (scenario, figures) => record({ scenario: prefix + scenario, contender, ...figures });
+}
+
+function play(context: Context, cloud: BenchCloud, race: Race, contender: Contender, prefix?: string) {
+  const { cluster, seed } = context;
+  const report = reporter(context, contender.name, prefix);
+  return Arena.run({ cluster, cloud, contender }, { nodes: race.nodes, seed }, (arena) =>
+    race.run(arena, report),
+  );
+}
+
+/** Fairlead, then upstream in each setting; or in one, where its workers make no difference. */
+function racing(cloud: BenchCloud, race: Race, only?: UpstreamSetting): Suite {
+  return async (context) => {
+    for (const contender of [fairlead, ...upstreams(cloud, only ? [only] : context.against)]) {
+      await play(context, cloud, race, contender);
+    }
+  };
+}
+
+function library(cloud: BenchCloud, count: number): Suite {
+  return (context) => throughLibrary(cloud, count, reporter(context, 'library'));
+}
+
+function wide(name: string, base: BenchCloud): Suite {
+  return async (context) => {
+    for (const { label, cloud, race } of shapes(name, base))
+      await play(context, cloud, race, fairlead, `${label}: `);
+    await play(context, base, idleSweep, fairlead);
+  };
+}
+
+const { octavia, cloudstack, azure } = clouds;
+
+export const suites: Record<string, Suite> = {
+  'octavia/estate': racing(octavia, lifetime(100, ['one', 'restart', 'add', 'replace', 'delete'])),
+  'octavia/library': library(octavia, 100),
+  'octavia/nodes': racing(octavia, nodeRefresh, 'shipped'),
+  'octavia/hand-over': racing(octavia, handOver, 'shipped'),
+  ...Object.fromEntries(
+    [200, 1000, 3000].map((ms) => [`cloudstack/jobs-${ms}ms`, racing(cloudstack, lifetime(20, ['one'], ms))]),
+  ),
+  'cloudstack/estate': racing(cloudstack, lifetime(100, ['restart'], 0)),
+  'cloudstack/library': library(cloudstack, 20),
+  'cloudstack/nodes': racing(cloudstack, nodeRefresh, 'shipped'),
+  'azure/estate': racing(azure, lifetime(100, ['one', 'restart'])),
+  'azure/edits': (context) => play(context, azure, lifetime(100, ['restrict', 'add', 'delete']), fairlead),
+  'azure/planning': (context) => Promise.resolve(planningGroups(reporter(context, 'library'))),
+  'azure/library': library(azure, 100),
+  'azure/nodes': racing(azure, nodeRefresh, 'shipped'),
+  'big-cluster': racing(octavia, bigCluster, 'unbounded'),
+  ...Object.fromEntries(
+    Object.entries({ octavia, cloudstack, azure }).map(([name, cloud]) => [
+      `wide/${name}`,
+      wide(name, cloud),
+    ]),
+  ),
+  endurance: (context) => play(context, octavia, endurance(context.minutes), probed),
+  async 'real-octavia'(context) {
+    for (const contender of [fairlead, ...upstreams(octavia, context.against)]) {
+      await onRealOctavia(context.cluster, contender, reporter(context, contender.name));
+    }
+  },
+};
+
+export const DEFAULT_SUITES = ['octavia', 'cloudstack', 'azure'];
