@@ -53,7 +53,8 @@ interface Route {
   open: boolean;
 }
 
-const split = (path: string) => path.split('/').filter(Boolean);
+/** WSGI decodes a path before routing it, so an encoded slash is a slash. */
+const split = (path: string) => path.split(/\/|%2f/i).filter(Boolean);
 
 /** Handlers are synchronous, so each request is atomic and tests can call the API in process. */
 export class Router {

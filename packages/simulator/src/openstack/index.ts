@@ -3,6 +3,7 @@ import { Engine } from '../engine.ts';
 import { serveCloud, type CloudModel } from '../serve.ts';
 import { barbican } from './barbican.ts';
 import { cloudConfig, type ConfigSections } from './cloud-config.ts';
+import { pick } from './fields.ts';
 import { Gateway } from './gateway.ts';
 import type { ApiService } from './http.ts';
 import { inventory } from './inventory.ts';
@@ -34,37 +35,26 @@ function openGateway(world: World): Gateway {
   return gateway;
 }
 
+const NEUTRON_TABLES = [
+  'networks',
+  'subnets',
+  'ports',
+  'trunks',
+  'routers',
+  'floatingIps',
+  'securityGroups',
+  'securityGroupRules',
+] as const;
+const BALANCER_TABLES = ['loadBalancers', 'listeners', 'pools', 'members', 'monitors'] as const;
+
 function stateOf(world: World) {
-  const {
-    networks,
-    subnets,
-    ports,
-    routers,
-    floatingIps,
-    securityGroups,
-    securityGroupRules,
-    trunks,
-    servers,
-    flavors,
-  } = world;
-  const tables = ({ loadBalancers, listeners, pools, members, monitors }: World['v2']) => ({
-    loadBalancers,
-    listeners,
-    pools,
-    members,
-    monitors,
-  });
-  const neutronTables = {
-    networks,
-    subnets,
-    ports,
-    routers,
-    floatingIps,
-    securityGroups,
-    securityGroupRules,
-    trunks,
+  const take = <T extends object, K extends keyof T & string>(from: T, keys: readonly K[]) =>
+    pick(from, keys) as Pick<T, K>;
+  return {
+    ...take(world, [...NEUTRON_TABLES, 'servers', 'flavors', 'v1']),
+    ...take(world.octavia, BALANCER_TABLES),
+    v2: take(world.v2, BALANCER_TABLES),
   };
-  return { ...neutronTables, servers, flavors, ...tables(world.octavia), v2: tables(world.v2), v1: world.v1 };
 }
 
 /** What tests can do beyond what every simulated cloud offers. */

@@ -11,6 +11,8 @@ export const filterKeys = (query: URLSearchParams) =>
 /** The database compares text without case or trailing spaces. */
 const collate = (value: unknown) => String(value).trimEnd().toLowerCase();
 
+export const repeatsInDatabase = (tags: string[]) => new Set(tags.map(collate)).size < tags.length;
+
 export function columnFilter<T>(key: string, values: string[]): Filter<T> {
   const wanted = new Set(values.map(collate));
   const fits = (value: unknown) => value != null && wanted.has(collate(value));

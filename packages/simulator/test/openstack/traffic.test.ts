@@ -152,6 +152,17 @@ describe('what Octavia refuses', () => {
     expect(() => tls(`${ref}0`)).toThrow(/Could not retrieve certificate/);
   });
 
+  it('includes everything, for ever, after a batch that repeats an existing member', async () => {
+    const { cloud, build } = await start();
+    const { lb, members } = build();
+    const member = { address: '10.0.0.10', protocol_port: 30080 };
+    cloud.call('PUT', members, { members: [member, member] });
+    await cloud.settled();
+    expect(() => cloud.call('DELETE', `${OCTAVIA}/loadbalancers/${lb.id}?cascade=true`)).toThrow(
+      /409.*PENDING_UPDATE/,
+    );
+  });
+
   it('includes member writes to stuck children, until listener and pool are written', async () => {
     const { cloud, build, reach } = await start({ stuckChildren: true });
     const { lb, address, members } = build();

@@ -1,6 +1,14 @@
 import { accept, is, isObject, omit, type Dialect, type Fields, type Json } from '../fields.ts';
 import { created, noContent, ok, refuse, type Call, type Reply, type Router } from '../http.ts';
-import { columnFilter, filterKeys, pageLink, tagFilter, withFields, type Filter } from '../lists.ts';
+import {
+  columnFilter,
+  filterKeys,
+  pageLink,
+  repeatsInDatabase,
+  tagFilter,
+  withFields,
+  type Filter,
+} from '../lists.ts';
 import type { NeutronRecord, Owned } from '../records.ts';
 import type { Table } from '../table.ts';
 import { timestamp, type World } from '../world.ts';
@@ -104,12 +112,27 @@ export function revise(record: NeutronRecord): void {
 
 const isRevised = (record: Owned): record is NeutronRecord => 'revision_number' in record;
 
-function checkRevision(world: World, record: Owned, { headers }: Call): void {
+/** Says why, if If-Match names another revision. */
+function staleRevision(world: World, record: Owned, { headers }: Call): string | undefined {
   const wanted = /^revision_number=(\d+)$/.exec(headers.get('if-match') ?? '')?.[1];
-  if (!wanted || !isRevised(record) || !world.hasExtension('revision-if-match')) return;
-  if (Number(wanted) === record.revision_number) return;
-  const message = `Constrained to ${wanted}, but current revision is ${record.revision_number}`;
-  refuse(412, message, 'RevisionNumberConstraintFailed');
+  if (!wanted || !isRevised(record) || !world.hasExtension('revision-if-match')) return undefined;
+  const current = record.revision_number;
+  return Number(wanted) === current
+    ? undefined
+    : `Constrained to ${wanted}, but current revision is ${current}`;
+}
+
+function checkRevision(world: World, record: Owned, call: Call): void {
+  const message = staleRevision(world, record, call);
+  if (message) refuse(412, message, 'RevisionNumberConstraintFailed');
+}
+
+function serverError(): never {
+  refuse(
+    500,
+    'Request Failed: internal server error while processing your request.',
+    'HTTPInternalServerError',
+  );
 }
 
 /** Serves a resource's list, read, create, update, delete and tags. */
@@ -146,6 +169,9 @@ function serveTags<T extends Owned>(world: World, router: Router, path: string, 
     if (!is.listOf(is.text)(tags)) invalidInput('a tag exceeds maximum length of 255');
     const list = tags as string[];
     if (new Set(list).size < list.length) invalidInput(`Duplicate items in the list: '${list.join(', ')}'`);
+    if (repeatsInDatabase(list))
+      refuse(409, 'Failed to create a duplicate Tag.', 'NeutronDbObjectDuplicateEntry');
+    if (staleRevision(world, record, call)) serverError();
     record.tags = list;
     if (isRevised(record)) revise(record);
     return reply;
@@ -244,12 +270,7 @@ class Collection<T extends Owned, Input> {
 
   update(record: T, call: Call): Reply {
     const resource = this.#resource;
-    if (!resource.update)
-      refuse(
-        500,
-        'Request Failed: internal server error while processing your request.',
-        'HTTPInternalServerError',
-      );
+    if (!resource.update) serverError();
     const input = acceptBody<Json>(unwrap(call.body, resource.key), resource.fields, 'update');
     // Neutron checks If-Match when it first writes a row, and unchanged groups write none.
     const groups = (of: object) => [(of as Json).security_groups].flat().sort().join();
@@ -270,6 +291,8 @@ class Collection<T extends Owned, Input> {
       const values = query.getAll(key);
       const special = resource.filter?.(key, values) ?? (tagged ? tagFilter(key, values) : undefined);
       if (special) return special;
+      if (resource.key === 'floatingip' && key === 'subnet_id')
+        badRequest(`['${key}'] is invalid attribute for filtering`);
       if (known.includes(key) && key !== 'tags') return columnFilter<T>(key, values);
       return strict ? badRequest(`['${key}'] is invalid attribute for filtering`) : [];
     });

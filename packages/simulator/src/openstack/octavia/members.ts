@@ -65,19 +65,18 @@ export function replaceMembers(world: World, call: Call): Reply {
   );
   checkQuota(world, 'Member', octavia.members, pool.project_id, Math.max(0, added.length - leaving.length));
 
+  if (keys.size < inputs.length) {
+    // The API lets a repeat of an existing member through. The worker fails on it, and nothing ends the change.
+    for (const part of [balancer, ...above]) part.provisioning_status = 'PENDING_UPDATE';
+    return { status: 202 };
+  }
+
   const edit = () => {
     for (const member of leaving) member.provisioning_status = 'PENDING_DELETE';
     const updated = wanted.flatMap(({ given, input }) => {
       const member = existing.get(memberKey(input));
-      return member
-        ? Object.assign(
-            member,
-            omit(
-              input,
-              KEPT.filter((key) => !(key in given)),
-            ),
-          )
-        : [];
+      const kept = KEPT.filter((key) => !(key in given));
+      return member ? Object.assign(member, omit(input, kept)) : [];
     });
     return [...above, ...updated, ...added.map((member) => octavia.members.add(member))];
   };

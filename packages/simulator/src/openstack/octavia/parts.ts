@@ -117,7 +117,7 @@ export function newListener(
   )
     refuse(
       409,
-      `Another Listener on this Load Balancer is already using protocol ${protocol} and protocol_port ${protocol_port}`,
+      `Another Listener on this Load Balancer is already using protocol ${transportOf(protocol)} and protocol_port ${protocol_port}`,
     );
   return listener;
 }

@@ -96,18 +96,15 @@ export const show = <T extends Part>(
   status = 200,
 ): Reply => ({
   status,
-  body: { [kind.key]: withFields(viewer(world, kind)(record), call.query) },
+  body: {
+    [kind.key]: withFields(
+      omit(viewer(world, kind)(record), status === 201 ? ['healthmonitor_id'] : []),
+      call.query,
+    ),
+  },
 });
 
-const COLUMNS = [
-  'id',
-  'project_id',
-  'tenant_id',
-  'provisioning_status',
-  'operating_status',
-  'created_at',
-  'updated_at',
-];
+const COLUMNS = ['id', 'project_id', 'provisioning_status', 'operating_status', 'created_at', 'updated_at'];
 
 function filtersOf<T extends Part>(world: World, kind: Kind<T>, query: URLSearchParams): Filter<T>[] {
   const known = [...COLUMNS, kind.parent, ...Object.keys(omit(kind.fields, tooNew(world, kind.fields)))];
@@ -117,6 +114,8 @@ function filtersOf<T extends Part>(world: World, kind: Kind<T>, query: URLSearch
     if (byTags) return byTags;
     const key = given === 'load_balancer_id' ? 'loadbalancer_id' : given;
     if (!known.includes(key)) refuse(400, 'One or more arguments are either duplicate or invalid');
+    if (key === 'listeners' || key === 'pools')
+      refuse(500, "Can't compare a collection to an object or collection");
     if (values.length > 1)
       refuse(500, "(pymysql.err.OperationalError) (1241, 'Operand should contain 1 column(s)')");
     return columnFilter<T>(key, values);
@@ -127,7 +126,8 @@ function filtersOf<T extends Part>(world: World, kind: Kind<T>, query: URLSearch
 export function list<T extends Part>(world: World, kind: Kind<T>, call: Call, scope?: T[]): Reply {
   const { query } = call;
   const filters = filtersOf(world, kind, query);
-  if (query.get('limit') === '0') refuse(500, 'list index out of range');
+  if (!call.admin && (query.get('project_id') || call.project) !== call.project) forbidden();
+  if (Number(query.get('limit') ?? 1) < 1) refuse(500, 'list index out of range');
   const asked = Number(query.get('limit'));
   const limit = Math.min(asked > 0 ? asked : Infinity, world.behaviour.pageSize);
   const marker = query.get('marker');

@@ -1,6 +1,7 @@
 import { accept, adminState, fixed, is, isObject, named, optional, required } from '../fields.ts';
 import type { Dialect, Fields, Json } from '../fields.ts';
 import { refuse, type Call } from '../http.ts';
+import { repeatsInDatabase } from '../lists.ts';
 import type { World } from '../world.ts';
 
 export const minorVersion = (world: World) => Number(world.behaviour.octaviaVersion.split('.')[1]);
@@ -127,7 +128,11 @@ export function check<T>(world: World, input: Json, fields: Fields, mode: 'creat
   };
   for (const key of ['protocol', 'lb_algorithm', 'type'])
     if ((VALUES_SINCE[String(input[key])] ?? 0) > version) badValue(key, input[key]);
-  return accept<T>(input, fields, mode, dialect);
+  const result = accept<T & { tags?: string[] }>(input, fields, mode, dialect);
+  if (!result.tags?.length) return result;
+  if (repeatsInDatabase(result.tags))
+    refuse(500, "(pymysql.err.IntegrityError) (1062, Duplicate entry for key 'PRIMARY')");
+  return { ...result, tags: result.tags.toSorted() };
 }
 
 export function readBody<T>(

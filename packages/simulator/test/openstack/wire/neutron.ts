@@ -101,6 +101,10 @@ export function neutronExpectations(session: Session) {
       expect(await neutron('PUT', `${path}/wire-b`)).toMatchObject({ status: 201, body: null });
       expect(await attempt('PUT', path, { tags: ['a', 'a'] })).toMatch(/^400/);
       expect(await attempt('PUT', path, { tags: ['x'.repeat(256)] })).toMatch(/^400/);
+      expect(await attempt('PUT', `${path}/a%2Fb`)).toBe('404 HTTPNotFound');
+      expect(await attempt('PUT', path, { tags: ['a'] }, { 'if-match': 'revision_number=77' })).toMatch(
+        /^500/,
+      );
       expect(await attempt('DELETE', `${path}/absent`)).toBe('404 TagNotFound');
       const found = async (query: string) => (await neutron('GET', `/ports?fields=id&${query}`)).body.ports;
       expect(await found('tags=wire-a,wire-b')).toEqual([{ id: port.id }]);

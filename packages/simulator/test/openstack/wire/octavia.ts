@@ -155,6 +155,8 @@ export function octaviaExpectations(session: Session) {
         [`/loadbalancers?id=${lb.id}&id=${NO_SUCH_ID}`]: 500,
         '/loadbalancers?limit=0': 500,
         '/loadbalancers?colour=red': 400,
+        '/loadbalancers?tenant_id=abc': 400,
+        '/loadbalancers?project_id=abc': 403,
         [`/loadbalancers?marker=${NO_SUCH_ID}`]: 400,
         [`/healthmonitors?loadbalancer_id=${lb.id}`]: 400,
         [`/pools?listener_id=${lb.listeners[0].id}`]: 400,
@@ -260,6 +262,9 @@ export function octaviaExpectations(session: Session) {
         await attempt('PUT', membersPath(), { members: [member(12, { subnet_id: NO_SUCH_ID })] }),
       ).toMatch(/^400 Subnet/);
       expect(await attempt('DELETE', `/loadbalancers/${lb.id}`)).toMatch(/^400 .*it has children/);
+      expect(await attempt('PUT', `/loadbalancers/${lb.id}`, { loadbalancer: { tags: ['y', 'Y'] } })).toMatch(
+        /^500 .*Duplicate entry/,
+      );
       expect(await attempt('PUT', `/loadbalancers/${lb.id}/failover`)).toMatch(/^403/);
     });
 
