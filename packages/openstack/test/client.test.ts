@@ -283,3 +283,12 @@ describe('errors', () => {
     expect(sim.state.ports.get(port.id).name).toBe('first');
   });
 });
+
+test('a tag with a slash is added and removed like any other', async () => {
+  const { sim, os } = await setUp();
+  const { networks } = os.network;
+  for (const tag of ['plain', 'k8s.io/a', 'k8s.io/b', 'k8s.io/b'])
+    await networks.addTag(sim.ids.network, tag);
+  await networks.removeTag(sim.ids.network, 'k8s.io/a');
+  expect((await networks.get(sim.ids.network)).tags.toSorted()).toEqual(['k8s.io/b', 'plain']);
+});

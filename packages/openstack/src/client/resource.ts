@@ -165,11 +165,16 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
   }
 
   async addTag(id: string, tag: string, call: Call = {}): Promise<void> {
+    if (tag.includes('/')) return this.#rewriteTags(id, (tags) => [...tags, tag], call);
     await this.send('PUT', path`/${id}/tags/${tag}`, 'tag_add', {}, call);
   }
 
   async removeTag(id: string, tag: string, call: Call = {}): Promise<void> {
-    await unlessMissing(this.send('DELETE', path`/${id}/tags/${tag}`, 'tag_delete', {}, call));
+    await unlessMissing<unknown>(
+      tag.includes('/')
+        ? this.#rewriteTags(id, (tags) => tags.filter((other) => other !== tag), call)
+        : this.send('DELETE', path`/${id}/tags/${tag}`, 'tag_delete', {}, call),
+    );
   }
 
   /** Any other request below this resource's path. Build `below` with core's `path` tag. */
@@ -185,6 +190,12 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
       signal,
       priority,
     });
+  }
+
+  /** Neutron answers 404 for a tag with a slash in a path, however it is encoded. */
+  async #rewriteTags(id: string, edit: (tags: string[]) => string[], call: Call): Promise<void> {
+    const { tags = [] } = (await this.get(id, call)) as { tags?: string[] };
+    await this.setTags(id, edit(tags), call);
   }
 
   #wrap(body: unknown): unknown {
