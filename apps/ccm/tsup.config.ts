@@ -1,8 +1,7 @@
-import { createRequire } from 'node:module';
-import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'tsup';
 
-const yaml = join(createRequire(import.meta.url).resolve('yaml/package.json'), '..');
+const yaml = fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json')));
 
 // Everything is bundled, so the program installs with no dependencies. Each lazy import is its own chunk.
 export default defineConfig({
@@ -20,6 +19,6 @@ export default defineConfig({
   esbuildOptions(options) {
     options.conditions = ['fairlead-source', 'module'];
     // Its ES module build. As a lazy chunk, the CommonJS one would lose its named exports.
-    options.alias = { yaml: join(yaml, 'browser/index.js') };
+    options.alias = { yaml };
   },
 });

@@ -87,7 +87,11 @@ test.each(SIMULATOR_NAMES)('doctor, plan, run, status and gc on simulated %s', a
     '20ms',
   ]);
   onTestFinished(() => simulator.stop().then(() => rm(dir, { recursive: true })));
-  await eventually('the simulator', () => existsSync(join(dir, 'simulator.json')));
+  await eventually(
+    'the simulator',
+    () => existsSync(join(dir, 'simulator.json')) || simulator.child.exitCode !== null,
+  );
+  expect(simulator.child.exitCode, simulator.output()).toBeNull();
   const read = async (file: string) => JSON.parse(await readFile(join(dir, file), 'utf8'));
   const { url, provider, env } = await read('simulator.json');
   await walk({

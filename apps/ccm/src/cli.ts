@@ -37,9 +37,15 @@ async function chooseCommand(argv: string[]): Promise<{ command: Command; rest: 
   return { ...(await import('./commands/controller.ts')), rest: isPath ? rest : argv, isRoot: true };
 }
 
+const secrets = new Secrets();
+
+/** Node's own report of a crash would print whatever the error holds. */
+export function reportCrash(error: Error): void {
+  say([secrets.redact(error.stack ?? explain(error))], process.stderr);
+}
+
 /** Resolves with the exit code. */
 export async function runCli(argv: string[], env: Environment, signal: AbortSignal): Promise<number> {
-  const secrets = new Secrets();
   try {
     const { command, rest, isRoot } = await chooseCommand(argv);
     const { flags, argument, asks } = parseFlags(rest, command);

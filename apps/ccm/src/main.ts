@@ -22,7 +22,11 @@ for (const stream of streams) {
   });
 }
 
-void import('./cli.ts').then(async ({ runCli }) => {
+void import('./cli.ts').then(async ({ runCli, reportCrash }) => {
+  process.on('uncaughtException', (error) => {
+    reportCrash(error);
+    process.exit(1);
+  });
   const code = await runCli(process.argv.slice(2), process.env, stop.signal);
   await Promise.allSettled(streams.map((stream) => promisify(stream.write.bind(stream))('')));
   process.exit(code);

@@ -6,6 +6,7 @@ import {
   type KubernetesClient,
 } from '@fairlead/controller';
 import {
+  abortable,
   FairleadError,
   values,
   type Cloud,
@@ -141,7 +142,7 @@ export function defineTool<F extends Flags>(command: ToolCommand<F>): Command {
     async run(invocation) {
       const tool = new Tool(invocation as Invocation<ToolFlags>);
       try {
-        return await command.run(tool, invocation as Invocation<ToolFlags & F>);
+        return await abortable(command.run(tool, invocation as Invocation<ToolFlags & F>), invocation.signal);
       } finally {
         await tool.close();
       }

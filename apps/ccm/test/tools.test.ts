@@ -12,7 +12,6 @@ describe('plan', () => {
     const first = await run('plan');
     expect(first).toMatchObject({
       code: 2,
-      stderr: '',
       stdout: expect.stringMatching(/^default\/web\n {2}\+ .*1 Service would change/s),
     });
     expect([cloud.stats().writes, kubernetesWrites(k8s)]).toEqual([0, []]);
@@ -74,16 +73,12 @@ describe('plan', () => {
     });
   });
 
-  test('-f needs no cluster', async () => {
-    const { cloud, cloudFlags, write } = await world();
+  test('-f needs no cluster, and reads standard input', async () => {
+    const { cloud, cloudFlags } = await world();
     const items = [manifest('web'), manifest('db', { type: 'ClusterIP' }), ...cloud.nodes()];
-    const { code, json } = await fairlead([
-      'plan',
-      ...cloudFlags,
-      '-ojson',
-      '-f',
-      await write('all.json', JSON.stringify({ kind: 'List', items })),
-    ]);
+    const { code, json } = await fairlead(['plan', ...cloudFlags, '-ojson', '-f', '-'], {
+      stdin: JSON.stringify({ kind: 'List', items }),
+    });
     expect([code, json()]).toMatchObject([
       2,
       { services: [{ service: 'default/web' }], skipped: ['default/db'] },

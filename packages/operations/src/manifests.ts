@@ -1,14 +1,20 @@
 import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
+import { text as readText } from 'node:stream/consumers';
 import { nodeSchema } from '@fairlead/controller';
 import { closest, configError, explain, readConfigFile, serviceKey, type Node } from '@fairlead/core';
 import * as z from 'zod';
 
 const MAX_MANIFEST_BYTES = 32 * 2 ** 20;
+const STDIN = 'standard input';
 
 const text = z.string({
   error: ({ input }) => (input === undefined ? 'is missing' : 'must be text; put it in quotes'),
 });
+const label = text.regex(
+  /^[a-z\d]([-a-z\d]{0,61}[a-z\d])?$/,
+  'must be up to 63 lower-case letters, digits and dashes',
+);
 const portNumber = z.int({ error: 'must be a number from 1 to 65535' }).min(1).max(65535);
 /** Zero asks the API server to choose. */
 const nodePort = z
@@ -49,8 +55,8 @@ const serviceSchema = mapping(
   {
     metadata: mapping(
       {
-        name: text.min(1),
-        namespace: text.default('default'),
+        name: label,
+        namespace: label.default('default'),
         uid: text.optional(),
         labels: strings,
         annotations: strings,
@@ -101,8 +107,8 @@ export interface Manifests {
 export async function readManifests(paths: readonly string[]): Promise<Manifests> {
   const found: Manifests = { services: [], nodes: [] };
   for (const file of (await Promise.all(paths.map(filesAt))).flat()) {
-    const source = await readConfigFile(file, MAX_MANIFEST_BYTES);
-    await collect(source, file, found);
+    const source = await (file === '-' ? readStandardInput() : readConfigFile(file, MAX_MANIFEST_BYTES));
+    await collect(source.replace(/\r\n?/g, '\n'), file === '-' ? STDIN : file, found);
   }
   const lastOfEach = <T extends { metadata: Node['metadata'] }>(objects: T[]) => [
     ...new Map(objects.map((object) => [serviceKey(object.metadata), object])).values(),
@@ -111,13 +117,23 @@ export async function readManifests(paths: readonly string[]): Promise<Manifests
 }
 
 async function filesAt(path: string): Promise<string[]> {
-  if (path === '-') return ['/dev/stdin'];
+  if (path === '-') return [path];
   const names = await readdir(path).catch(() => undefined);
   return (
     names
       ?.filter((name) => /\.(ya?ml|json)$/i.test(name))
       .sort()
       .map((name) => join(path, name)) ?? [path]
+  );
+}
+
+function readStandardInput(): Promise<string> {
+  let size = 0;
+  return readText(
+    process.stdin.map((chunk: Buffer) => {
+      if ((size += chunk.length) <= MAX_MANIFEST_BYTES) return chunk;
+      throw configError(STDIN, undefined, `is larger than ${MAX_MANIFEST_BYTES / 2 ** 20} MiB`);
+    }),
   );
 }
 
@@ -165,6 +181,8 @@ function visit(
   if (typeof kind !== 'string') return fail(at, 'this is not a Kubernetes object: it has no kind');
   // Other groups have a kind called Service too.
   if (String(apiVersion).includes('/')) return;
+  if (!/^(?![A-Z]+$)[A-Z][A-Za-z\d]*$/.test(kind))
+    return fail([...at, 'kind'], `"${kind}" is not a kind, such as Service`);
   if (kind.endsWith('List'))
     return visit(items ?? [], [...at, 'items'], kind.slice(0, -'List'.length) || undefined, found, fail);
 
@@ -176,5 +194,4 @@ function visit(
   };
   if (kind === 'Service') found.services.push(parse(serviceSchema));
   else if (kind === 'Node') found.nodes.push(parse(nodeSchema));
-  else if (/^service$/i.test(kind)) fail([...at, 'kind'], `the kind is written Service, not ${kind}`);
 }

@@ -34,6 +34,7 @@ describe('a manifest as people save it', () => {
   test.each(
     Object.entries({
       plain: WEB,
+      'with CR alone': WEB.replaceAll('\n', '\r'),
       'with a BOM and CRLF': `\uFEFF${WEB.replaceAll('\n', '\r\n')}`,
       'among other kinds and empty documents': `---\n# Source: chart\n---\napiVersion: apps/v1\nkind: Deployment\n---\nkind: ConfigMap\n---\n${WEB}---\n`,
       "beside another group's Service": `apiVersion: serving.knative.dev/v1\nkind: Service\n---\n${WEB}`,
@@ -85,7 +86,8 @@ test.each([
   ],
   [`${WEB}  type: NodePort`, 'web.yaml:9: Map keys must be unique'],
   [`${WEB}---\njust some text`, 'web.yaml:10: this is not a Kubernetes object'],
-  [WEB.replace('Service', 'service'), 'web.yaml:2: the kind is written Service'],
+  [WEB.replace('Service', 'service'), 'web.yaml:2: "service" is not a kind'],
+  [WEB.replace('web', 'My Web'), 'web.yaml:4: Service metadata.name: must be up to 63'],
   [Buffer.from(`\uFEFF${WEB}`, 'utf16le'), 'web.yaml: is not UTF-8 text'],
 ])('a bad manifest is refused with its line and cause: %#', async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);
