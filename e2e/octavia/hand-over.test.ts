@@ -7,7 +7,7 @@ const upstream = process.env.FAIRLEAD_UPSTREAM_OPENSTACK;
 
 test.skipIf(!upstream)(
   'the Go controller builds an estate, Fairlead takes it over, and gives it back',
-  { timeout: 900_000 },
+  { timeout: 1_800_000 },
   async () => {
     const estate = await useEstate();
     const { kubernetes, cloud, env } = estate;
@@ -22,8 +22,21 @@ test.skipIf(!upstream)(
       });
     const idOf = async (name: string) =>
       (await kubernetes.getService(name)).metadata.annotations[`${PREFIX}load-balancer-id`];
-    const survey = (names: string[]) =>
-      Promise.all(names.map(async (name) => [name, await kubernetes.addressOf(name), await idOf(name)]));
+    // The Go controller backs off between its polls, which takes minutes on a busy machine.
+    const patiently = (what: string, names: string[], read: (service: any) => unknown) =>
+      Promise.all(
+        names.map((name) =>
+          eventually(`${name}: ${what}`, async () => read(await kubernetes.getService(name)), 600_000),
+        ),
+      );
+    const survey = async (names: string[]) => {
+      const addresses = await patiently(
+        'an address',
+        names,
+        ({ status }) => status.loadBalancer.ingress?.[0].ip,
+      );
+      return Promise.all(names.map(async (name, index) => [name, addresses[index], await idOf(name)]));
+    };
     const ports = (...numbers: number[]) => numbers.map((port) => ({ name: `p${port}`, port }));
 
     const reserved = await cloud.network.floatingIps.create({
@@ -55,10 +68,14 @@ test.skipIf(!upstream)(
       annotated({ 'x-forwarded-for': 'true' }),
     );
     const legacy = await kubernetes.createService('legacy');
-    await cloud.octavia.loadBalancers.create({
+    const { id: legacyId } = await cloud.octavia.loadBalancers.create({
       name: `a${legacy.metadata.uid.replaceAll('-', '')}`.slice(0, 32),
       vip_subnet_id: env.RIG_SUBNET_ID,
     });
+    await eventually(
+      'the legacy load balancer',
+      async () => (await cloud.octavia.loadBalancers.get(legacyId)).provisioning_status === 'ACTIVE',
+    );
     const names = ['plain', 'restricted', 'internal', 'proxied', 'pinned', 'legacy'];
 
     startUpstream('first');
@@ -82,13 +99,7 @@ test.skipIf(!upstream)(
     const network = await untagged();
     const ours = randomUUID();
     estate.start({ flags: [`--user-agent=${ours}`] });
-    await Promise.all(
-      names.map((name) =>
-        eventually(`${name} to be ready`, async () =>
-          (await kubernetes.getService(name)).status.conditions?.some(({ status }: any) => status === 'True'),
-        ),
-      ),
-    );
+    await patiently('ready', names, ({ status }) => status.conditions?.[0]?.status === 'True');
     expect(await survey(names)).toEqual(built);
     expect((await writesBy(ours)).sort()).toEqual(
       built.map(([, , id]) => `PUT /v2.0/lbaas/loadbalancers/${id}`).sort(),
@@ -111,14 +122,7 @@ test.skipIf(!upstream)(
     );
     const theirs = randomUUID();
     startUpstream(theirs);
-    await Promise.all(
-      names.map((name) =>
-        eventually(
-          `a pass for ${name}`,
-          async () => (await kubernetes.getService(name)).metadata.annotations[address],
-        ),
-      ),
-    );
+    await patiently('a pass', names, ({ metadata }) => metadata.annotations[address]);
     expect(await survey(names)).toEqual(handed);
     expect(await writesBy(theirs)).toEqual([]);
 

@@ -1,4 +1,5 @@
 import { Batcher, type Call, type Clock } from '@fairlead/core';
+import { inUrlSizedRuns } from '../client/filter.ts';
 
 /** Some deployments refuse a request line beyond 4 KiB. */
 const LONGEST_QUERY_CHARS = 3600;
@@ -23,7 +24,8 @@ export class Lookup<T extends { id: string }> {
       clock,
       gatherMs,
       async run(questions, call) {
-        const lists = await Promise.all(urlSized(questions.flat()).map((keys) => options.list(keys, call)));
+        const runs = inUrlSizedRuns('key', [...new Set(questions.flat())], LONGEST_QUERY_CHARS);
+        const lists = await Promise.all(runs.map((keys) => options.list(keys, call)));
         const pairs = lists.flat().flatMap((item) => options.keysOf(item).map((key) => ({ key, item })));
         const byKey = Map.groupBy(pairs, ({ key }) => key);
         return questions.map((keys) =>
@@ -47,19 +49,4 @@ export function uniqueById<T extends { id: string }>(items: readonly T[]): T[] {
 /** An order that does not depend on the list's. */
 export function oldestFirst<T extends { id: string; created_at: string }>(items: readonly T[]): T[] {
   return items.toSorted((a, b) => (a.created_at + a.id < b.created_at + b.id ? -1 : 1));
-}
-
-function urlSized(keys: string[]): string[][] {
-  const runs: string[][] = [];
-  let length = Infinity;
-  for (const key of new Set(keys)) {
-    const size = new URLSearchParams({ key }).toString().length;
-    if (length + size > LONGEST_QUERY_CHARS) {
-      runs.push([]);
-      length = 0;
-    }
-    runs.at(-1)?.push(key);
-    length += size;
-  }
-  return runs;
 }
