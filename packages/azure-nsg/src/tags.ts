@@ -10,6 +10,7 @@ import {
   type Tags,
 } from '@fairlead/core';
 import { changedFields } from './arm/steps.ts';
+import { memo } from './memo.ts';
 
 const MAX_TAGS = 50;
 export const MAX_TAG_VALUE = 256;
@@ -23,15 +24,12 @@ interface Tagged {
 }
 
 const NONE: Tags = Object.freeze({});
-const unpacked = new WeakMap<Tags, Tags>();
+const unpacked = memo(unpack);
+const marksIn = memo(readMarks);
 
 /** A resource's tags, with Fairlead's unpacked. */
-export function tagsOf(resource: Tagged | undefined): Tags {
-  const stored = resource?.tags ?? NONE;
-  const tags = unpacked.get(stored) ?? unpack(stored);
-  unpacked.set(stored, tags);
-  return tags;
-}
+export const tagsOf = (resource: Tagged | undefined): Tags => unpacked(resource?.tags ?? NONE);
+export const marksOf = (resource: Tagged | undefined): Mark[] => marksIn(tagsOf(resource));
 
 function unpack(stored: Tags): Tags {
   const parts = Object.keys(stored).filter((key) => key.startsWith(PACKED));
@@ -72,15 +70,6 @@ export function withTags<R extends Tagged>(resource: R, tags: Tags): R {
       fix: 'Remove tags from it, or Services.',
     },
   );
-}
-
-const marks = new WeakMap<Tags, Mark[]>();
-
-export function marksOf(resource: Tagged | undefined): Mark[] {
-  const tags = tagsOf(resource);
-  const found = marks.get(tags) ?? readMarks(tags);
-  marks.set(tags, found);
-  return found;
 }
 
 export function pickTags(tags: Tags, keeps: (key: string) => boolean): Tags {

@@ -58,12 +58,10 @@ function seed(
       ],
     },
   });
-  const members = sim
-    .nodes()
-    .map(({ metadata, status }) => ({
-      name: metadata.name,
-      properties: { ipAddress: status!.addresses![0].address },
-    }));
+  const members = sim.nodes().map(({ metadata, status }) => ({
+    name: metadata.name,
+    properties: { ipAddress: status!.addresses![0].address },
+  }));
   sim.call('PUT', links.backendAddressPool.id, {
     properties: {
       virtualNetwork: { id: sim.id('virtualNetworks', 'vnet') },

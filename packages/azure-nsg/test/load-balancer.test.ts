@@ -333,3 +333,12 @@ test('the tree goes from the address to the members, and the checks see the quot
     { check: 'quota', message: '6 of 6 public IPs are in use' },
   ]);
 });
+
+test('the limit of rules for a node counts both load balancers', async () => {
+  const { create } = await useAzure();
+  const many = (count: number) => ({ ports: ports(...Array.from({ length: count }, (_, n) => n + 1)) });
+  await create('outer', many(200));
+  await expect(create('inner', many(101), { [INTERNAL]: 'true' })).rejects.toThrow(
+    /each node would be in 301 rules/,
+  );
+});

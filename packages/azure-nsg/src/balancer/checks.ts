@@ -9,7 +9,7 @@ import { isAttached } from './entries.ts';
 import { SIDES, type Estate } from './estate.ts';
 import { baseIn, poolNames } from './names.ts';
 import { checkPoolType, eligibleNodes, findPool, memberAddress } from './pools.ts';
-import { checkSku } from './revise.ts';
+import { checkSku, MAX_RULES } from './revise.ts';
 
 /** Throws if what exists is of a layout that Fairlead cannot maintain. */
 export async function checkEstate(estate: Estate, services: readonly Service[], call: Call): Promise<void> {
@@ -119,10 +119,13 @@ async function checkBalancers(estate: Estate, services: readonly Service[], call
     Promise.all(SIDES.map((side) => estate.balancers[side].read(call))),
     checkEstate(estate, services, call),
   ]);
-  const fullest = Math.max(
-    ...balancers.map((balancer) => balancer?.properties.loadBalancingRules.length ?? 0),
+  const rules = balancers.flatMap((balancer) => balancer?.properties.loadBalancingRules ?? []);
+  return headroom(
+    'load balancing rules',
+    rules.length,
+    MAX_RULES,
+    'Put several ports behind an ingress controller.',
   );
-  return headroom('load balancing rules', fullest, 300, 'Put several ports behind an ingress controller.');
 }
 
 const usage = z.object({

@@ -45,6 +45,7 @@ function leave(
     fronts: [],
     mark: {},
     keepsProbes: false,
+    rulesElsewhere: 0,
     zones: [],
   });
 }
@@ -172,6 +173,8 @@ async function prepare(run: Run, situation: Situation, tenancy: Tenancy) {
     stage: 'serve',
     mark: fronts.every(isMarked) ? {} : mark,
     keepsProbes: holds.has('probe'),
+    rulesElsewhere:
+      run.world[side === 'public' ? 'internal' : 'public']?.properties.loadBalancingRules.length ?? 0,
   };
 
   const served = servedNow(run.world, tenancy);

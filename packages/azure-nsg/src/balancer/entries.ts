@@ -14,7 +14,7 @@ import { Ledger } from '../security/ledger.ts';
 import { findOpenings, openingNotices, type Opening } from '../security/openings.ts';
 import { sharedMark, tagsOf } from '../tags.ts';
 import type { Estate, World } from './estate.ts';
-import { addressesOfOthers, addressOf, type Holding } from './holding.ts';
+import { addressOf, isOthers, type Holding } from './holding.ts';
 import { findPool, memberAddress } from './pools.ts';
 import { memberAddresses } from './steps.ts';
 
@@ -71,7 +71,7 @@ export function departure(world: World, { estate, service, holding }: Tenancy, s
     access: undefined,
     destinations: [],
     departing: [...served, ...addresses.filter((address) => address !== undefined).map(wholeOf)],
-    shared: addressesOfOthers(world, identity),
+    isShared: (address) => isOthers(world, identity, address),
     remembered: ips.flatMap((ip) => addressOf(ip) ?? []),
   };
 }

@@ -1,4 +1,4 @@
-import { allFinished, Batcher, FairleadError, isKind, SharedRead } from '@fairlead/core';
+import { abortable, allFinished, Batcher, FairleadError, isKind, SharedRead } from '@fairlead/core';
 import type { Call, Cluster, Node, Notice } from '@fairlead/core';
 import * as z from 'zod';
 import { cached, Collection } from '../arm/collection.ts';
@@ -18,6 +18,8 @@ import { applyMembers, detachScaleSets, planMembers, type MemberPlan } from '../
 import { networkPath, type Connection } from '../connection.ts';
 import { GroupWriter } from '../security/writer.ts';
 import { balancerSteps, memberChanges } from './steps.ts';
+
+const COMPANY_MS = 4000;
 
 export const SIDES = ['public', 'internal'] as const;
 export type Side = (typeof SIDES)[number];
@@ -54,6 +56,7 @@ export class Estate {
   readonly balancers: Record<Side, SharedResource<Balancer, BalancerEdit>>;
   /** The node set of the latest call. All Services share the pools, so an older call must not bring back its own. */
   newestNodes: () => readonly Node[] = () => [];
+  readonly #allocations = new Set<Promise<unknown>>();
   readonly #zones: SharedRead<string[]>;
   readonly #memberWriters = new Map<string, Batcher<() => readonly Node[], Notice[]>>();
 
@@ -134,6 +137,19 @@ export class Estate {
       internal: inner,
       ips: lists.length === 1 && lists[0] ? lists[0] : new Map(lists.flatMap((list) => [...list])),
     };
+  }
+
+  /** Waits briefly for the other addresses that are being allocated, so that one write can then carry them all. */
+  async inCompany<T>(allocation: Promise<T>, { signal }: Call): Promise<T> {
+    this.#allocations.add(allocation);
+    const result = await allocation.finally(() => this.#allocations.delete(allocation));
+    if (this.#allocations.size === 0) return result;
+    const done = new AbortController();
+    const patience = this.connection.arm.runtime.clock.sleep(COMPANY_MS, done.signal);
+    await abortable(Promise.race([Promise.allSettled(this.#allocations), patience]), signal).finally(() =>
+      done.abort(),
+    );
+    return result;
   }
 
   /** Brings a pool of network interfaces to the node set. Concurrent calls share one round of writes. */

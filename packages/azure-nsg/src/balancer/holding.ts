@@ -2,6 +2,7 @@ import { familyOf, judgeMark, publishedAddresses, serviceRef, uidName } from '@f
 import type { Cluster, IpFamily, Mark, Service, ServiceRef, Tags } from '@fairlead/core';
 import { lower, nameOf, same } from '../arm/ids.ts';
 import type { Balancer, Frontend, PublicIp, Rule } from '../arm/resources.ts';
+import { memo } from '../memo.ts';
 import { canonical } from '../security/rule-table.ts';
 import { marksOf, tagsOf } from '../tags.ts';
 import { SIDES, type Side, type World } from './estate.ts';
@@ -42,9 +43,8 @@ export interface Holding {
   identity: Identity;
   /** The cluster that has taken the Service's resources over. */
   takenBy: string | undefined;
-  marked: boolean;
-  /** Of the resources that carry its mark. */
-  tags: Tags;
+  /** Of each resource that carries its mark. */
+  markedTags: Tags[];
   /** Those that the cluster allocated; a borrowed one appears only in its seat. */
   ips: PublicIp[];
   seats: Seat[];
@@ -98,25 +98,50 @@ export function usedByOtherRules({ properties }: Balancer, kind: string, name: s
   return rules.length > 0 && lower(JSON.stringify(rules)).includes(lower(`/${kind}/${name}"`));
 }
 
-/** The names, in lower case, of the frontends that anyone else needs. */
-export function frontendsOfOthers(balancer: Balancer, identity: Identity): Set<string> {
-  const { loadBalancingRules, frontendIPConfigurations } = balancer.properties;
-  const others = marksOf(balancer).filter(({ uid }) => !identity.uids.includes(uid));
-  // A Service that has no rules yet holds the frontend that is named after it.
-  const bases = new Set(others.map(uidName)).difference(
-    new Set(others.length > 0 ? loadBalancingRules.map(({ name }) => baseIn(name)) : []),
+const rulesByFrontend = memo((rules: Rule[]) => Map.groupBy(rules, frontendOf));
+export const rulesOn = ({ properties }: Balancer, { name }: Frontend) =>
+  rulesByFrontend(properties.loadBalancingRules).get(lower(name)) ?? [];
+
+export function findFrontend(
+  { properties }: Balancer,
+  address: string,
+  ip: PublicIp | undefined,
+): Frontend | undefined {
+  return properties.frontendIPConfigurations.find(({ properties: frontend }) =>
+    ip ? same(frontend.publicIPAddress?.id, ip.id) : canonical(frontend.privateIPAddress ?? '') === address,
   );
-  return new Set([
-    ...loadBalancingRules.filter(({ name }) => !identity.owns(name)).map(frontendOf),
-    ...others.flatMap(({ uid }) => tagsOf(balancer)[FRONTEND_TAG + uid]?.split(',') ?? []),
-    ...frontendIPConfigurations
-      .filter(
-        ({ name }) =>
-          bases.has(baseIn(name) ?? '') || usedByOtherRules(balancer, 'frontendIPConfigurations', name),
-      )
-      .map(({ name }) => lower(name)),
-  ]);
 }
+
+export function isUsedByOthers(balancer: Balancer, frontend: Frontend, identity: Identity): boolean {
+  const name = lower(frontend.name);
+  if (rulesOn(balancer, frontend).some((rule) => !identity.owns(rule.name))) return true;
+  if (usedByOtherRules(balancer, 'frontendIPConfigurations', name)) return true;
+  // A Service that has no rules yet holds the frontend that is named after it.
+  const awaits = (mark: Mark) =>
+    name.startsWith(uidName(mark)) &&
+    balancer.properties.loadBalancingRules.every((rule) => baseIn(rule.name) !== uidName(mark));
+  const holds = (mark: Mark) =>
+    tagsOf(balancer)[FRONTEND_TAG + mark.uid]?.split(',').includes(name) ||
+    (!identity.owns(name) && awaits(mark));
+  return marksOf(balancer).some((mark) => !identity.uids.includes(mark.uid) && holds(mark));
+}
+
+/** So that a Service's cost does not grow with the number of other people's addresses. */
+const indexOf = memo((ips: World['ips']) => {
+  const all = [...ips.values()];
+  const byKey = (keysOf: (ip: PublicIp) => string[]) => {
+    const groups = Map.groupBy(
+      all.flatMap((ip) => keysOf(ip).map((key) => ({ ip, key }))),
+      ({ key }) => key,
+    );
+    return (key: string) => groups.get(key)?.map(({ ip }) => ip) ?? [];
+  };
+  return {
+    byAddress: new Map(all.map((ip) => [addressOf(ip), ip])),
+    markedFor: byKey((ip) => marksOf(ip).flatMap((mark) => [mark.uid, listingOf(mark)])),
+    namedAfter: byKey((ip) => [baseIn(ip.name) ?? '']),
+  };
+});
 
 /** The frontends that are named after the Service, carry its rules, or are recorded as its. */
 export function frontendsOf(balancer: Balancer, identity: Identity): Frontend[] {
@@ -134,12 +159,12 @@ export function seatsOf(world: World, identity: Identity): Seat[] {
     const balancer = world[side];
     const frontends = balancer ? frontendsOf(balancer, identity) : [];
     if (!balancer || frontends.length === 0) return [];
-    const others = frontendsOfOthers(balancer, identity);
     return frontends.flatMap((frontend) => {
-      const rules = balancer.properties.loadBalancingRules.filter(
-        (rule) => identity.owns(rule.name) && frontendOf(rule) === lower(frontend.name),
-      );
-      const [address, shared] = [frontendAddress(frontend, world.ips), others.has(lower(frontend.name))];
+      const rules = rulesOn(balancer, frontend).filter(({ name }) => identity.owns(name));
+      const [address, shared] = [
+        frontendAddress(frontend, world.ips),
+        isUsedByOthers(balancer, frontend, identity),
+      ];
       const ip = world.ips.get(lower(frontend.properties.publicIPAddress?.id));
       // A frontend keeps its name when its first Service leaves it to others.
       return shared && rules.length === 0
@@ -155,17 +180,16 @@ export function identityOf(ref: ServiceRef, formers: string[] = []): Identity {
     ...new Set(formers.map((former) => former.split('@')[0] ?? '').filter((uid) => uid !== ref.uid)),
   ];
   const bases = uids.map((uid) => lower(uidName({ uid })));
-  return { ...ref, uids, formers, owns: (name) => bases.includes(lower(name.split('-', 1)[0])) };
+  return {
+    ...ref,
+    uids,
+    formers,
+    owns: (name) => bases.some((base) => (name[base.length] ?? '-') === '-' && lower(name).startsWith(base)),
+  };
 }
 
 /** Upstream's tag is a name alone, so the Service's status or rules must point to the address as well. */
-function isUpstreams(
-  ip: PublicIp,
-  cluster: Cluster,
-  ref: ServiceRef,
-  pointedTo: readonly (string | undefined)[],
-): boolean {
-  if (!addressOf(ip) || !pointedTo.includes(addressOf(ip))) return false;
+function isUpstreams(ip: PublicIp, cluster: Cluster, ref: ServiceRef): boolean {
   const unclaimed = marksOf(ip).every((mark) => judgeMark(mark, cluster, ref) === 'sibling');
   return (
     unclaimed &&
@@ -180,39 +204,44 @@ export interface HoldingOptions {
   services: readonly Service[];
 }
 
+/** Which Services this one has taken over or may take over, and who has taken it over. */
+function lineage(world: World, cluster: Cluster, ref: ServiceRef, adopts: boolean) {
+  const homes = [world.public, world.internal, world.group, ...indexOf(world.ips).markedFor(listingOf(ref))];
+  const formersOf = (uid: string) =>
+    homes.flatMap((home) => tagsOf(home)[FORMER_TAG + uid]?.split(',') ?? []);
+  const self = `${ref.uid}@${cluster.id}`;
+  const namesakes = homes
+    .flatMap(marksOf)
+    .filter(({ name, namespace }) => name === ref.name && namespace === ref.namespace);
+  const hasOwn = namesakes.some(({ uid, clusterId }) => uid === ref.uid && clusterId === cluster.id);
+  const adopted =
+    adopts && !hasOwn
+      ? namesakes.filter(
+          ({ clusterId }) => clusterId !== cluster.id && cluster.adoptFrom?.includes(clusterId),
+        )
+      : [];
+  const replacesUs = ({ uid }: Mark) =>
+    formersOf(uid).some((former) => (uid === ref.uid ? former === self : former.startsWith(`${ref.uid}@`)));
+  const formers = [
+    ...formersOf(ref.uid),
+    ...adopted.flatMap(({ uid, clusterId }) => [`${uid}@${clusterId}`, ...formersOf(uid)]),
+  ];
+  return {
+    formers: formers.filter((former) => former !== self),
+    takenBy: adopted.length > 0 ? undefined : namesakes.find(replacesUs)?.clusterId,
+  };
+}
+
 export function findHolding(
   world: World,
   cluster: Cluster,
   service: Service,
-  { adopts, services }: HoldingOptions,
+  options: HoldingOptions,
 ): Holding {
   const ref = serviceRef(service);
-  const ips = [...world.ips.values()];
-  const homes = [world.public, world.internal, world.group, ...ips].filter(
-    (home) => marksOf(home).length > 0,
-  );
-  const formersOf = (uid: string) =>
-    homes.flatMap((home) => tagsOf(home)[FORMER_TAG + uid]?.split(',') ?? []);
-  const label = ({ uid, clusterId }: Mark) => `${uid}@${clusterId}`;
-  const namesakes = homes
-    .flatMap(marksOf)
-    .filter((mark) => mark.name === ref.name && mark.namespace === ref.namespace);
-  const hasOwn = namesakes.some(({ uid, clusterId }) => uid === ref.uid && clusterId === cluster.id);
-  const adopted = namesakes.filter(
-    ({ clusterId }) =>
-      adopts && !hasOwn && clusterId !== cluster.id && cluster.adoptFrom?.includes(clusterId),
-  );
-  const replacesUs = (mark: Mark) =>
-    formersOf(mark.uid).some((former) =>
-      mark.uid === ref.uid ? former === `${ref.uid}@${cluster.id}` : former.startsWith(`${ref.uid}@`),
-    );
-  const takenBy = adopted.length > 0 ? undefined : namesakes.find(replacesUs)?.clusterId;
-  const formers = [
-    ...formersOf(ref.uid),
-    ...adopted.flatMap((mark) => [label(mark), ...formersOf(mark.uid)]),
-  ];
+  const { formers, takenBy } = lineage(world, cluster, ref, options.adopts);
   const known = identityOf(ref, formers);
-
+  const index = indexOf(world.ips);
   const carriesMark = (home: Balancer | PublicIp | undefined) =>
     marksOf(home).some(({ uid }) => known.uids.includes(uid));
   const markedBalancers = [world.public, world.internal].filter(carriesMark);
@@ -220,34 +249,32 @@ export function findHolding(
   const pointedTo =
     markedBalancers.length > 0
       ? []
-      : [...publishedAddresses(service), ...seatsOf(world, known).map(({ address }) => address)];
-  const owned = ips.filter(
-    (ip) =>
-      carriesMark(ip) ||
-      isUpstreams(ip, cluster, ref, pointedTo) ||
-      (allocatedBy(ip, known) && isLeftover(ip, known)),
-  );
-  const restored = owned
+      : [...publishedAddresses(service), ...seatsOf(world, known).flatMap(({ address }) => address ?? [])];
+  const ips = [
+    ...new Set([
+      ...known.uids.flatMap(index.markedFor),
+      ...pointedTo
+        .flatMap((address) => index.byAddress.get(address) ?? [])
+        .filter((ip) => isUpstreams(ip, cluster, ref)),
+      ...known.uids
+        .flatMap((uid) => index.namedAfter(uidName({ uid })))
+        .filter((ip) => isLeftover(ip, known)),
+    ]),
+  ];
+  // After a restore, upstream's rules on the address are still named after the Service's earlier UID.
+  const restored = ips
     .filter((ip) => !carriesMark(ip) && !hasOtherTenants(ip, known))
     .flatMap((ip) => baseIn(ip.name) ?? []);
   const orphans = restored.filter(
-    (base) => !known.owns(base) && services.every((other) => uidName(serviceRef(other)) !== base),
+    (base) => !known.owns(base) && options.services.every((other) => uidName(serviceRef(other)) !== base),
   );
-  const kept = [...formers, ...orphans.map((base) => `${base.slice(1)}@`)].filter(
-    (former) => former !== `${ref.uid}@${cluster.id}`,
+  const identity = identityOf(
+    ref,
+    [...new Set([...formers, ...orphans.map((base) => `${base.slice(1)}@`)])].sort(),
   );
-  const identity = identityOf(ref, [...new Set(kept)].sort());
 
-  const markedHomes = [...markedBalancers, ...owned.filter(carriesMark)];
-  const tags = Object.assign({}, ...markedHomes.map(tagsOf)) as Tags;
-  return {
-    identity,
-    takenBy,
-    marked: markedHomes.length > 0,
-    tags,
-    ips: owned,
-    seats: seatsOf(world, identity),
-  };
+  const markedHomes = [...markedBalancers, ...ips.filter(carriesMark)];
+  return { identity, takenBy, markedTags: markedHomes.map(tagsOf), ips, seats: seatsOf(world, identity) };
 }
 
 /** An unmarked address that is named after the Service is its own, unless it was kept or left to others. */
@@ -257,20 +284,13 @@ function isLeftover(ip: PublicIp, identity: Identity): boolean {
   return Object.keys(tagsOf(ip)).every((key) => !key.startsWith('fairlead-'));
 }
 
-/** The addresses on which the Service cannot be alone. */
-export function addressesOfOthers(world: World, identity: Identity): string[] {
-  const onFrontends = SIDES.flatMap((side) => {
-    const balancer = world[side];
-    const others = balancer && frontendsOfOthers(balancer, identity);
-    return balancer?.properties.frontendIPConfigurations.filter(({ name }) => others?.has(lower(name))) ?? [];
-  });
-  const ips = [...world.ips.values()].filter(
-    (ip) => hasOtherTenants(ip, identity) || isAttachedElsewhere(ip, world),
-  );
-  return [
-    ...onFrontends.map((frontend) => frontendAddress(frontend, world.ips)),
-    ...ips.map(addressOf),
-  ].filter((address) => address !== undefined);
+/** Whether the Service cannot be alone on an address. */
+export function isOthers(world: World, identity: Identity, address: string): boolean {
+  const ip = indexOf(world.ips).byAddress.get(address);
+  if (ip && (hasOtherTenants(ip, identity) || isAttachedElsewhere(ip, world))) return true;
+  const balancer = world[ip ? 'public' : 'internal'];
+  const frontend = balancer && findFrontend(balancer, address, ip);
+  return Boolean(balancer && frontend && isUsedByOthers(balancer, frontend, identity));
 }
 
 /** To something other than the cluster's public load balancer. */

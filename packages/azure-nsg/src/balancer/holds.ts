@@ -86,10 +86,14 @@ export function findHolds(situation: Situation): Holds {
     probe: spec.halves.map(({ rules }) => rules.map(({ probe }) => probe?.properties)),
   };
   const adopting =
-    !holding.marked && holding.seats.some(({ side, rules }) => side === spec.side && rules.length > 0);
+    holding.markedTags.length === 0 &&
+    holding.seats.some(({ side, rules }) => side === spec.side && rules.length > 0);
   const found = adopting ? differences(situation) : undefined;
   const isHeld = (field: Field) =>
-    found?.[field] ?? identity.uids.some((uid) => field in heldFields(holding.tags, { uid }, inputs));
+    found?.[field] ??
+    identity.uids.some((uid) =>
+      holding.markedTags.some((tags) => field in heldFields(tags, { uid }, inputs)),
+    );
   const held = (Object.keys(inputs) as Field[]).filter(isHeld);
   return {
     has: (field) => held.includes(field),

@@ -9,7 +9,7 @@ import {
   FRONTEND_TAG,
   frontendOf,
   frontendsOf,
-  frontendsOfOthers,
+  isUsedByOthers,
   usedByOtherRules,
   type Identity,
 } from './holding.ts';
@@ -17,7 +17,7 @@ import { baseIn, SHARED_PROBE } from './names.ts';
 import { ensurePools, poolFor, prunePools, withPoolTag } from './pools.ts';
 
 /** Every node is in every rule, and Azure lets a network interface be in no more. */
-const MAX_RULES = 300;
+export const MAX_RULES = 300;
 
 /** What one Service wants of one load balancer. */
 export interface Intent {
@@ -35,6 +35,8 @@ export interface Intent {
   /** The Service's own tags, if this load balancer is where its mark lives. */
   mark: Tags;
   keepsProbes: boolean;
+  /** How many rules the other load balancer has; the nodes are in those too. */
+  rulesElsewhere: number;
   zones: string[];
   nodes: () => readonly Node[];
 }
@@ -86,11 +88,11 @@ function reviseFrontends(balancer: Balancer, { identity, fronts, stage, side, zo
     fronts.every((front) => find(all, front) !== frontend),
   );
   const lets = stage === 'release' || (stage === 'serve' && side === 'public');
-  const others = lets && left.length > 0 ? frontendsOfOthers(balancer, identity) : undefined;
+  // One that a user made is only borrowed.
   const goes = (frontend: Frontend) =>
-    others &&
+    lets &&
     left.includes(frontend) &&
-    !others.has(lower(frontend.name)) &&
+    !isUsedByOthers(balancer, frontend, identity) &&
     (identity.owns(frontend.name) || baseIn(frontend.name));
   const frontends = all.filter((frontend) => !goes(frontend));
   const chosen = fronts.map((front) => {
@@ -113,14 +115,12 @@ function reviseFrontends(balancer: Balancer, { identity, fronts, stage, side, zo
   };
 }
 
-function checkRules(balancer: Balancer, others: Rule[], own: Rule[]): void {
-  const total = others.length + own.length;
-  if (total > Math.max(MAX_RULES, balancer.properties.loadBalancingRules.length)) {
-    throw new FairleadError(
-      'quota',
-      `${balancer.name} would have ${total} rules, and Azure allows ${MAX_RULES} for each node`,
-      { fix: 'Use fewer ports or Services.' },
-    );
+function checkRules(balancer: Balancer, others: Rule[], own: Rule[], elsewhere: number): void {
+  const total = others.length + own.length + elsewhere;
+  if (total > MAX_RULES && total > balancer.properties.loadBalancingRules.length + elsewhere) {
+    throw new FairleadError('quota', `each node would be in ${total} rules, and Azure allows ${MAX_RULES}`, {
+      fix: 'Use fewer ports or Services.',
+    });
   }
   for (const rule of own) {
     const { protocol, frontendPort } = rule.properties;
@@ -173,7 +173,7 @@ function reviseRules(
     });
   });
   const others = before.filter(({ name }) => !identity.owns(name));
-  checkRules(balancer, others, own);
+  checkRules(balancer, others, own, intent.rulesElsewhere);
   const loadBalancingRules = [...others, ...own];
   const used = new Set(loadBalancingRules.map(({ properties }) => lower(nameOf(properties.probe?.id))));
   const stays = ({ name }: Probe) =>

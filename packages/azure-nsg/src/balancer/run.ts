@@ -1,5 +1,5 @@
 import type { Call, IpFamily, Node, Notice, Step } from '@fairlead/core';
-import { lower, nameOf } from '../arm/ids.ts';
+import { collectionOf, lower, nameOf } from '../arm/ids.ts';
 import { hasFailed, isBusy, withProperties, type PublicIp, type Resource } from '../arm/resources.ts';
 import { memberSteps, planMembers } from '../compute/nic-pools.ts';
 import { applyClaims, groupSteps, type Claim } from '../security/claims.ts';
@@ -67,8 +67,9 @@ export class Run {
     const known = this.world.ips.get(lower(id));
     const next = revise(known);
     const differs = (a: typeof known, b: typeof known) => ipSteps(a, b).length > 0;
+    const write = () => this.#estate.ips.edit({ id, known, revise, differs }, this.#call);
     const ip = await this.#perform(known, next, ipSteps(known, next), () =>
-      this.#estate.ips.edit({ id, known, revise, differs }, this.#call),
+      known ? write() : this.#estate.inCompany(write(), this.#call),
     );
     if (ip && ip !== known) this.world = { ...this.world, ips: new Map(this.world.ips).set(lower(id), ip) };
     return ip;
@@ -100,7 +101,7 @@ export class Run {
     if (before && next && hasFailed(before)) {
       steps.push({
         action: 'update',
-        resource: nameOf(before.id.slice(0, before.id.lastIndexOf('/'))),
+        resource: nameOf(collectionOf(before.id)),
         summary: `repair ${before.name}, which is in the state Failed`,
       });
     }

@@ -17,8 +17,10 @@ export interface Claim {
   frozen?: Destination[] | undefined;
   /** Where its entries go, if they are not at `destinations`. What the ledger holds for it is added. */
   departing: Destination[];
-  /** Addresses on which others have ports too. On the rest, every entry is this Service's. */
-  shared: readonly string[];
+  /** Whether others have ports on an address too. If not, every entry is this Service's. */
+  isShared: (address: string) => boolean;
+  /** For a shared address all of whose Services are known: their slots. Any other entry there is stale. */
+  inUse?: ReadonlyMap<string, ReadonlySet<string>> | undefined;
   /** Addresses that the caller can always name again, and that need no place in the ledger. */
   remembered: readonly string[];
   /** Nodes about to join the pool, which get the node-port entries of every Service of the cluster. */
@@ -99,7 +101,10 @@ function applyEntries(
     // A deny-all on a node's own address, as upstream writes it, stops probes and all other traffic to the node.
     if (to?.nodes && access?.deny) slots.add('*/*');
     const shapes = to && access ? wantedShapes(table, access, to, address, alone) : [];
-    clear(table, address, shapes, (text) => alone || slots.has(text));
+    const inUse = claim.inUse?.get(address);
+    const isStale = (text: string) =>
+      inUse !== undefined && text !== '*/*' && !inUse.has(text) && !others?.has(text);
+    clear(table, address, shapes, (text) => alone || slots.has(text) || isStale(text));
     for (const shape of shapes) table.add(shape, address);
   }
   for (const row of claim.uids.flatMap((uid) => table.legacyRows(uidName({ uid })))) {
@@ -158,7 +163,7 @@ function toRecord(
 function applyClaim(table: RuleTable, ledger: Ledger, claim: Claim): void {
   const [uid, ...formers] = claim.uids;
   const isShared = (address: string) =>
-    claim.shared.includes(address) || ledger.othersAt(address, claim.uids) !== undefined;
+    claim.isShared(address) || ledger.othersAt(address, claim.uids) !== undefined;
   const extended = table.transact(() => {
     applyEntries(table, ledger, claim, isShared);
     return extendToNewNodes(table, ledger, claim);
@@ -179,15 +184,22 @@ export function applyClaims<C extends Claim>(
 ): SecurityGroup {
   const before = group.properties.securityRules;
   const [table, ledger] = [new RuleTable(before), new Ledger(tagsOf(group))];
-  // Departures go first, to make room.
-  for (const claim of claims.toSorted((a, b) => Number(Boolean(a.access)) - Number(Boolean(b.access)))) {
+  const fits = (claim: C) => {
     try {
       applyClaim(table, ledger, claim);
+      return true;
     } catch (error) {
       if (!(error instanceof FairleadError)) throw error;
       refuse(claim, error);
+      return false;
     }
-  }
+  };
+  // Departures go first, to make room.
+  const applied = claims
+    .toSorted((a, b) => Number(Boolean(a.access)) - Number(Boolean(b.access)))
+    .filter(fits);
+  // An early claim may have shared its address with a later one that has now left it.
+  if (applied.length > 1 && ledger.edited) applied.forEach(fits);
   const securityRules = table.toRules();
   const untouched =
     securityRules.length === before.length && securityRules.every((rule, at) => rule === before[at]);

@@ -36,6 +36,10 @@ export class Ledger {
     }
   }
 
+  get edited(): boolean {
+    return this.#edits.size > 0;
+  }
+
   of(uid: string): Destination[] {
     return this.#records.get(uid) ?? [];
   }
@@ -68,7 +72,7 @@ export class Ledger {
   }
 
   toTags(): Tags {
-    if (this.#edits.size === 0) return this.#tags;
+    if (!this.edited) return this.#tags;
     const leaving = [...this.#edits].flatMap(([uid, tags]) => (tags ? [] : uid));
     return Object.assign({}, untag(this.#tags, leaving), ...this.#edits.values()) as Tags;
   }

@@ -10,6 +10,7 @@ import {
 } from '@fairlead/core';
 import { same } from '../arm/ids.ts';
 import type { SecurityGroup, SecurityRule } from '../arm/resources.ts';
+import { memo } from '../memo.ts';
 import { sourceLists, type Access } from './access.ts';
 import type { Claim } from './claims.ts';
 import { canonical, destinationsOf, isManaged, portsOf, sourcesOf } from './rule-table.ts';
@@ -58,42 +59,43 @@ export interface Opening {
   error: FairleadError;
 }
 
+const isAllow = (rule: SecurityRule) => same(rule.properties.access, 'Allow');
+
+/** Finds the rules that could decide for an address, other than the allows that Services write for themselves. */
+const candidatesIn = memo((rules: SecurityRule[]) => {
+  const inbound = rules.filter(({ properties }) => same(properties.direction, 'Inbound'));
+  const relevant = inbound.filter(
+    (rule) => !(isAllow(rule) && isManaged(rule) && destinationsOf(rule).every(isAddress)),
+  );
+  const places = relevant.flatMap((rule) =>
+    destinationsOf(rule).map((to) => ({ rule, place: isAddress(to) ? canonical(to) : '*' })),
+  );
+  const byPlace = Map.groupBy(places, ({ place }) => place);
+  return (address: string) =>
+    [address, '*']
+      .flatMap((place) => byPlace.get(place) ?? [])
+      .map(({ rule }) => rule)
+      .sort((a, b) => a.properties.priority - b.properties.priority);
+});
+
 /** Where someone else's rule lets in more than a restriction does. Pass the group with the Service's entries in it. */
 export function findOpenings(group: SecurityGroup, { access, destinations }: Claim): Opening[] {
   if (!access?.restriction) return [];
-  const inbound = group.properties.securityRules.filter(({ properties }) =>
-    same(properties.direction, 'Inbound'),
-  );
-  const isAllow = (rule: SecurityRule) => same(rule.properties.access, 'Allow');
-  const suspects = inbound.filter(
-    (rule) => isAllow(rule) && !(isManaged(rule) && destinationsOf(rule).every(isAddress)),
-  );
+  const candidatesFor = candidatesIn(group.properties.securityRules);
+  const openingAt = (address: string, slot: string, isPrivate: boolean): Opening[] => {
+    const decides = (rule: SecurityRule) =>
+      isAllow(rule) ? admitsMore(rule, access, address) : sourcesOf(rule).includes('*');
+    const rule = candidatesFor(address).find(
+      (candidate) => covers(candidate, address, slot, isPrivate) && decides(candidate),
+    );
+    if (!rule || !isAllow(rule)) return [];
+    const message = `the security rule ${rule.name} of ${group.name} admits more sources to ${slot} than this Service allows`;
+    const fix = "Narrow that rule's sources, ports or destinations.";
+    return [{ address, slot, error: new FairleadError('refused', message, { retryable: true, fix }) }];
+  };
   return destinations.flatMap(({ addresses, slots, nodes }) =>
     addresses.flatMap((address) =>
-      slots.flatMap((slot) => {
-        const meets = (rule: SecurityRule) => covers(rule, address, slot, nodes || access.internal);
-        const stopped = ({ properties: { priority } }: SecurityRule) =>
-          inbound.some(
-            (rule) =>
-              !isAllow(rule) &&
-              rule.properties.priority < priority &&
-              sourcesOf(rule).includes('*') &&
-              meets(rule),
-          );
-        const rule = suspects.find(
-          (candidate) => meets(candidate) && admitsMore(candidate, access, address) && !stopped(candidate),
-        );
-        if (!rule) return [];
-        const message = `the security rule ${rule.name} of ${group.name} admits more sources to ${slot} than this Service allows`;
-        return {
-          address,
-          slot,
-          error: new FairleadError('refused', message, {
-            retryable: true,
-            fix: "Narrow that rule's sources, ports or destinations.",
-          }),
-        };
-      }),
+      slots.flatMap((slot) => openingAt(address, slot, nodes || access.internal)),
     ),
   );
 }

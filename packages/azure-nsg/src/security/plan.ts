@@ -4,6 +4,7 @@ import type { SecurityGroup } from '../arm/resources.ts';
 import { destinationsFor, mergeDestinations, readSecuritySpec, slot } from './access.ts';
 import { applyClaims, groupSteps, type Claim } from './claims.ts';
 import { findOpenings, openingNotices } from './openings.ts';
+import { canonical } from './rule-table.ts';
 
 /** A Service, and the addresses under which its traffic arrives. Only entries for these are ever changed. */
 export interface Exposure {
@@ -40,6 +41,7 @@ export function toClaim({
     departing.map(canonicalIp),
     nodeAddresses.map(canonicalIp),
   ];
+  const others = shared.map(canonicalIp);
   const spec = present.length > 0 ? readSecuritySpec(service, parseService(service)) : undefined;
   if (spec?.writesRules && nodes.length === 0 && present.some((address) => !spec.floats(familyOf(address)))) {
     throw new FairleadError('invalid', 'floating IP is off, so the rules need nodeAddresses');
@@ -52,61 +54,68 @@ export function toClaim({
       ? mergeDestinations(present.flatMap((address) => destinationsFor(spec, address, nodes)))
       : [],
     departing: [...present, ...gone].map((address) => ({ addresses: [address], slots, nodes: false })),
-    shared: shared.map(canonicalIp),
+    isShared: (address) => others.includes(address),
     remembered: present,
   };
 }
 
-/** Tells each claim which of its addresses the others use, and refuses the later of two that want one port. */
-function shareOut(
-  claims: Map<string, Claim>,
-  addressesOf: (key: string) => readonly string[],
-  refused: Map<string, FairleadError>,
-): void {
-  const users = Map.groupBy(
-    [...claims.keys(), ...refused.keys()].flatMap((key) =>
-      addressesOf(key).map((address) => ({ key, address })),
-    ),
-    ({ address }) => address,
-  );
+type Keyed = Claim & { key: string };
+type Refusals = SecurityGroupPlan['refused'];
+
+/** Refuses the later of two Services that want one port. */
+function withoutClashes(claims: Keyed[], refused: Refusals): Keyed[] {
   const taken = new Map<string, string>();
-  for (const [key, claim] of claims) {
-    const wanted = claim.destinations.flatMap(({ addresses, slots }) =>
+  return claims.filter(({ key, destinations }) => {
+    const wanted = destinations.flatMap(({ addresses, slots }) =>
       addresses.flatMap((address) => slots.map((text) => `${text} on ${address}`)),
     );
     const clash = wanted.find((place) => taken.has(place));
-    if (clash) {
-      refused.set(key, new FairleadError('refused', `${clash} is taken by ${taken.get(clash)}`));
-      claims.delete(key);
-      continue;
-    }
-    for (const place of wanted) taken.set(place, key);
-    const shared = claim.departing
-      .flatMap(({ addresses }) => addresses)
-      .filter((address) => users.get(address)?.some((user) => user.key !== key));
-    claim.shared = [...claim.shared, ...shared];
+    if (clash) refused.set(key, new FairleadError('refused', `${clash} is taken by ${taken.get(clash)}`));
+    else for (const place of wanted) taken.set(place, key);
+    return !clash;
+  });
+}
+
+/** Tells each claim what the others of this call do with its addresses. */
+function withNeighbours(claims: Keyed[], users: Map<string, string[]>, refused: Refusals): Keyed[] {
+  const byKey = new Map(claims.map((claim) => [claim.key, claim]));
+  const inUse = new Map<string, Set<string>>();
+  for (const [address, keys] of users) {
+    if (keys.some((key) => refused.has(key) || byKey.get(key)?.isShared(address))) continue;
+    const destinations = keys.flatMap((key) => byKey.get(key)?.destinations ?? []);
+    inUse.set(
+      address,
+      new Set(destinations.flatMap(({ addresses, slots }) => (addresses.includes(address) ? slots : []))),
+    );
   }
+  return claims.map((claim) => ({
+    ...claim,
+    inUse,
+    isShared: (address) =>
+      claim.isShared(address) || (users.get(address) ?? []).some((key) => key !== claim.key),
+  }));
 }
 
 /** Pure: from a group and some Services to the new group and its changes. Everything foreign is carried through. */
 export function planSecurityGroup(group: SecurityGroup, exposures: readonly Exposure[]): SecurityGroupPlan {
-  const refused = new Map<string, FairleadError>();
-  const claims = new Map<string, Claim>();
-  const addresses = new Map<string, string[]>();
-  for (const exposure of exposures) {
+  const refused: Refusals = new Map();
+  const users = new Map<string, string[]>();
+  const keys = new Set<string>();
+  const claims = exposures.flatMap((exposure) => {
     const key = serviceKey(exposure.service.metadata);
-    if (addresses.has(key)) throw new FairleadError('invalid', `Service ${key} is listed twice`);
-    addresses.set(key, []);
+    if (keys.has(key)) throw new FairleadError('invalid', `Service ${key} is listed twice`);
+    keys.add(key);
+    for (const address of exposure.addresses.map(canonical))
+      users.set(address, [...(users.get(address) ?? []), key]);
     try {
-      addresses.set(key, exposure.addresses.map(canonicalIp));
-      claims.set(key, toClaim(exposure));
+      return { ...toClaim(exposure), key };
     } catch (error) {
       if (!(error instanceof FairleadError)) throw error;
       refused.set(key, error);
+      return [];
     }
-  }
-  shareOut(claims, (key) => addresses.get(key) ?? [], refused);
-  const keyed = [...claims].map(([key, claim]) => ({ ...claim, key }));
+  });
+  const keyed = withNeighbours(withoutClashes(claims, refused), users, refused);
   const next = applyClaims(group, keyed, ({ key }, error) => refused.set(key, error));
   const notices = keyed
     .map((claim) => [claim.key, openingNotices(findOpenings(next, claim))] as const)

@@ -3,7 +3,7 @@ import ipaddr from 'ipaddr.js';
 import type { Estate } from './estate.ts';
 import { nicsInPools } from './machines.ts';
 import { attachments } from './public-ips.ts';
-import { ArmError, checkChildNames, demand, lower, parentOf, repeated, same } from './wire.ts';
+import { ArmError, checkChildNames, demand, lower, nameOf, parentOf, repeated, same } from './wire.ts';
 import type { Body, Child, Frontend, LoadBalancer, Pool, Probe, Ref, Rule } from './wire.ts';
 
 const CHILDREN = [
@@ -111,10 +111,20 @@ function checkProbe({
   else demand(requestPath, 'ProbeRequestPathIsRequired', `Probe ${name} needs a request path.`);
 }
 
+/** A NIC is in every rule of its pools, on both load balancers. Pools of one name stand for the same nodes. */
+function checkRulesPerNic(estate: Estate, id: string, balancer: LoadBalancer): void {
+  const others = estate.loadBalancers
+    .all()
+    .flatMap((other) => (same(other.id, id) ? [] : other.body.properties.loadBalancingRules));
+  const poolOf = ({ properties }: Child<Rule>) =>
+    lower(nameOf(properties.backendAddressPool?.id ?? '')).replace(/-ipv6$/, '');
+  const byPool = Map.groupBy([...balancer.loadBalancingRules, ...others], poolOf);
+  const fits = [...byPool].every(([pool, rules]) => pool === '' || rules.length <= 300);
+  demand(fits, 'RulesPerNicLimitReached', 'A network interface can be in at most 300 rules.');
+}
+
 function checkRules(id: string, balancer: LoadBalancer): void {
   const rules = balancer.loadBalancingRules;
-  // Every node is in every rule of its pool, so the limit for a NIC binds before the load balancer's 1,500.
-  demand(rules.length <= 300, 'RulesPerNicLimitReached', 'A network interface can be in at most 300 rules.');
   const children = new Set(
     CHILDREN.flatMap((kind) => balancer[kind].map(({ name }) => lower(`${id}/${kind}/${name}`))),
   );
@@ -216,6 +226,7 @@ export function acceptLoadBalancer(
   assignPrivateAddresses(estate, id, frontends);
   balancer.probes.forEach(checkProbe);
   checkRules(id, balancer);
+  checkRulesPerNic(estate, id, balancer);
 
   const before = old?.properties.backendAddressPools ?? [];
   balancer.backendAddressPools = balancer.backendAddressPools.map((pool) => keepMembers(pool, before));
@@ -282,7 +293,7 @@ export function acceptPool(
       `Member ${name} needs one network.`,
     );
   }
-  const name = id.slice(id.lastIndexOf('/') + 1);
+  const name = nameOf(id);
   const pools = parent.properties.backendAddressPools.filter((other) => !same(other.name, name));
   pools.push({ name, properties: { ...pool, loadBalancerBackendAddresses: members } });
   return { ...parent, properties: { ...parent.properties, backendAddressPools: pools } };

@@ -1,0 +1,8 @@
+/** Computes once for each object. Every Service of a sweep looks at the same reply, which nobody changes. */
+export function memo<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
+  const known = new WeakMap<Key, Value>();
+  return (key) => {
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key) as Value;
+  };
+}
