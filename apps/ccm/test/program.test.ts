@@ -120,9 +120,20 @@ describe('demo', () => {
     expect(stdout).toMatch(/port 80 drops 203.0.113.7.* the client is 10\./);
   });
 
+  test('a Service may keep its address, publish a host name and choose its nodes', async () => {
+    const annotations = {
+      'loadbalancer.openstack.org/keep-floatingip': 'true',
+      'loadbalancer.openstack.org/hostname': 'web.example',
+      'loadbalancer.openstack.org/node-selector': 'kubernetes.io/hostname=node-1',
+    };
+    const { code, stdout } = await demoOf(manifest('web', {}, annotations));
+    expect([code, new Set(stdout.match(/Hello from \S+/g))]).toEqual([0, new Set(['Hello from node-1'])]);
+    expect(stdout).toMatch(/web\.example.*→ 198\.18\..*asked to keep/s);
+  });
+
   test.each([
-    [{ loadBalancerIP: 'nonsense' }, /default\/web got no IP address: .*"nonsense"/],
-    [{ allocateLoadBalancerNodePorts: false }, /no traffic got through|got no IP address/],
+    [{ loadBalancerIP: 'nonsense' }, /default\/web got no address: .*"nonsense"/],
+    [{ allocateLoadBalancerNodePorts: false }, /no traffic got through|got no address/],
     [{ type: 'ClusterIP' }, /no Service of type LoadBalancer/],
   ])('with %j it exits 1', async (spec, message) => {
     expect(await demoOf(manifest('web', spec))).toMatchObject({

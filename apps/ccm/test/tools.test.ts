@@ -31,6 +31,15 @@ describe('plan', () => {
     expect(services).toMatchObject([{ goal: 'absent' }, { goal: 'present', steps: [{ action: 'update' }] }]);
   });
 
+  test('flags a step that breaks traffic', async () => {
+    const { k8s, run, serve } = await world();
+    await serve(manifest('web'));
+    k8s.patchService('web', {
+      metadata: { annotations: { 'loadbalancer.openstack.org/x-forwarded-for': 'true' } },
+    });
+    expect((await run('plan')).stdout).toMatch(/listener[^\n]* {2}BREAKS TRAFFIC\n.*would break traffic/s);
+  });
+
   test('a bad Service is exit 1, holds up no other, and cannot steer the terminal', async () => {
     const { k8s, run } = await world();
     k8s.applyService(manifest('bad', {}, { 'fairlead/paused': '\x1b[2J\x9b31m\u202emaybe' }));

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { runControllers } from '@fairlead/controller';
 import { systemClock, waitFor } from '@fairlead/core';
 import type { Description, LoadBalancer, Service } from '@fairlead/core';
@@ -34,8 +35,9 @@ export async function setStage(cloud: SimulatedCloud, interrupt: AbortSignal) {
     signal,
   }).catch((error: unknown) => stop.abort(error));
 
+  const call = { signal, services: () => kubernetes.services() };
+
   async function describe(service: Service): Promise<Description[]> {
-    const call = { signal, services: () => kubernetes.services() };
     // A load balancer that is half built or half gone may not be describable; the next frame will be.
     const tree = await loadBalancer?.describeLoadBalancer?.(service, call).catch(() => undefined);
     return tree ? [tree] : [];
@@ -47,10 +49,25 @@ export async function setStage(cloud: SimulatedCloud, interrupt: AbortSignal) {
     network,
     screen,
 
+    owned: async () => (await loadBalancer?.listOwned(call)) ?? [],
+
+    /** Whether the controller has nothing left to write for the Services, and the cloud nothing left to do. */
+    async isAtRest(services: Service[]): Promise<boolean> {
+      const plans = services.map(async (service) =>
+        loadBalancer?.planLoadBalancer(service, kubernetes.nodes(), call),
+      );
+      if ((await Promise.all(plans)).some((plan) => plan?.steps.length)) return false;
+      return Promise.race([cloud.settled().then(() => true), setImmediate(false)]);
+    },
+
     /** Draws the Services' load balancers until `done` holds. */
-    async watch(what: string, services: () => Service[], done: () => boolean): Promise<void> {
+    async watch(
+      what: string,
+      services: () => Service[],
+      done: () => boolean | Promise<boolean>,
+    ): Promise<void> {
       const frame = async () => {
-        const isLast = done();
+        const isLast = await done();
         screen.draw((await Promise.all(services().map(describe))).flat(), isLast);
         return isLast || undefined;
       };

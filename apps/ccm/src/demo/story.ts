@@ -8,9 +8,8 @@ import {
   publishedAddresses,
   serviceKey,
 } from '@fairlead/core';
-import type { Port, Service } from '@fairlead/core';
+import type { Mark, Port, Service } from '@fairlead/core';
 import type { ServiceManifest } from '@fairlead/operations';
-import type { Packet } from '@fairlead/simulator';
 
 import { count, green, red, yellow } from '../terminal/style.ts';
 import { knock } from './network.ts';
@@ -21,7 +20,7 @@ const STRANGERS = { IPv4: '203.0.113.7', IPv6: '2001:db8::7' };
 /** One port of one Service, forwarded to loopback. */
 interface Door {
   label: string;
-  packet: Packet;
+
   url: string;
 }
 
@@ -44,7 +43,7 @@ export async function tellStory(
   await sendRequests(stage, doors);
   if (await quits(`Try it yourself: curl ${doors[0]?.url}\nThen press Enter to replace a node. `)) return;
 
-  await replaceNode(stage, doors, current);
+  await replaceNode(stage, current);
   await sendRequests(stage, doors);
   if (await quits('Press Enter to clean up. ')) return;
 
@@ -52,10 +51,11 @@ export async function tellStory(
   for (const { metadata } of manifests) kubernetes.deleteService(metadata.name, metadata.namespace);
   await stage.watch('the clean-up', current, () => current().length === 0);
   const { resources, writes } = cloud.stats();
-  if (resources > before)
-    throw new FairleadError('failed', `${count(resources - before, 'resource')} stayed in the cloud`);
+  const kept = (await stage.owned()).filter(({ standing }) => standing === 'kept').length;
+  const leaked = resources - before - kept;
+  if (leaked > 0) throw new FairleadError('failed', `${count(leaked, 'resource')} stayed in the cloud`);
   screen.say(
-    `  ${green('✓')} Nothing is left in the cloud.`,
+    `  ${green('✓')} Nothing is left in the cloud${kept > 0 ? ', but what the Service asked to keep' : ''}.`,
     '',
     `Traffic got through. The whole run took ${count(writes, 'write')} to the cloud.`,
   );
@@ -78,17 +78,29 @@ async function build(stage: Stage, manifests: ServiceManifest[], current: () => 
   const seconds = ((performance.now() - begunAt) / 1000).toFixed(1);
 
   for (const service of current()) {
-    const [addresses, { status, message = '' } = {}] = [publishedAddresses(service), verdict(service)];
+    const { status, message = '' } = verdict(service) ?? {};
+    const addresses = service.status?.loadBalancer?.ingress?.map(({ ip, hostname }) => ip ?? hostname) ?? [];
     if (addresses.length === 0)
-      throw new FairleadError('failed', `${nameOf(service)} got no IP address: ${message}`);
-    screen.say(`  ${nameOf(service)} has the address ${green(addresses.join(', '))}, after ${seconds} s.`);
+      throw new FairleadError('failed', `${nameOf(service)} got no address: ${message}`);
+    screen.say(
+      `  ${nameOf(service)} has the address ${green(printable(addresses.join(', ')))}, after ${seconds} s.`,
+    );
     if (status !== 'True') screen.say(`  ${yellow('!')} ${printable(message)}`);
   }
 }
 
-async function openDoors({ cloud, network, screen }: Stage, service: Service): Promise<Door[]> {
+/** A Service that publishes only a host name has an address behind it: the outermost, which is listed last. */
+async function addressOf(stage: Stage, service: Service): Promise<string> {
+  const [published] = publishedAddresses(service);
+  if (published) return published;
+  const isOwn = ({ uid }: Mark) => uid === service.metadata.uid;
+  return (await stage.owned()).findLast(({ address, marks }) => address && marks.some(isOwn))?.address ?? '';
+}
+
+async function openDoors(stage: Stage, service: Service): Promise<Door[]> {
+  const { cloud, network, screen } = stage;
   const { ports, sourceRanges = [] } = parseService(service);
-  const [to = ''] = publishedAddresses(service);
+  const to = await addressOf(stage, service);
   const stranger = STRANGERS[familyOf(to)];
   const insiders = [
     ...sourceRanges.map((range) => range.replace(/\/\d+$/, '')),
@@ -103,7 +115,7 @@ async function openDoors({ cloud, network, screen }: Stage, service: Service): P
     const label = `${to} port ${port}${protocol === 'TCP' ? '' : ` (${protocol}, carried here as HTTP)`}`;
     if (from !== stranger)
       screen.say(`  ${label} drops ${stranger}, as the Service asks, so the client is ${from}.`);
-    return { label, packet, url: await network.forward(packet, nodePort) };
+    return { label, url: await network.forward(packet, nodePort) };
   };
   return Promise.all(ports.map(open));
 }
@@ -119,7 +131,7 @@ async function sendRequests({ cloud, screen }: Stage, doors: Door[]): Promise<vo
   }
 }
 
-async function replaceNode(stage: Stage, doors: Door[], current: () => Service[]): Promise<void> {
+async function replaceNode(stage: Stage, current: () => Service[]): Promise<void> {
   const { cloud, kubernetes, network, screen } = stage;
   const [leaving] = cloud.nodes();
   if (!leaving) return;
@@ -128,17 +140,6 @@ async function replaceNode(stage: Stage, doors: Door[], current: () => Service[]
   await network.addBackend(joining);
   kubernetes.applyNode(joining);
   kubernetes.deleteNode(leaving.metadata.name);
-
-  const reaches = ({ packet }: Door, { status }: typeof joining) =>
-    cloud
-      .reach(packet)
-      .some((target) =>
-        status?.addresses?.some(
-          ({ address }) => target.includes(`${address}:`) || target.includes(`${address}]`),
-        ),
-      );
-  await stage.watch('the members to follow', current, () =>
-    doors.every((door) => reaches(door, joining) && !reaches(door, leaving)),
-  );
+  await stage.watch('the members to follow', current, () => stage.isAtRest(current()));
   cloud.removeNode(leaving.metadata.name);
 }
