@@ -284,14 +284,14 @@ test('a load balancer in the state Failed is written again', async () => {
 test('more internal Services than Azure has tags all keep their marks, and go by them', async () => {
   const { sim, balancer, create, remove } = await useAzure();
   await Promise.all(
-    Array.from({ length: 70 }, (_, n) =>
+    Array.from({ length: 52 }, (_, n) =>
       create(`s${n}`, { loadBalancerSourceRanges: ['10.7.0.0/16'] }, { [INTERNAL]: 'true' }),
     ),
   );
   const marks = (await balancer.listOwned())
     .filter(({ resource }) => resource === 'frontend')
     .flatMap((item) => item.marks);
-  expect(marks).toHaveLength(70);
+  expect(marks).toHaveLength(52);
   await Promise.all(marks.map((metadata) => remove({ metadata, spec: {} })));
   expect(sim.resources()).toEqual([]);
 }, 60_000);

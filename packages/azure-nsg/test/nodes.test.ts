@@ -139,3 +139,24 @@ test('two clusters of one name each send traffic to their own nodes', async () =
   ]);
   expect(outcomes.map(({ status }) => reach(status.ingress![0].ip!))).toEqual([1, 2]);
 });
+
+test("a takeover moves a scale set's Service to the new cluster's pool with no gap", async () => {
+  const { sim, start, create, reach, watch } = await useAzure({
+    pool: 'nodeIPConfiguration',
+    scaleSet: true,
+  });
+  const old = await create('web');
+  const seen = watch(() => reach(old));
+  await (
+    await start({ cluster: { name: 'kubernetes', id: 'heir', adoptFrom: ['test-cluster'] } })
+  ).create('web');
+  expect([seen(), sim.resources().filter(({ kind }) => kind === 'pool').length]).toEqual([[3], 1]);
+});
+
+test('a load balancer whose last frontend was removed by hand goes with its Service', async () => {
+  const { sim, create, remove } = await useAzure({ pool: 'nodeIPConfiguration', scaleSet: true });
+  const web = await create('web');
+  sim.meddle.deleteLoadBalancer(addressOf(web));
+  await remove(web);
+  expect(sim.resources()).toEqual([]);
+});

@@ -19,7 +19,7 @@ import {
 import { SIDES, type Side } from './estate.ts';
 import { addressOf, frontendAddress, type Seat } from './holding.ts';
 import { findHolds, type Holds } from './holds.ts';
-import { eligibleNodes, findPool, memberAddress, poolFor } from './pools.ts';
+import { eligibleNodes, findPool, isAbandoned, memberAddress, poolFor } from './pools.ts';
 import { leaveIp, reviseIp } from './public-ips.ts';
 import { reviseBalancer, type Intent } from './revise.ts';
 import type { Run } from './run.ts';
@@ -59,7 +59,11 @@ async function tidy(run: Run, tenancy: Tenancy, claim: Claim, staying?: Intent):
     marksOf(run.world[side]).some(({ uid }) => identity.uids.includes(uid));
   // A busy load balancer may still be taking the Service's rules out.
   const mayBeThere = (side: Side) => isThere(side) || ((pending || !staying) && isBusy(run.world[side]));
-  const left = SIDES.filter((side) => side !== staying?.side && mayBeThere(side));
+  const left = SIDES.filter(
+    (side) =>
+      side !== staying?.side &&
+      (mayBeThere(side) || (!staying && isAbandoned(tenancy.estate, run.world[side]))),
+  );
   await allFinished(left.map((side) => leave(run, tenancy, side, pending ? 'serve' : 'release')));
   if (pending) await run.claim(claim);
   if (pending && left.includes('internal')) await leave(run, tenancy, 'internal', 'release');

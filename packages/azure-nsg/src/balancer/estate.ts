@@ -230,17 +230,21 @@ export class Estate {
     const { arm } = this.connection;
     const before = current?.properties.backendAddressPools ?? [];
     const after = next?.properties.backendAddressPools ?? [];
-    if (this.connection.config.loadBalancerBackendPoolConfigurationType === 'nodeIPConfiguration') {
-      const going = before.filter((pool) => !after.some(({ name }) => same(name, pool.name)));
-      await allFinished(
-        going.map((pool) =>
-          detachScaleSets(this.machines, `${id}/backendAddressPools/${pool.name}`, pool, call),
-        ),
-      );
-    }
     const oldOf = (name: string) => before.find((pool) => same(pool.name, name));
     const backendAddressPools = after.map(({ name }) => oldOf(name) ?? { name, properties: {} });
     const parent = next && withProperties(next, { backendAddressPools });
+    const onNics = this.connection.config.loadBalancerBackendPoolConfigurationType === 'nodeIPConfiguration';
+    const going = before.filter((pool) => onNics && !backendAddressPools.includes(pool));
+    // A pool is emptied before it can go, so the rules must have left it by then.
+    const moved =
+      parent && withProperties(parent, { backendAddressPools: [...backendAddressPools, ...going] });
+    if (moved && going.length > 0 && balancerSteps(current, moved).length > 0)
+      return arm.write(id, current, moved, call);
+    await allFinished(
+      going.map((pool) =>
+        detachScaleSets(this.machines, `${id}/backendAddressPools/${pool.name}`, pool, call),
+      ),
+    );
     const pool = after.find((wanted) => memberChanges(oldOf(wanted.name), wanted).length > 0);
     if (!pool || balancerSteps(current, parent).length > 0) return arm.write(id, current, parent, call);
     return arm.write(`${id}/backendAddressPools/${pool.name}`, current, pool, call);

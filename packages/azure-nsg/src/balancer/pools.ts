@@ -116,6 +116,11 @@ export function ensurePools(
   }, balancer.properties.backendAddressPools);
 }
 
+/** Whether only the cluster's pool is left, as after its last frontend was removed by hand. */
+export function isAbandoned({ cluster }: Estate, balancer: Balancer | undefined): boolean {
+  return tagsOf(balancer)[POOL_TAG] === cluster.id && balancer?.properties.loadBalancingRules.length === 0;
+}
+
 const usualNames = ({ cluster }: Estate) => FAMILIES.map((family) => poolNames(cluster, family).usual);
 
 /** Without the cluster's pools that no rule uses any more. */
