@@ -38,7 +38,7 @@ export async function tellStory(
     manifests.flatMap(({ metadata }) => kubernetes.getService(metadata.name, metadata.namespace) ?? []);
 
   await build(stage, manifests, current);
-  screen.act('Send requests, routed by the simulated cloud to a small web server for each node');
+  screen.act('Send requests, which the simulated cloud routes to local web servers');
   const doors = (await Promise.all(current().map((service) => openDoors(stage, service)))).flat();
   await sendRequests(stage, doors);
   if (await quits(`Try it yourself: curl ${doors[0]?.url}\nThen press Enter to replace a node. `)) return;
