@@ -1,0 +1,61 @@
+# openstack, cloudstack or azure. Required.
+provider: ''
+
+image:
+  repository: fairlead
+  # The default is the chart's appVersion.
+  tag: ''
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# The Secret with the cloud's config, mounted whole at /etc/config. The defaults are upstream's:
+# cloud-config and cloud.conf, cloudstack-secret and cloud-config, azure-cloud-config and azure.json.
+cloudConfig:
+  secretName: ''
+  key: ''
+
+# Goes into the names of cloud resources. Keep the one that the cluster has used so far.
+clusterName: kubernetes
+# The pod range, or a dual-stack pair. Routes need it.
+clusterCidr: ''
+# Such as https://192.0.2.10:6443. Needed while nothing routes the `kubernetes` Service's address.
+apiServer: ''
+# The role grants only what these need.
+controllers: [service, cloud-node, cloud-node-lifecycle, route]
+# Serve only the Services of this class, beside another controller.
+loadBalancerClass: ''
+
+replicas: 2
+hostNetwork: true
+# Health and metrics. With hostNetwork it is a port of the node, so a node runs one replica.
+port: 10258
+# On a single node a new pod can start only once the old one has left the port, and any smaller
+# value stalls the update. With a node for each replica, 1 keeps a leader throughout.
+maxUnavailable: 100%
+
+resources:
+  requests: { cpu: 100m, memory: 128Mi }
+  limits: { memory: 512Mi }
+priorityClassName: system-cluster-critical
+nodeSelector: {}
+# Added to those that a new cluster needs.
+extraTolerations: []
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+podLabels: {}
+podAnnotations: {}
+serviceAccountAnnotations: {}
+
+monitoring:
+  # Serves on all of the pod's addresses, not only on loopback, and adds a Service.
+  enabled: false
+  # A ServiceMonitor and a PrometheusRule, for the Prometheus Operator.
+  prometheusOperator: false
+  # A ConfigMap for Grafana's dashboard sidecar.
+  dashboard: false
+  # For the ServiceMonitor and the PrometheusRule.
+  labels: {}
+  # The ServiceMonitor's. Without it the certificate, which is self-signed, is not verified.
+  tlsConfig: {}
