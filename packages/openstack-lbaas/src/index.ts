@@ -1,1 +1,2 @@
-export {};
+export { annotations } from './annotations.ts';
+export { createLbaasCloud, createLbaasLoadBalancer, type LbaasOptions } from './backend.ts';

@@ -1,3 +1,4 @@
+export * from './api-choice.ts';
 export * from './checks.ts';
 export * from './describe.ts';
 export * from './floating-ip-plan.ts';

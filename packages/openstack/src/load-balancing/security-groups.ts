@@ -4,18 +4,20 @@ import { editWithRevision } from '../client/revision.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Port, SecurityGroup, SecurityGroupRule } from '../resources/network.ts';
 import { describeRule, diffRules, type Rule } from './group-rules.ts';
-import { Lookup, oldestFirst } from './lookup.ts';
+import { Lookup, oldestFirst, uniqueById } from './lookup.ts';
 import { marksOn, neutronHasTags, retagged } from './tags.ts';
 
 export interface WantedGroup {
   rules: Rule[];
   /** The ports that get the group. It is taken off all others. */
   portIds: string[];
+  /** For ports that may have no other group to let them send. */
+  keepsEgress?: boolean | undefined;
 }
 
 /** Without a `groupId`, the group that an earlier step made. */
 export type GroupStep = Step & { groupId: string | undefined } & (
-    | { op: 'create'; name: string; description: string }
+    | { op: 'create'; name: string; description: string; keepsEgress: boolean }
     | { op: 'tag'; tags: string[] }
     | { op: 'add-rules'; rules: Rule[] }
     | { op: 'remove-rules'; rules: SecurityGroupRule[] }
@@ -24,6 +26,8 @@ export type GroupStep = Step & { groupId: string | undefined } & (
   );
 
 export interface GroupPlan {
+  /** The wanted group, if it exists already. */
+  groupId?: string | undefined;
   /** To run before traffic needs them. */
   open: GroupStep[];
   /** To run once traffic no longer does. */
@@ -72,9 +76,16 @@ export class SecurityGroups {
     return this.#groupsBy.id.find(ids, call);
   }
 
-  /** With nothing wanted, the steps remove the group. */
-  async plan(service: ServiceRef, wanted: WantedGroup | undefined, call: Call): Promise<GroupPlan> {
-    const groups = oldestFirst(await this.#groupsBy.name.find([securityGroupName(service)], call));
+  /** With nothing wanted, the steps remove the group. `former` are the Service's groups under other names. */
+  async plan(
+    service: ServiceRef,
+    wanted: WantedGroup | undefined,
+    call: Call,
+    former: readonly SecurityGroup[] = [],
+  ): Promise<GroupPlan> {
+    const groups = oldestFirst(
+      uniqueById([...(await this.#groupsBy.name.find([securityGroupName(service)], call)), ...former]),
+    );
     const ports = await this.#portsByGroup.find(
       groups.map(({ id }) => id),
       call,
@@ -91,9 +102,11 @@ export class SecurityGroups {
 
     const [group] = groups;
     const groupId = group?.id;
-    const { add, remove } = diffRules(group?.security_group_rules ?? [], wanted.rules);
+    const { keepsEgress = false } = wanted;
+    const rules = group?.security_group_rules.filter((rule) => !keepsEgress || rule.direction === 'ingress');
+    const { add, remove } = diffRules(rules ?? [], wanted.rules);
     const [has, needs] = [new Set(holders(group)), new Set(wanted.portIds)];
-    const open = await this.#establish(service, group, call);
+    const open = await this.#establish(service, group, keepsEgress, call);
     if (add.length > 0) {
       const changes = add.map((rule) => ({ field: 'rule', to: describeRule(rule) }));
       open.push({
@@ -114,7 +127,7 @@ export class SecurityGroups {
         changes,
       });
     }
-    return { open, close };
+    return { open, close, groupId };
   }
 
   /** Resolves with the id of the group that a step made. */
@@ -129,7 +142,7 @@ export class SecurityGroups {
         const group = await securityGroups.create({ name: step.name, description: step.description }, call);
         made = group.id;
         // Neutron adds egress rules, which would let the ports send what their own groups forbid.
-        await removeRules(group.security_group_rules);
+        if (!step.keepsEgress) await removeRules(group.security_group_rules);
       } else if (step.op === 'tag') await securityGroups.setTags(groupId, step.tags, call);
       else if (step.op === 'remove-rules') await removeRules(step.rules);
       else if (step.op === 'delete') await securityGroups.delete(groupId, call);
@@ -165,7 +178,12 @@ export class SecurityGroups {
     });
   }
 
-  async #establish(service: ServiceRef, group: SecurityGroup | undefined, call: Call): Promise<GroupStep[]> {
+  async #establish(
+    service: ServiceRef,
+    group: SecurityGroup | undefined,
+    keepsEgress: boolean,
+    call: Call,
+  ): Promise<GroupStep[]> {
     const name = securityGroupName(service);
     const description =
       `Security Group for ${serviceKey(service)} Service LoadBalancer in cluster ${this.#cluster.name}`.slice(
@@ -174,7 +192,15 @@ export class SecurityGroups {
       );
     const steps: GroupStep[] = group
       ? []
-      : [{ ...about('create', undefined, `create security group ${name}`), op: 'create', name, description }];
+      : [
+          {
+            ...about('create', undefined, `create security group ${name}`),
+            op: 'create',
+            name,
+            description,
+            keepsEgress,
+          },
+        ];
     const tags = retagged(group ?? { tags: [] }, markTags(this.#cluster, service));
     const changes = diffFields(group ?? {}, { tags });
     if (changes.length === 0 || !(await neutronHasTags(this.#openstack, call))) return steps;

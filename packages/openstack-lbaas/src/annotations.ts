@@ -1,0 +1,38 @@
+import { values, type Settings } from '@fairlead/core';
+
+export const PREFIX = 'loadbalancer.openstack.org/';
+
+export const annotations = {
+  internal: {
+    key: 'service.beta.kubernetes.io/openstack-internal-load-balancer',
+    type: values.boolean,
+    default: 'false',
+    doc: 'The Service has its private VIP alone, as all have under `internal-lb` in the config.',
+  },
+  subnetId: {
+    key: `${PREFIX}subnet-id`,
+    type: values.text,
+    doc: "The VIP's subnet, in place of the config's. Fixed at creation.",
+  },
+  floatingNetworkId: {
+    key: `${PREFIX}floating-network-id`,
+    type: values.text,
+    doc: "The network of a new floating IP, in place of the config's.",
+  },
+  keep: {
+    key: `${PREFIX}keep-floatingip`,
+    type: values.boolean,
+    default: 'false',
+    doc: 'The floating IP stays in the project when the Service goes.',
+  },
+  borrowed: {
+    key: 'lbaas.fairlead/borrowed-address',
+    type: values.text,
+    doc: 'Written back: a floating IP that someone else attached, which is never released.',
+  },
+  held: {
+    key: 'lbaas.fairlead/held',
+    type: values.text,
+    doc: 'Written back where Neutron has no tags: what adoption left as it was.',
+  },
+} satisfies Settings;

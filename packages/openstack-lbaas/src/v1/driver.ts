@@ -1,0 +1,292 @@
+import { diffFields, FairleadError, type Call, type Description } from '@fairlead/core';
+import type { OpenStack } from '@fairlead/openstack';
+import { isPending, uniqueById } from '@fairlead/openstack/load-balancing';
+import { checkSettled, isProviderName, withAddress, write } from '../driver.ts';
+import type { Design, DesignedPort, Driver, Observed, Stage, Tuning, Unit } from '../driver.ts';
+import { lookUpBy, readerOf, settlingOf } from '../reads.ts';
+import { Members } from './members.ts';
+import { Monitors } from './monitors.ts';
+import { v1Resources, type Pool, type V1Vip } from './resources.ts';
+
+interface V1Unit extends Unit {
+  pool: Pool;
+  front: V1Vip | undefined;
+}
+
+const HEALTH: Record<string, Description['health']> = {
+  ACTIVE: 'healthy',
+  INACTIVE: 'failed',
+  ERROR: 'failed',
+};
+
+function toUnit(pool: Pool, front: V1Vip | undefined): V1Unit {
+  const statuses = [pool.status, front?.status];
+  return {
+    id: pool.id,
+    name: front?.name ?? pool.name,
+    subnetId: front?.subnet_id ?? pool.subnet_id,
+    status: statuses.find(isPending) ?? statuses.find((status) => status === 'ERROR') ?? 'ACTIVE',
+    vip: front && { address: front.address, portId: front.port_id },
+    pool,
+    front,
+  };
+}
+
+/** Someone may have pointed the Service's VIP at a pool of their own. */
+const ownsPool = ({ pool, front }: V1Unit) => !front || pool.name === front.name || isProviderName(pool.name);
+
+/** Neutron LBaaS v1: one pool and one VIP. Its writes queue up, so they are sent without waits between. */
+export class V1Driver implements Driver<V1Unit> {
+  readonly version = 'v1';
+  readonly quotas = { vip: 'VIPs', pool: 'pools' };
+  readonly #api;
+  readonly #pools;
+  readonly #vips;
+  readonly #members: Members;
+  readonly #monitors: Monitors;
+
+  constructor(openstack: OpenStack) {
+    const { clock } = openstack.runtime;
+    const { pools, vips } = (this.#api = v1Resources(openstack));
+    this.#pools = {
+      byName: lookUpBy<Pool>(clock, pools, 'name'),
+      read: readerOf<Pool>(clock, pools),
+      settling: settlingOf(clock, pools.select('id', 'status'), 'status'),
+    };
+    this.#vips = {
+      byName: lookUpBy<V1Vip>(clock, vips, 'name'),
+      read: readerOf<V1Vip>(clock, vips),
+      settling: settlingOf(clock, vips.select('id', 'status'), 'status'),
+    };
+    this.#members = new Members(this.#api, clock);
+    this.#monitors = new Monitors(this.#api, clock);
+  }
+
+  async named(name: string, call: Call) {
+    const found = await Promise.all([
+      this.#pools.byName.find([name], call),
+      this.#vips.byName.find([name], call),
+    ]);
+    return this.#join(...found, call);
+  }
+
+  async withId(id: string, call: Call) {
+    const pool = await this.#api.pools.find(id, call);
+    return pool && (await this.#join([pool], [], call))[0];
+  }
+
+  async withDevice(id: string, call: Call) {
+    const vip = await this.#api.vips.find(id, call);
+    return vip && (await this.#join([], [vip], call))[0];
+  }
+
+  async all(call: Call) {
+    return this.#join(
+      ...(await Promise.all([this.#api.pools.all({}, call), this.#api.vips.all({}, call)])),
+      call,
+    );
+  }
+
+  async settle({ pool, front }: V1Unit, call: Call) {
+    if (front) await this.#vips.settling.until({ id: front.id }, call);
+    await this.#pools.settling.until({ id: pool.id }, call);
+  }
+
+  async observe(unit: V1Unit | undefined, name: string, call: Call): Promise<Observed> {
+    if (unit && !ownsPool(unit)) {
+      throw new FairleadError(
+        'refused',
+        `VIP ${unit.front?.id} has been pointed at someone else's pool, ${unit.id}`,
+        {
+          fix: `Point it at a pool named ${name}, or delete it.`,
+          retryable: true,
+        },
+      );
+    }
+    const [members, attached, loose] = await Promise.all([
+      this.#members.of(unit?.id, call),
+      this.#monitors.attachedTo(unit?.pool, call),
+      this.#monitors.loose(name, call),
+    ]);
+    const tunings = new Map<number, Tuning>();
+    if (unit?.front) {
+      const [monitor] = attached.map(({ type, delay, timeout, max_retries }) => ({
+        type,
+        delay,
+        timeout,
+        max_retries,
+      }));
+      tunings.set(unit.front.protocol_port, {
+        method: unit.pool.lb_method,
+        affinity: unit.front.session_persistence,
+        monitor,
+      });
+    }
+    const plan = (design: Design) => {
+      const [port] = design.ports;
+      if (!port) throw new Error('A design has a port');
+      const { add, finish } = this.#members.plan(members, port, call);
+      const monitors = this.#monitors.plan(
+        name,
+        uniqueById([...loose, ...attached]).reverse(),
+        port.monitor,
+        call,
+      );
+      const pool = this.#planPool(unit?.pool, design, port, call);
+      const vip = this.#planVip(unit?.front, design, port, call);
+      return {
+        newVip: vip.isNew,
+        front: [...pool.send, add, ...monitors, ...vip.send],
+        body: [...vip.wait, ...pool.wait, finish],
+      };
+    };
+    return { tunings, plan };
+  }
+
+  async planRemoval(unit: V1Unit, call: Call): Promise<Stage[]> {
+    const { pool, front } = unit;
+    const vip = front ? [this.#deleteVip(front, call)] : [];
+    if (!ownsPool(unit)) return vip;
+    const monitors = this.#monitors.plan(
+      pool.name,
+      await this.#monitors.attachedTo(pool, call),
+      undefined,
+      call,
+    );
+    // The VIP's port holds the mark, so it goes as late as it can.
+    return [
+      ...monitors,
+      ...vip,
+      write({ action: 'delete', resource: 'pool', label: pool.id }, () =>
+        this.#api.pools.delete(pool.id, call),
+      ),
+    ];
+  }
+
+  async planSweep(name: string, call: Call): Promise<Stage[]> {
+    return this.#monitors.plan(name, await this.#monitors.loose(name, call), undefined, call);
+  }
+
+  async describe({ pool, front }: V1Unit, address: string, call: Call): Promise<Description> {
+    const [members, monitors] = await Promise.all([
+      this.#members.of(pool.id, call),
+      this.#monitors.attachedTo(pool, call),
+    ]);
+    const node = (
+      resource: string,
+      label: string,
+      detail = '',
+      children: Description[] = [],
+    ): Description => {
+      const own = isPending(detail) ? 'pending' : (HEALTH[detail] ?? 'unknown');
+      const ailing = children.some(({ health }) => health === 'failed' || health === 'degraded');
+      return { resource, label, health: own === 'healthy' && ailing ? 'degraded' : own, detail, children };
+    };
+    const below = [
+      ...monitors.map((monitor) =>
+        node('monitor', monitor.type, monitor.admin_state_up ? 'ACTIVE' : 'DISABLED'),
+      ),
+      ...members.map((member) => node('member', `${member.address}:${member.protocol_port}`, member.status)),
+    ];
+    const vip = node('VIP', `TCP:${front?.protocol_port} (${front?.id})`, front?.status, [
+      node('pool', pool.name, pool.status, below),
+    ]);
+    return { resource: 'address', label: address, health: vip.health, children: [vip] };
+  }
+
+  /** Completes each side from the other, and pairs them by the VIP's own `pool_id`. */
+  async #join(pools: Pool[], vips: V1Vip[], call: Call): Promise<V1Unit[]> {
+    const lacking = (ids: (string | null)[], have: { id: string }[]) => [
+      ...new Set(ids).difference(new Set(have.map(({ id }) => id))),
+    ];
+    const [morePools, moreVips] = await Promise.all([
+      this.#pools.read(
+        lacking(
+          vips.map((vip) => vip.pool_id),
+          pools,
+        ),
+        call,
+      ),
+      this.#vips.read(
+        lacking(
+          pools.map((pool) => pool.vip_id),
+          vips,
+        ),
+        call,
+      ),
+    ]);
+    const byPool = new Map([...vips, ...moreVips].map((vip) => [vip.pool_id, vip]));
+    return [...pools, ...morePools].map((pool) => toUnit(pool, byPool.get(pool.id)));
+  }
+
+  #planPool(pool: Pool | undefined, design: Design, port: DesignedPort, call: Call) {
+    const { name, subnetId: subnet_id, provider } = design;
+    const settings = { name, lb_method: port.method };
+    const changes = diffFields(pool ?? {}, settings);
+    if (changes.length === 0) return { send: [], wait: [] };
+    const send = write(
+      { action: pool ? 'update' : 'create', resource: 'pool', label: name, changes },
+      async (made) => {
+        if (pool) await this.#api.pools.update(pool.id, settings, call);
+        else
+          made.id = (
+            await this.#api.pools.create({ ...settings, protocol: 'TCP', subnet_id, provider }, call)
+          ).id;
+      },
+    );
+    const wait: Stage = {
+      steps: [],
+      run: async ({ id = '' }) => checkSettled(`pool ${id}`, await this.#pools.settling.until({ id }, call)),
+    };
+    return { send: [send], wait: [wait] };
+  }
+
+  /** A VIP's port number is fixed, so a new one needs a new VIP. The pool and both addresses stay. */
+  #planVip(old: V1Vip | undefined, design: Design, port: DesignedPort, call: Call) {
+    const { name, subnetId: subnet_id } = design;
+    // A PUT that leaves persistence out clears it.
+    const settings = { name, session_persistence: port.affinity };
+    const kept = old?.protocol_port === port.port ? old : undefined;
+    const changes = diffFields(kept ?? {}, settings);
+    if (changes.length === 0) return { isNew: false, send: [], wait: [] };
+    let id = kept?.id ?? '';
+    const description = `Kubernetes external service ${name}`;
+    const send = write(
+      { action: kept ? 'update' : 'create', resource: 'VIP', label: `TCP:${port.port}`, changes },
+      async (made) => {
+        if (kept) return this.#api.vips.update(id, { ...settings, description }, call);
+        const inherited = { admin_state_up: old?.admin_state_up, connection_limit: old?.connection_limit };
+        const draft = {
+          ...settings,
+          ...inherited,
+          description,
+          subnet_id,
+          pool_id: made.id,
+          protocol: 'TCP',
+          protocol_port: port.port,
+        };
+        const vip = await withAddress(design, (address) =>
+          this.#api.vips.create({ ...draft, address }, call),
+        );
+        id = vip.id;
+        made.vip = { address: vip.address, portId: vip.port_id };
+        return vip;
+      },
+    );
+    const wait: Stage = {
+      steps: [],
+      run: async () => checkSettled(`VIP ${id}`, await this.#vips.settling.until({ id }, call)),
+    };
+    return {
+      isNew: !kept,
+      send: old && !kept ? [this.#deleteVip(old, call, true), send] : [send],
+      wait: [wait],
+    };
+  }
+
+  #deleteVip({ id, protocol_port }: V1Vip, call: Call, breaksTraffic = false): Stage {
+    return write({ action: 'delete', resource: 'VIP', label: `TCP:${protocol_port}`, breaksTraffic }, () =>
+      this.#api.vips.delete(id, call),
+    );
+  }
+}

@@ -1,0 +1,71 @@
+import { fields, Resource, type Definition, type OpenStack } from '@fairlead/openstack';
+import * as z from 'zod';
+
+const { listOf, number, onByDefault, orElse, string, text, textOrNull, texts } = fields;
+
+const pool = z.object({
+  id: string,
+  name: text,
+  status: text,
+  subnet_id: string,
+  lb_method: string,
+  vip_id: textOrNull,
+  health_monitors: texts,
+});
+
+const vip = z.object({
+  id: string,
+  name: text,
+  status: text,
+  admin_state_up: onByDefault,
+  pool_id: string,
+  port_id: text,
+  subnet_id: string,
+  address: text,
+  protocol_port: number,
+  connection_limit: orElse(number, -1),
+  session_persistence: orElse(z.object({ type: string, cookie_name: string.nullish() }), null),
+});
+
+const member = z.object({
+  id: string,
+  status: text,
+  pool_id: string,
+  address: string,
+  protocol_port: number,
+});
+
+const monitor = z.object({
+  id: string,
+  type: string,
+  delay: number,
+  timeout: number,
+  max_retries: number,
+  admin_state_up: onByDefault,
+  pools: listOf(z.object({ pool_id: string })),
+});
+
+export type Pool = z.infer<typeof pool>;
+export type V1Vip = z.infer<typeof vip>;
+export type Member = z.infer<typeof member>;
+export type Monitor = z.infer<typeof monitor>;
+
+export function v1Resources(openstack: OpenStack) {
+  const resource = <Item>(one: string, schema: Definition<Item>['schema']) =>
+    new Resource<Item, object, object>(openstack, {
+      service: 'lbaas',
+      path: `/lb/${one}s`,
+      one,
+      many: `${one}s`,
+      label: `lb_${one}`,
+      schema,
+    });
+  return {
+    pools: resource<Pool>('pool', pool),
+    vips: resource<V1Vip>('vip', vip),
+    members: resource<Member>('member', member),
+    monitors: resource<Monitor>('health_monitor', monitor),
+  };
+}
+
+export type V1Resources = ReturnType<typeof v1Resources>;

@@ -1,0 +1,245 @@
+import { FairleadError, printable, type Call } from '@fairlead/core';
+import type { Balancer, MemberDraft, OpenStack } from '@fairlead/openstack';
+import {
+  applyTree,
+  describeTree,
+  diffMembers,
+  diffTree,
+  portKey,
+  writeMembersSerially,
+} from '@fairlead/openstack/load-balancing';
+import type { ActualTree, TreeStep, TreeTarget, WantedPort } from '@fairlead/openstack/load-balancing';
+import { checkSettled, isProviderName, withAddress, write } from '../driver.ts';
+import type { Build, Design, Driver, Observed, Stage, Tuning, Unit, Vip } from '../driver.ts';
+import { lookUpBy, readerOf, settlingOf } from '../reads.ts';
+
+interface V2Unit extends Unit {
+  vip: Vip;
+  balancer: Balancer;
+}
+
+interface Tree extends ActualTree {
+  /** What someone else added to the load balancer. */
+  others: { id: string; name: string; protocol_port?: number }[];
+}
+
+const NO_CASCADE = { poolTakesMonitor: false };
+
+function toUnit(balancer: Balancer): V2Unit {
+  const { id, name, vip_subnet_id: subnetId, provisioning_status: status } = balancer;
+  return {
+    id,
+    name,
+    subnetId,
+    status,
+    vip: { address: balancer.vip_address, portId: balancer.vip_port_id },
+    balancer,
+  };
+}
+
+/** Neutron LBaaS v2: a listener, pool, members and monitor for each port, one write at a time. */
+export class V2Driver implements Driver<V2Unit> {
+  readonly version = 'v2';
+  readonly quotas = { loadbalancer: 'load balancers', listener: 'listeners', pool: 'pools' };
+  readonly #api;
+  readonly #byName;
+  readonly #read;
+  readonly #settling;
+
+  constructor({ lbaas: api, runtime: { clock } }: OpenStack) {
+    this.#api = api;
+    this.#byName = lookUpBy<Balancer>(clock, api.loadBalancers, 'name');
+    this.#read = {
+      listeners: readerOf(clock, api.listeners),
+      pools: readerOf(clock, api.pools),
+      monitors: readerOf(clock, api.monitors),
+    };
+    this.#settling = settlingOf(
+      clock,
+      api.loadBalancers.select('id', 'provisioning_status'),
+      'provisioning_status',
+    );
+  }
+
+  async named(name: string, call: Call) {
+    return (await this.#byName.find([name], call)).map(toUnit);
+  }
+
+  async withId(id: string, call: Call) {
+    const balancer = await this.#api.loadBalancers.find(id, call);
+    return balancer && toUnit(balancer);
+  }
+
+  withDevice(id: string, call: Call) {
+    return this.withId(id, call);
+  }
+
+  async all(call: Call) {
+    return (await this.#api.loadBalancers.all({}, call)).map(toUnit);
+  }
+
+  settle({ id }: { id: string }, call: Call) {
+    return this.#settling.until({ id }, call);
+  }
+
+  async observe(unit: V2Unit | undefined, name: string, call: Call): Promise<Observed> {
+    const tree = unit ? await this.#tree(unit, name, call) : { listeners: [], pools: [], others: [] };
+    const tunings = new Map<number, Tuning>();
+    for (const listener of tree.listeners) {
+      const pool = tree.pools.find(({ id }) => id === listener.default_pool_id);
+      if (!pool) continue;
+      const { type = '', delay = 0, timeout = 0, max_retries = 0 } = pool.monitor ?? {};
+      tunings.set(listener.protocol_port, {
+        method: pool.lb_algorithm,
+        affinity: pool.session_persistence,
+        monitor: pool.monitor && { type, delay, timeout, max_retries },
+      });
+    }
+    return { tunings, plan: (design) => this.#plan(unit, tree, design, call) };
+  }
+
+  async planRemoval(unit: V2Unit, call: Call): Promise<Stage[]> {
+    const { id, name } = unit;
+    const tree = await this.#tree(unit, name, call, false);
+    const [other] = tree.others;
+    if (other) throw inTheWay(other, `is on load balancer ${id}, which therefore cannot be deleted`);
+    const steps = diffTree(tree, [], NO_CASCADE);
+    // One in ERROR still takes writes.
+    const settle = async () => void (await this.settle(unit, call));
+    const target = { api: this.#api, balancerId: id, call, settle, writeMembers: settle };
+    const remove = async () => {
+      await this.#api.loadBalancers.delete(id, call);
+      const status = await this.settle(unit, call);
+      if (status === undefined) return;
+      throw new FairleadError(
+        status === 'ERROR' ? 'failed' : 'conflict',
+        `Neutron did not delete load balancer ${id}, which is ${status}`,
+      );
+    };
+    return [
+      { steps, run: () => applyTree(steps, target) },
+      write({ action: 'delete', resource: 'load balancer', label: id }, remove),
+    ];
+  }
+
+  async describe({ id, balancer }: V2Unit, address: string, call: Call) {
+    const [statuses, listeners] = await Promise.all([
+      this.#api.statusTree(id, call),
+      this.#read.listeners(
+        balancer.listeners.map((listener) => listener.id),
+        call,
+      ),
+    ]);
+    return describeTree(address, statuses, listeners);
+  }
+
+  /** Goes from parent to child by id, since old servers ignore the filters that go the other way. */
+  async #tree({ balancer }: V2Unit, name: string, call: Call, withMembers = true): Promise<Tree> {
+    const isOurs = (part: { name: string }) => part.name.includes(name) || isProviderName(part.name);
+    const allListeners = await this.#read.listeners(
+      balancer.listeners.map(({ id }) => id),
+      call,
+    );
+    const poolIds = [
+      ...balancer.pools.map(({ id }) => id),
+      ...allListeners.map((one) => one.default_pool_id),
+    ];
+    const allPools = await this.#read.pools(poolIds, call);
+    const own = allPools.filter((pool) => {
+      const users = allListeners.filter((listener) => listener.default_pool_id === pool.id);
+      return users.length > 0 ? users.every(isOurs) : isOurs(pool);
+    });
+    const pools = await Promise.all(
+      own.map(async (pool) => {
+        const [[monitor], members] = await Promise.all([
+          this.#read.monitors([pool.healthmonitor_id], call),
+          withMembers
+            ? this.#api.members(pool.id).select('id', 'address', 'protocol_port').all({}, call)
+            : [],
+        ]);
+        return { ...pool, monitor, members };
+      }),
+    );
+    const others = [
+      ...allListeners.filter((one) => !isOurs(one)),
+      ...allPools.filter((one) => !own.includes(one)),
+    ];
+    return { listeners: allListeners.filter(isOurs), pools, others };
+  }
+
+  #plan(unit: V2Unit | undefined, tree: Tree, design: Design, call: Call): Build {
+    const taken = tree.others.find((other) => design.ports.some(({ port }) => port === other.protocol_port));
+    if (taken) throw inTheWay(taken, `holds port ${taken.protocol_port}`);
+    const { name, subnetId: vip_subnet_id, provider } = design;
+    const identity = { name, description: `Kubernetes external service ${name}` };
+    const { loadBalancers } = this.#api;
+    const front: Stage[] = [];
+    if (!unit) {
+      front.push(
+        write({ action: 'create', resource: 'load balancer', label: name }, async (made) => {
+          const create = (vip_address?: string) =>
+            loadBalancers.create({ ...identity, vip_subnet_id, vip_address, provider }, call);
+          const { id, vip } = toUnit(await withAddress(design, create));
+          Object.assign(made, { id, vip });
+        }),
+      );
+    }
+    const steps = diffTree(tree, wantedPorts(design, tree), NO_CASCADE);
+    const body: Stage[] = [{ steps, run: ({ id = '' }) => this.#writeTree(id, steps, design, call) }];
+    if (!unit) body.unshift({ steps: [], run: ({ id = '' }) => this.#settleWell(id, call) });
+    else if (unit.name !== name) {
+      const changes = [{ field: 'name', from: unit.name, to: name }];
+      body.unshift(
+        write({ action: 'update', resource: 'load balancer', label: unit.id, changes }, async () => {
+          await loadBalancers.update(unit.id, identity, call);
+          await this.#settleWell(unit.id, call);
+        }),
+      );
+    }
+    return { newVip: !unit, front, body };
+  }
+
+  #writeTree(balancerId: string, steps: TreeStep[], { ports }: Design, call: Call) {
+    const target: TreeTarget = {
+      api: this.#api,
+      balancerId,
+      call,
+      settle: () => this.#settleWell(balancerId, call),
+      writeMembers(poolId, step) {
+        const port = ports.find((one) => portKey({ protocol: 'TCP', protocol_port: one.port }) === step.port);
+        return writeMembersSerially(poolId, diffMembers(step.actual, port?.members() ?? step.wanted), target);
+      },
+    };
+    return applyTree(steps, target);
+  }
+
+  async #settleWell(id: string, call: Call): Promise<void> {
+    checkSettled(`load balancer ${id}`, await this.settle({ id }, call));
+  }
+}
+
+function wantedPorts({ name, ports }: Design, tree: Tree): WantedPort[] {
+  const present = (port: number): MemberDraft[] => {
+    const poolId = tree.listeners.find((listener) => listener.protocol_port === port)?.default_pool_id;
+    const members = tree.pools.find(({ id }) => id === poolId)?.members ?? [];
+    return members.map(({ address, protocol_port }) => ({ address, protocol_port }));
+  };
+  return ports.map((port) => ({
+    listener: { name: `listener_${name}_${port.index}`, protocol: 'TCP', protocol_port: port.port },
+    pool: {
+      name: `pool_${name}_${port.index}`,
+      protocol: 'TCP',
+      lb_algorithm: port.method,
+      session_persistence: port.affinity,
+    },
+    members: port.members() ?? present(port.port),
+    monitor: port.monitor,
+  }));
+}
+
+function inTheWay({ id, name }: Tree['others'][number], how: string) {
+  return new FairleadError('refused', `"${printable(name, 80)}" (${id}) is not this Service's, and ${how}`, {
+    fix: 'Remove it by hand.',
+    retryable: true,
+  });
+}
