@@ -40,6 +40,10 @@ function misspelt({ metadata }: Service) {
     .sort();
 }
 
+/** This one hold is also kept on the Service, since it must outlive the load balancer. */
+export const holdsIp = ({ given, loadBalancerIP }: Spec) =>
+  given.heldIp !== undefined && given.heldIp === loadBalancerIP;
+
 /** What adoption leaves as it found it, until the Service's input for it is edited. */
 export class Holds {
   readonly #service: Service;
@@ -74,7 +78,8 @@ export class Holds {
       ],
     };
     const tags = tagsFromStrings(tenancy?.balancer.tags ?? []);
-    this.#recorded = heldFields(tags, tenancy?.marks[0] ?? spec, this.#inputs);
+    const address = holdsIp(spec) ? { address: spec.loadBalancerIP } : undefined;
+    this.#recorded = { ...heldFields(tags, tenancy?.marks[0] ?? spec, this.#inputs), ...address };
   }
 
   /** Whether to leave a difference as it is. */
@@ -122,6 +127,12 @@ export class Holds {
     const held = Object.fromEntries([...this.#held].map((name) => [name, this.#inputs[name]]));
     const own = { ...markTags(cluster, this.#spec), ...holdTags(this.#spec, held) };
     return [...new Set([...retagged(balancer, { ...others, ...own }), tag])];
+  }
+
+  annotations(): Record<string, string | null> {
+    const { given, loadBalancerIP } = this.#spec;
+    const value = (this.#held.has('address') && loadBalancerIP) || null;
+    return this.#tenancy && (value ?? given.heldIp) ? { [annotations.heldIp.key]: value } : {};
   }
 
   notices(): Notice[] {

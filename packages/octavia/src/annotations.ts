@@ -184,4 +184,9 @@ export const annotations = {
     type: values.text,
     doc: 'Written back on a Service that shares a load balancer, so that it never rebuilds one.',
   },
+  heldIp: {
+    key: 'octavia.fairlead/held-ip',
+    type: values.text,
+    doc: 'Written back: a `loadBalancerIP` that adoption did not apply, so that a rebuild keeps the address in use.',
+  },
 } satisfies Settings;

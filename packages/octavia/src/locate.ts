@@ -1,6 +1,5 @@
 import {
   HttpError,
-  isKind,
   isIp,
   isPublished,
   judgeMark,
@@ -84,16 +83,14 @@ async function candidates(context: Context, service: Service, call: ServiceCall)
   // A list may lag. That matters for one that we know of, and for tags that several Services write.
   const shared =
     id && call.services?.().some((other) => other.metadata.uid !== ref.uid && annotatedId(other) === id);
-  const known = [...new Set([id, memories.get(ref.uid)?.balancerId])].filter((one) => one !== undefined);
+  const known = [...new Set([id, memories.get(ref.uid)?.balancerId])].filter((one): one is string =>
+    /^[\w-]+$/.test(one ?? ''),
+  );
   const unsure = known.filter((one) => shared || !relevant.some((balancer) => balancer.id === one));
   // For a Service that has served, another project's load balancer means wrong credentials, not a wrong annotation.
   const trusted = isPublished(service) && !relevant.some((one) => findTenancy(one, cluster, ref, false));
   const unlessAstray = (error: unknown) => {
-    if (
-      isKind(error, 'invalid') ||
-      (!trusted && error instanceof HttpError && [400, 403].includes(error.status))
-    )
-      return undefined;
+    if (!trusted && error instanceof HttpError && [400, 403].includes(error.status)) return undefined;
     throw error;
   };
   const fetched = await Promise.all(unsure.map((one) => loadBalancers.find(one, call).catch(unlessAstray)));

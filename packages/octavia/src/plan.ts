@@ -1,7 +1,7 @@
 import { FairleadError, isPublished, refusal, uidName } from '@fairlead/core';
 import type { Mark, Node, Notice, Pass } from '@fairlead/core';
 import { addressesOf, statusOf, writtenBack } from './address.ts';
-import { Holds } from './adoption.ts';
+import { Holds, holdsIp } from './adoption.ts';
 import { remember, type Context } from './context.ts';
 import { featuresOf, type Features } from './features.ts';
 import { planNodeAccess, rangesUnsupported } from './node-access.ts';
@@ -45,6 +45,10 @@ async function planResolved(
   pass: Pass,
 ): Promise<OctaviaDraft> {
   const { tenancy } = resolution;
+  if (resolution.rebuilds && holdsIp(spec)) {
+    const service = { ...pass.service, spec: { ...pass.service.spec, loadBalancerIP: undefined } };
+    return planResolved(context, { ...spec, loadBalancerIP: undefined }, resolution, { ...pass, service });
+  }
   const features = featuresOf(
     await context.openstack.octaviaVersion(pass),
     tenancy?.balancer.provider ?? context.config.lbProvider,
@@ -151,7 +155,10 @@ function assemble(context: Context, survey: Survey, resolution: Resolution, pass
     const id = resolution.notices.length > 0 ? undefined : balancer.id;
     return {
       status: statusOf(addresses, spec.given, config),
-      annotations: writtenBack(id, addresses[0], tenancy?.owner === false, pass.service),
+      annotations: {
+        ...writtenBack(id, addresses[0], tenancy?.owner === false, pass.service),
+        ...holds.annotations(),
+      },
     };
   });
   return { ...draft, nodeWork: nodeWorkOf(context, survey, pass), rebuilds: resolution.rebuilds };

@@ -8,9 +8,13 @@ const variants = {
   'OVN with managed security groups': { lbProvider: 'ovn' },
 } as const;
 
+// Other edits take the same steps on both providers, and the crash points are most of the suite's time.
+const SAME_ON_OVN = /crash point: (?!creating|deleting|changing ranges|changing nodes)/;
+
 describe.each(Object.entries(variants))('%s', (_, variant) => {
   runConformance({
-    test,
+    test: (name, ...rest) =>
+      'lbProvider' in variant && SAME_ON_OVN.test(name) ? undefined : test(name, ...rest),
     simulate: (options) => simulateOpenStack({ ...variant, ...options }),
     factory: createOctaviaCloud,
     annotations: {

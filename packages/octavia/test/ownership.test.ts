@@ -87,6 +87,21 @@ describe('adoption', () => {
     expect(state.pools.all()).toMatchObject([{ protocol: 'TCP', session_persistence: null }]);
   });
 
+  test('a rebuild keeps the address in use, not a loadBalancerIP that was never applied', async () => {
+    const { ensure, seedUpstream, sim } = await setUp();
+    const adopted = await ensure(
+      seedUpstream(service('web', { loadBalancerIP: sim.meddle.reserveAddress() })),
+    );
+    sim.meddle.deleteLoadBalancer(addressOf(adopted));
+    const rebuilt = await ensure(await ensure(adopted));
+    expect([addressOf(rebuilt), rebuilt.reasons]).toEqual([
+      addressOf(adopted),
+      ['warning AdoptedDifference'],
+    ]);
+    const cleared = await ensure(edit(rebuilt, { loadBalancerIP: undefined }));
+    expect(addressOf(await ensure(edit(cleared, adopted.spec)))).toBe(adopted.spec.loadBalancerIP);
+  });
+
   test("a guest of the Go controller's needs no consent, and releases the owner's address when it goes last", async () => {
     const { ensure, remove, seedUpstream, sim, state } = await setUp();
     const before = sim.resources();
