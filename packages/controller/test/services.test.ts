@@ -326,6 +326,58 @@ describe('deletion', () => {
   });
 });
 
+describe('what somebody takes off a Service', () => {
+  test.each([
+    [{ metadata: { finalizers: null } }],
+    [{ metadata: { annotations: null, finalizers: null } }],
+    [{ status: { loadBalancer: { ingress: null } } }],
+    [{ status: { conditions: null } }],
+  ])('comes back without a sweep after %j', async (patch) => {
+    const { k8s, cloud, condition } = await startAll();
+    cloud.before = () => ({ annotations: { 'test/id': '7' } });
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    const ours = () => {
+      const { metadata, status } = k8s.getService('web')!;
+      return JSON.stringify([
+        metadata.finalizers,
+        metadata.annotations,
+        status?.loadBalancer,
+        condition('web')?.status,
+      ]);
+    };
+    const before = ours();
+    k8s.patchService('web', patch);
+    expect(ours()).not.toBe(before);
+    await k8s.until(() => ours() === before, 'the repair', 10_000);
+    expect(cloud.balancers.size).toBe(1);
+  });
+
+  test('an annotation that the API server will not store starts no endless passes', async () => {
+    const { k8s, cloud, barrier } = await startAll();
+    // The controller drops this one as it reads, so to it the write never lands.
+    cloud.before = () => ({ annotations: { 'kubectl.kubernetes.io/last-applied-configuration': 'x' } });
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure']);
+  });
+
+  test.each([[[FINALIZER]], [null]])(
+    'a change of type while the controller is down is followed, with the finalizers %j',
+    async (finalizers) => {
+      const { k8s, cloud, replica, condition } = await startAll();
+      k8s.applyService(service('web'));
+      await k8s.addressOf('web');
+      await replica.stop();
+      k8s.patchService('web', { metadata: { finalizers }, spec: { type: 'ClusterIP' } });
+      startReplica(k8s, { cloud: cloud.open });
+      await k8s.until(() => !condition('web'), 'the clean-up', 10_000);
+      expect(cloud.balancers.size).toBe(0);
+    },
+  );
+});
+
 describe('a paused Service', () => {
   test('gets no call of the backend, for edits, nodes or deletion, until it is resumed', async () => {
     const { k8s, cloud, condition, barrier } = await startAll();
@@ -431,6 +483,19 @@ describe('members', () => {
     await barrier();
     expect(cloud.methods('web')).toEqual(['ensure', 'update', 'ensure']);
     expect(cloud.of('web')!.members).toHaveLength(21);
+  });
+
+  test('follow a thousand nodes that come at once and then all go, in a few passes', async () => {
+    const { k8s, cloud, reasons } = await startAll({ runtime: { clock: systemClock } });
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    for (let index = 0; index < 1000; index++)
+      k8s.applyNode(testNode(`n-${index}`, `10.1.${index >> 8}.${index % 256}`));
+    await k8s.until(() => cloud.of('web')!.members.length === 1002);
+    for (const { metadata } of k8s.nodes()) k8s.deleteNode(metadata.name);
+    await k8s.until(() => reasons('web').includes('UnAvailableLoadBalancer'));
+    expect(cloud.calls.length).toBeLessThan(200);
+    expect(await k8s.addressOf('web')).toBe('198.51.100.1');
   });
 
   test("are excluded by any value of the label but Go's spellings of false", async () => {

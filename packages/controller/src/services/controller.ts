@@ -17,6 +17,8 @@ import { isRoutine, ServiceSync, type Cause, type Memory } from './sync.ts';
 
 /** Nodes come and go in groups, and a moment's wait lets one pass take the group. */
 const NODE_GATHER_MS = 25;
+/** Whoever took something of ours off a Service may do so again, and this keeps the quarrel slow. */
+const RESTORE_AFTER_MS = 1000;
 
 export interface ServiceControllerOptions {
   backend: LoadBalancer;
@@ -112,6 +114,28 @@ export class ServiceController {
         failure: undefined,
       });
     }
+    if (before && this.#hasLost(before, now)) void this.#restore(key, before);
+    this.#queue.poke(key);
+  }
+
+  /** Whether the finalizer, the address or the condition went from a Service that should have them. */
+  #hasLost(before: Service, now: Service | undefined): boolean {
+    const { loadBalancerClass } = this.#options;
+    if (!now || now.metadata.uid !== before.metadata.uid || !wantsLoadBalancer(now, loadBalancerClass))
+      return false;
+    const parts = [
+      (service: Service) => hasFinalizer(service, loadBalancerClass),
+      isPublished,
+      readyCondition,
+    ];
+    return parts.some((has) => has(before) && !has(now));
+  }
+
+  async #restore(key: string, before: Service): Promise<void> {
+    await pause(this.#context, RESTORE_AFTER_MS);
+    const tracked = this.#tracked.get(key);
+    if (!tracked || !this.#hasLost(before, this.#options.services.get(key))) return;
+    tracked.owed ??= 'sweep';
     this.#queue.poke(key);
   }
 

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Service } from '@fairlead/core';
+import { readyCondition } from './status.ts';
 
 const SHARED_FINALIZER = 'service.kubernetes.io/load-balancer-cleanup';
 const CLASS_FINALIZER = 'fairlead/cleanup-';
@@ -41,8 +42,10 @@ export function wantsLoadBalancer(service: Service, loadBalancerClass?: string):
 
 /** Whether the Service waits for the controller of this class to delete its load balancer. */
 export function needsCleanup(service: Service, loadBalancerClass?: string): boolean {
-  if (!hasFinalizer(service, loadBalancerClass) || wantsLoadBalancer(service, loadBalancerClass))
-    return false;
+  if (wantsLoadBalancer(service, loadBalancerClass)) return false;
+  // `kubectl replace` can drop the finalizer as it changes the type, and then only the condition is left to tell.
+  if (!hasFinalizer(service, loadBalancerClass))
+    return !concernsLoadBalancers(service) && readyCondition(service) !== undefined;
   // Controllers of other classes often use the shared finalizer too, so on a live Service it may be theirs.
   return Boolean(loadBalancerClass || service.metadata.deletionTimestamp) || !isOtherClass(service);
 }

@@ -183,7 +183,11 @@ export class ServiceSync {
     const patch = outcomePatch(latest, { status: outcome.status, annotations }, verdict);
     if (!patch) return latest;
     const written = await this.#patch(latest, patch);
-    memory.tried = withAnnotations(passed, annotations);
+    // A webhook may drop an annotation of ours, and that must not look like an edit each time.
+    const stored = Object.entries(annotations).filter(
+      ([key, value]) => (written?.metadata.annotations?.[key] ?? null) === value,
+    );
+    memory.tried = withAnnotations(passed, Object.fromEntries(stored));
     return written;
   }
 
