@@ -98,6 +98,28 @@ describe('adoption', () => {
     await expect(ensure(old)).rejects.toThrow('belongs to cluster restored');
   });
 
+  test.for([
+    ['holds a host name', true],
+    ['was wiped', false],
+  ] as const)('after --adopt-from the old owner stops, even if its status %s', async ([, published]) => {
+    const { sim, lb, ensure, connect, writesOf } = await start();
+    const named = () => testService('web', {}, annotated({ hostname: 'web.example.com' }));
+    const served = await ensure(named());
+    const old = published ? served : { ...served, status: {} };
+    const restored = await connect({
+      cluster: { name: 'kubernetes', id: 'restored', adoptFrom: ['test-cluster'] },
+    });
+    const heir = named();
+    await restored.lb.ensureLoadBalancer(heir, sim.nodes());
+    await restored.lb.ensureLoadBalancer(edited(heir, { ports: [tcp(443)] }), sim.nodes());
+    const stops = async () => {
+      await expect(ensure(old)).rejects.toThrow('belongs to cluster restored');
+      await lb.ensureLoadBalancerDeleted(old);
+    };
+    expect(await writesOf(stops)).toEqual([]);
+    expect((await ensure(named())).reasons).toEqual([]);
+  });
+
   test('a new cluster id never leaves the address unmarked', async () => {
     const { sim, ensure, connect, always, record } = await start();
     const web = await ensure(testService('web'));
@@ -253,6 +275,46 @@ describe('allocation', () => {
     expect(await lb.listOwned()).toMatchObject([{ standing: 'suspect', address: held()[0] }]);
   });
 
+  describe.for(['isolated', 'vpc'] as const)('on %s, after crashes before the mark', (network) => {
+    test.for(['served', 'deleted'])('one address has leaked once the Service is %s', async (end) => {
+      const { sim, lb, ensure, connect, held } = await start({ network });
+      const web = testService('web');
+      for (let crashes = 0; crashes < 5; crashes++) {
+        let allocated = false;
+        sim.intercept(({ label, kind }) => {
+          if (kind === 'write' && allocated) return { type: 'fail', status: 432 };
+          allocated ||= label === 'associateIpAddress';
+          return label === 'associateIpAddress' ? { type: 'lose-reply' } : undefined;
+        });
+        if (crashes > 1) sim.behaviour.denied = ['createLoadBalancerRule'];
+        await expect((await connect()).lb.ensureLoadBalancer(web, sim.nodes())).rejects.toThrow();
+        if (end === 'deleted' && crashes === 1) break;
+      }
+      sim.intercept(undefined);
+      sim.behaviour.denied = [];
+      await lb.ensureLoadBalancerDeleted(end === 'served' ? await ensure(web) : web);
+      expect(held()).toHaveLength(1);
+      expect([...sim.state.addresses.values()].flatMap(({ tags }) => Object.keys(tags))).toEqual([]);
+    });
+  });
+
+  test('beside a reserved address, Services get one each, and a refused request leaves no claim', async () => {
+    const { sim, ensure, held } = await start();
+    const reserved = sim.meddle.reserveAddress();
+    const services = await Promise.all(['a', 'b', 'c'].map((name) => ensure(testService(name))));
+    expect(held().sort()).toEqual([reserved, ...services.map(addressOf)].sort());
+    sim.meddle.limitAddresses(0);
+    await expect(ensure(testService('d'))).rejects.toMatchObject({ kind: 'quota' });
+    expect([...sim.state.addresses.values()].find(({ issourcenat }) => issourcenat)!.tags).toEqual({});
+  });
+
+  test('a Service with keep-ip whose every port is rejected does not take an address for each retry', async () => {
+    const { ensure, held } = await start();
+    const web = testService('web', { ports: [tcp(8081)] }, annotated({ 'keep-ip': 'true' }));
+    for (let retry = 0; retry < 3; retry++) await expect(ensure(web)).rejects.toThrow('TCP:8081');
+    expect(held()).toHaveLength(1);
+  });
+
   test('an address whose mark keeps failing is not allocated again', async () => {
     const { sim, ensure, held } = await start({ denied: ['createTags'] });
     const web = testService('web');
@@ -268,6 +330,13 @@ describe('allocation', () => {
     sim.behaviour.denied = [];
     const { status } = await (await connect()).lb.ensureLoadBalancer(web, sim.nodes());
     expect(held()).toEqual([status.ingress![0]!.ip]);
+  });
+
+  test('behind a host name, an address that was released by hand is reported', async () => {
+    const { ensure, call, record, held } = await start();
+    const web = await ensure(testService('web', {}, annotated({ hostname: 'web.example.com' })));
+    call('disassociateIpAddress', { id: record(held()[0]!).id });
+    expect((await ensure(web)).reasons).toEqual(['AddressLost']);
   });
 
   test('an allocation that fails on the router leaves no tag behind', async () => {

@@ -119,6 +119,28 @@ test.for([{ version: '4.17' }, { version: '4.18' }, { version: '4.22' }, { netwo
   },
 );
 
+test('a VPC whose server does not name its load balancer refuses ranges', async () => {
+  const { sim, lb, ensure, call } = await start({ network: 'vpc', appliance: true });
+  const body = JSON.stringify({ listnetworksresponse: call('listNetworks', {}) }, (key, value) =>
+    key === 'provider' ? undefined : value,
+  );
+  sim.intercept(({ label }) => (label === 'listNetworks' ? { type: 'reply', status: 200, body } : undefined));
+  await expect(ensure(testService('web', from(OFFICES)))).rejects.toThrow('does not say');
+  expect(sim.stats().writes).toBe(0);
+  expect(await lb.check!(sim.nodes())).toContainEqual(
+    expect.objectContaining({ check: 'source ranges', level: 'warning' }),
+  );
+});
+
+test("on an appliance, a rule's cidrlist does not make up for a wider foreign firewall rule", async () => {
+  const { ensure, reach, open, buildAsUpstream } = await start({ appliance: true });
+  const web = await ensure(buildAsUpstream(testService('web', {}, annotated({ 'source-cidrs': OFFICES }))));
+  expect(reach(addressOf(web))).toEqual([]);
+  open(addressOf(web), '0.0.0.0/0', 1, 1000);
+  expect(reach(addressOf(web))).toHaveLength(3);
+  expect((await ensure(web)).reasons).toEqual(['SourceRangesDefeated']);
+});
+
 test('empty source-cidrs, and ranges with no IPv4 address, never open to all', async () => {
   const { sim, ensure } = await start();
   await expect(ensure(testService('web', {}, annotated({ 'source-cidrs': ' ' })))).rejects.toThrow(

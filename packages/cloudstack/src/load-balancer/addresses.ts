@@ -9,11 +9,12 @@ import {
 } from '@fairlead/core';
 import type { Call, Tags } from '@fairlead/core';
 import * as z from 'zod';
-import { lists, type Address, type Network } from '../api/records.ts';
+import { lists, type Network } from '../api/records.ts';
 import type { Session } from '../api/session.ts';
-import type { Inventory } from './inventory.ts';
-import { othersUse, type Owner } from './ownership.ts';
-import type { Allocation, Handle } from './steps.ts';
+import { claimTags } from './claims.ts';
+import type { Inventory, Site } from './inventory.ts';
+import { isIdle, othersUse, type Owner } from './ownership.ts';
+import type { AddressHandle, Allocation, Claim, Handle } from './steps.ts';
 import { marksOf, retag } from './tags.ts';
 
 /** What is known of an allocation whose mark has not landed. */
@@ -23,19 +24,29 @@ interface Attempt {
   /** If it was asked for by name. */
   ipaddress?: string | undefined;
   /** What looked leaked before the first attempt. */
-  idle: string[];
+  idle: AddressHandle[];
 }
 
 const allocated = z.object({ ipaddress: z.object({ ipaddress: z.string() }) });
 
+const unobtainable = (ipaddress: string, cause: Error) =>
+  new FairleadError('refused', `${ipaddress} cannot be allocated: ${cause.message}`, {
+    fix: "Ask for an address that is free, or that the account holds on the nodes' network.",
+    retryable: true,
+  });
+
 /**
  * Allocates and releases public addresses. An allocation takes no name or tag, so until its mark lands only
- * this process knows whose it is.
+ * this process, or a claim, knows whose it is.
  */
 export class Addresses {
   readonly #session: Session;
   readonly #inventory: Inventory;
   readonly #attempts = new Map<string, Attempt>();
+  /** The ids that the server gave this process. However idle an older list shows them, they are no leak. */
+  readonly #answered = new Set<string>();
+  /** Free addresses that Services are about to ask for. */
+  readonly #picked = new Set<string>();
   readonly #leaving = new KeyedLock();
 
   constructor(session: Session, inventory: Inventory) {
@@ -43,14 +54,14 @@ export class Addresses {
     this.#inventory = inventory;
   }
 
-  awaitsMark({ ref }: Owner, address: Address): boolean {
+  awaitsMark({ ref }: Owner, site: Site, claims: Claim[]): boolean {
+    const { id, ipaddress } = site.address;
     const attempt = this.#attempts.get(ref.uid);
-    if (!attempt || marksOf(address).length > 0) return false;
-    if (attempt.id !== undefined) return attempt.id === address.id;
-    return (
-      attempt.ipaddress === address.ipaddress &&
-      ![...this.#attempts.values()].some(({ id }) => id === address.id)
-    );
+    if (marksOf(site.address).length > 0) return false;
+    if (attempt?.id !== undefined) return attempt.id === id;
+    if (attempt?.ipaddress === ipaddress)
+      return ![...this.#attempts.values()].some((other) => other.id === id);
+    return claims.some((claim) => claim.ipaddress === ipaddress) && isIdle(site) && !this.#answered.has(id);
   }
 
   /** For when every address of the Service has its mark, or is gone. */
@@ -59,24 +70,24 @@ export class Addresses {
   }
 
   async allocate(owner: Owner, allocation: Allocation, call: Call): Promise<void> {
-    const { wanted } = allocation;
+    const { wanted, claim } = allocation;
+    const picked = wanted ? undefined : await this.#pickInDoubt(owner, allocation, call);
     try {
-      await this.#associate(
-        owner,
-        allocation,
-        wanted?.ipaddress ?? (await this.#pickAfterDoubt(owner, allocation, call)),
-        call,
-      );
+      await this.#claim(owner, claim, picked, call);
+      await this.#associate(owner, allocation, wanted?.ipaddress ?? picked, call);
     } catch (error) {
-      const taken = wanted && error instanceof HttpError && [431, 533].includes(error.status);
-      if (!taken) throw error;
-      if (!wanted.required) return this.allocate(owner, { ...allocation, wanted: undefined }, call);
-      const fix = "Ask for an address that is free, or that the account holds on the nodes' network.";
-      throw new FairleadError('refused', `${wanted.ipaddress} cannot be allocated: ${error.message}`, {
-        fix,
-        retryable: true,
-      });
+      const mayHaveIt = picked !== undefined && this.#attempts.get(owner.ref.uid)?.ipaddress === picked;
+      if (!mayHaveIt) await this.#claim(owner, claim, undefined, call);
+      if (!(wanted ?? picked) || !(error instanceof HttpError && [431, 533].includes(error.status)))
+        throw error;
+      if (!wanted) await this.#associate(owner, allocation, undefined, call);
+      else if (!wanted.required)
+        return await this.allocate(owner, { ...allocation, wanted: undefined }, call);
+      else throw unobtainable(wanted.ipaddress, error);
+    } finally {
+      if (picked) this.#picked.delete(picked);
     }
+    await this.#claim(owner, claim, undefined, call);
   }
 
   /** Releasing deletes every rule on the address, whoever made it, so this looks once more just before. */
@@ -100,6 +111,7 @@ export class Addresses {
         return this.#retag(id, address.tags, withoutMark(address.tags, owner.ref), call);
       }
       await this.#session.run('disassociateIpAddress', { id }, call);
+      this.#answered.delete(id);
       this.forget(owner);
       // Before 4.17.1 the tags would pass to the address's next holder.
       if (!this.#session.client.atLeast('4.17.1')) await this.#retag(id, address.tags, {}, call);
@@ -128,6 +140,7 @@ export class Addresses {
         throw error;
       });
     address.id = attempt.id = job.id;
+    this.#answered.add(job.id);
 
     // The mark goes on while the job still waits for the router, to keep the unmarked moment short.
     const tags = owner.addressTags({ ipaddress: ipaddress ?? '', tags: {} }, true);
@@ -143,6 +156,7 @@ export class Addresses {
         )
       ) {
         this.forget(owner);
+        this.#answered.delete(job.id);
         await this.#retag(job.id, tags, {}, call).catch(() => {});
       }
       throw error;
@@ -164,44 +178,58 @@ export class Addresses {
     }
   }
 
-  /** After one lost reply the next address is asked for by name, so that losing more replies leaks nothing more. */
-  async #pickAfterDoubt(
+  /**
+   * An idle address may be this Service's leak, from a lost reply or an earlier process. The next one is then
+   * claimed and asked for by name, so that nothing more can leak.
+   */
+  async #pickInDoubt(
     { ref }: Owner,
-    { network, idle }: Allocation,
+    { network, idle, claim }: Allocation,
     call: Call,
   ): Promise<string | undefined> {
     const attempt = this.#attempts.get(ref.uid);
-    if (!attempt) return undefined;
+    if (!attempt && idle.every(({ id }) => this.#answered.has(id))) return undefined;
     const free = await this.#freeAddresses(network, call);
-    const spokenFor = new Set([...this.#attempts.values()].map(({ ipaddress }) => ipaddress));
-    const pick = free.find((ip) => ip === attempt.ipaddress) ?? free.findLast((ip) => !spokenFor.has(ip));
-    if (pick) return pick;
-    const suspects = idle.filter((ip) => !attempt.idle.includes(ip));
+    const spokenFor = new Set([
+      ...this.#picked,
+      ...[...this.#attempts.values()].map(({ ipaddress }) => ipaddress),
+    ]);
+    const earlier = claim?.ipaddress ?? attempt?.ipaddress;
+    const pick = free.find((ip) => ip === earlier) ?? free.findLast((ip) => !spokenFor.has(ip));
+    if (pick) this.#picked.add(pick);
+    if (pick || !attempt) return pick;
+    const suspects = idle.filter(({ id }) => !attempt.idle.some((old) => old.id === id));
     if (suspects.length === 0) return undefined;
     throw new FairleadError(
       'failed',
-      `the reply to an allocation was lost, and ${suspects.join(' or ')} may be its address`,
-      {
-        fix: 'Release that address if nobody reserved it, or name it in spec.loadBalancerIP.',
-      },
+      `the reply to an allocation was lost, and ${suspects.map(({ ipaddress }) => ipaddress).join(' or ')} may be its address`,
+      { fix: 'Release that address if nobody reserved it, or name it in spec.loadBalancerIP.' },
     );
   }
 
+  /** Undefined withdraws the claim. */
+  async #claim(
+    owner: Owner,
+    claim: Claim | undefined,
+    ipaddress: string | undefined,
+    call: Call,
+  ): Promise<void> {
+    if (!claim) return;
+    await this.#retag(claim.id, claimTags(owner, claim.ipaddress), claimTags(owner, ipaddress), call);
+    claim.ipaddress = ipaddress;
+  }
+
+  /** None, where the account may not see them. */
   async #freeAddresses({ zoneid }: Network, call: Call): Promise<string[]> {
-    const filters = {
-      ...this.#session.scope,
-      allocatedonly: false,
-      state: 'Free',
-      forvirtualnetwork: true,
-      zoneid,
-    };
-    const { items } = await this.#session.client.send(
-      lists.addresses.command,
-      filters,
-      lists.addresses.page,
-      call,
-    );
-    return items.filter(({ state }) => state === 'Free').map(({ ipaddress }) => ipaddress);
+    const { client, scope } = this.#session;
+    const filters = { ...scope, allocatedonly: false, state: 'Free', forvirtualnetwork: true, zoneid };
+    try {
+      const { items } = await client.send(lists.addresses.command, filters, lists.addresses.page, call);
+      return items.filter(({ state }) => state === 'Free').map(({ ipaddress }) => ipaddress);
+    } catch (error) {
+      if (isKind(error, 'auth', 'refused')) return [];
+      throw error;
+    }
   }
 
   #retag(id: string, from: Tags, to: Tags, call: Call): Promise<void> {

@@ -19,9 +19,11 @@ export function statusOf(ip: string, hostname: string | undefined, proxy: boolea
   return { ingress: [hostname ? { hostname } : { ip, ...(proxy && { ipMode: 'Proxy' }) }] };
 }
 
+const secondLane = (networkId: string) => `${networkId} beside`;
+
 /**
  * Runs drafts. Each load balancer job sends the router a snapshot of the whole network, and the server does not
- * order its jobs, so a network gets one at a time. Firewall jobs take a second lane, which keeps the router
+ * order its jobs, so a network gets one at a time. Other jobs take a second lane, which keeps the router
  * busy while the first one polls.
  */
 export class Applier {
@@ -39,7 +41,8 @@ export class Applier {
     const refusals = (await allFinished(draft.ports.map((port) => this.#port(port, run)))).flat();
     const noneServes = refusals.length > 0 && refusals.length === draft.ports.length;
     const allocation = draft.first.find((step) => step.kind === 'allocate');
-    if (noneServes && allocation && !draft.rebuilds)
+    // An address that is to be kept holds on to its mark, or each retry would take another.
+    if (noneServes && allocation && !draft.rebuilds && !owner.terms.keep)
       await this.#parts.addresses.leave(owner, allocation.address, pass);
     if (noneServes || (refusals.length > 0 && outcome?.moves)) throw nothingServes(refusals);
     await this.#series(draft.last, run);
@@ -50,9 +53,9 @@ export class Applier {
     const { address, hostname, proxy, namedAndOwned } = outcome;
     const { key } = annotations.allocatedByController;
     const flag = namedAndOwned ? 'true' : undefined;
-    const lost = owner.published.filter(
-      (ip) => ip !== address.ipaddress && draft.rebuilds && !owner.terms.pinned,
-    );
+    // A host name does not say which address it stood for, and its DNS record must follow all the same.
+    const earlier = owner.published.length === 0 && allocation ? ['The earlier address'] : owner.published;
+    const lost = earlier.filter((ip) => ip !== address.ipaddress && draft.rebuilds && !owner.terms.pinned);
     return {
       status: statusOf(address.ipaddress, hostname, proxy),
       annotations: owner.service.metadata.annotations?.[key] === flag ? {} : { [key]: flag ?? null },
@@ -61,7 +64,7 @@ export class Applier {
         ...lost.map((ip) =>
           warning(
             'AddressLost',
-            `${ip} was released and has gone to somebody else. The new address is ${address.ipaddress}.`,
+            `${ip} was released, and could not be had again. The new address is ${address.ipaddress}.`,
           ),
         ),
       ],
@@ -99,14 +102,14 @@ export class Applier {
         return addresses.leave(owner, step.address, pass);
       case 'tag':
         return retag(session, { type: step.type, id: step.target.id }, step, pass);
-      case 'createRule':
-        // A rule reaches the router only with its first members, so this needs no lane.
-        step.rule.id = await session.run(
-          'createLoadBalancerRule',
-          { ...step.fields, publicipid: step.address.id },
-          pass,
-        );
+      case 'createRule': {
+        const command = ['createLoadBalancerRule', { ...step.fields, publicipid: step.address.id }] as const;
+        // A rule reaches the router only with its first members, but in a VPC it takes its address there.
+        step.rule.id = await (step.network.vpcid
+          ? inLane(secondLane(step.network.id), ...command)
+          : session.run(...command, pass));
         return retag(session, { type: 'LoadBalancer', id: step.rule.id }, { from: {}, to: step.tags }, pass);
+      }
       case 'updateRule':
         return inLane(step.networkId, 'updateLoadBalancerRule', { ...step.fields, id: step.rule.id });
       case 'deleteRule':
@@ -114,7 +117,7 @@ export class Applier {
       case 'members':
         return this.#lanes.run(step.networkId, () => this.#setMembers(step, pass), pass.signal);
       case 'open': {
-        const id = await inLane(`${step.networkId} firewall`, 'createFirewallRule', {
+        const id = await inLane(secondLane(step.networkId), 'createFirewallRule', {
           ...step.fields,
           ipaddressid: step.address.id,
         });
@@ -128,7 +131,7 @@ export class Applier {
       }
       case 'close':
         return unlessMissing(
-          inLane(`${step.networkId} firewall`, 'deleteFirewallRule', { id: step.opening.id }),
+          inLane(secondLane(step.networkId), 'deleteFirewallRule', { id: step.opening.id }),
         );
     }
   }

@@ -2,6 +2,7 @@ import { explain, FairleadError, type Call, type Finding, type Node } from '@fai
 import { lists } from '../api/records.ts';
 import { deniedCommands, EXTRA_COMMANDS } from '../api/role.ts';
 import { Backends, noMachines } from './members.ts';
+import { firewallFilters, whyUnfiltered } from './plan-port.ts';
 import type { Parts } from './planner.ts';
 
 async function checkNetwork(
@@ -26,7 +27,7 @@ async function checkNetwork(
     new Backends(fleet, networkId, nodes),
   ];
   const where = `${network.vpcid ? 'VPC tier' : 'network'} ${network.name}`;
-  const filters = network.hasFirewall || (client.atLeast('4.18') && network.onRouter !== false);
+  const unfiltered = whyUnfiltered({ server: client, network });
   return [
     network.balances
       ? { check: 'network', level: 'ok', message: `The nodes share ${where}, which balances load.` }
@@ -36,16 +37,16 @@ async function checkNetwork(
           message: `The nodes' ${where} has no load balancing service.`,
           fix: 'Give it a network offering with the Lb service.',
         },
-    filters
+    unfiltered === undefined
       ? {
           check: 'source ranges',
           level: 'ok',
-          message: `They are enforced by ${network.hasFirewall ? 'firewall rules' : "each rule's cidrlist"}.`,
+          message: `They are enforced by ${firewallFilters(network) ? 'firewall rules' : "each rule's cidrlist"}.`,
         }
       : {
           check: 'source ranges',
           level: 'warning',
-          message: `They cannot be enforced on ${where}, so restricted Services are refused.`,
+          message: `Restricted Services are refused: ${unfiltered}.`,
           fix: 'Use the virtual router of CloudStack 4.18 or later, or an isolated network.',
         },
     ...notices.map(({ message }): Finding => ({

@@ -14,7 +14,7 @@ import type { Cluster, Mark, Service, ServiceRef, Tags } from '@fairlead/core';
 import type { Address, Opening, Rule } from '../api/records.ts';
 import { ownershipTerms } from './desired.ts';
 import type { Site } from './inventory.ts';
-import { CHOSEN_TAG, fairleadTags, marksOf, OPENS_TAG, pickTags, SPARES_TAG } from './tags.ts';
+import { CHOSEN_TAG, fairleadTags, marksOf, OPENS_TAG, pickTags, SPARES_TAG, TAKEN_TAG } from './tags.ts';
 
 /** A Service's share of a site. */
 export interface Holding {
@@ -35,6 +35,9 @@ export const baseOf = ({ name }: Rule) => /^(.+)-(?:tcp|udp|tcp-proxy)-\d+$/.exe
 
 export const opensTag = (cidrs: readonly string[]) =>
   OPENS_TAG + hash('sha256', cidrs.toSorted().join()).slice(0, 16);
+
+/** Hashed, so that nothing that searches tags for a UID takes it for a mark. */
+export const takenTag = ({ uid }: Pick<ServiceRef, 'uid'>) => TAKEN_TAG + hash('sha256', uid).slice(0, 16);
 
 export function isExactlyFor(opening: Opening, rule: Pick<Rule, 'protocol' | 'publicport'>): boolean {
   const { protocol, startport, endport = startport } = opening;
@@ -77,8 +80,8 @@ export class Owner {
       );
   }
 
-  /** `allocated` tells an address that this process allocated for the Service and has not yet marked. */
-  holding(site: Site, allocated: (address: Address) => boolean = () => false): Holding {
+  /** `allocated` tells an address that was allocated for the Service and is not yet marked. */
+  holding(site: Site, allocated = false): Holding {
     const { address } = site;
     const rules = site.rules.filter((rule) =>
       marksOf(rule).length > 0 ? this.hasMarked(rule) : this.#isNamedForUs(rule),
@@ -96,7 +99,7 @@ export class Owner {
       rules,
       openings,
       adopting,
-      ownsAddress: this.hasMarked(address) || adopted || allocated(address),
+      ownsAddress: this.hasMarked(address) || adopted || allocated,
     };
   }
 

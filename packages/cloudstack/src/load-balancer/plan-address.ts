@@ -1,7 +1,8 @@
 import { FairleadError, serviceKey, sharesWith, uidName, type Service } from '@fairlead/core';
 import type { Network } from '../api/records.ts';
+import { claimIn } from './claims.ts';
 import type { Site } from './inventory.ts';
-import { baseOf, holdsAnything, isIdle, type Holding, type Owner } from './ownership.ts';
+import { baseOf, holdsAnything, isIdle, takenTag, type Holding, type Owner } from './ownership.ts';
 import type { AddressHandle, CloudStep } from './steps.ts';
 import { CHOSEN_TAG, marksOf } from './tags.ts';
 
@@ -30,8 +31,12 @@ export function checkNotTakenOver({
   sites,
   holdings,
 }: Pick<Choice, 'owner' | 'sites' | 'holdings'>): void {
-  const published = sites.filter(({ address }) => owner.published.includes(address.ipaddress));
-  for (const site of [...holdings.map((holding) => holding.site), ...published]) {
+  const taken = takenTag(owner.ref);
+  const former = sites.filter(
+    ({ address, rules }) =>
+      owner.published.includes(address.ipaddress) || rules.some(({ tags }) => taken in tags),
+  );
+  for (const site of [...holdings.map((holding) => holding.site), ...former]) {
     const usurper = owner.usurperOf(site);
     if (!usurper) continue;
     throw new FairleadError(
@@ -135,7 +140,8 @@ export function planAddress(choice: Choice): Placement {
     ...{ kind: 'allocate', action: 'create', resource: 'address', address, network },
     summary: `allocate ${ipaddress ? `address ${ipaddress}` : 'a public address'} on network ${network.name}`,
     wanted: ipaddress === undefined ? undefined : { ipaddress, required: pinned !== undefined },
-    idle: sites.filter(isIdle).map((site) => site.address.ipaddress),
+    claim: claimIn(network, owner, sites),
+    idle: sites.filter(isIdle).map((site) => site.address),
   };
   return { address, holding: undefined, steps: [step] };
 }

@@ -2,10 +2,18 @@ import { heldFields, holdTags, KEEP_TAG, warning, type Notice, type Tags } from 
 import { annotations } from '../annotations.ts';
 import type { Opening, Rule } from '../api/records.ts';
 import { portLabel, type Desired } from './desired.ts';
-import { isExactlyFor, opensTag, othersUse, transportOf, type Holding, type Owner } from './ownership.ts';
+import {
+  isExactlyFor,
+  opensTag,
+  othersUse,
+  takenTag,
+  transportOf,
+  type Holding,
+  type Owner,
+} from './ownership.ts';
 import { closeStep } from './plan-firewall.ts';
 import { tagSteps, type CloudStep } from './steps.ts';
-import { marksOf, OPENS_TAG, pickTags, SPARES_TAG } from './tags.ts';
+import { marksOf, OPENS_TAG, pickTags, SPARES_TAG, TAKEN_TAG } from './tags.ts';
 
 /** The differences that adoption reports and leaves, until their field is edited. */
 export interface Holds {
@@ -18,6 +26,17 @@ export interface Holds {
 export const ruleLabel = (rule: Rule) => portLabel({ transport: transportOf(rule), port: rule.publicport });
 
 const openingLabel = ({ protocol, startport }: Opening) => `${protocol.toUpperCase()}:${startport}`;
+
+/** Every rule of the Service carries these, so that they outlive a change of port or address. */
+function formerOwners(owner: Owner, rules: Rule[]): Tags {
+  const keys = rules.flatMap((rule) => [
+    ...Object.keys(rule.tags).filter((key) => key.startsWith(TAKEN_TAG)),
+    ...marksOf(rule)
+      .filter((mark) => owner.isMine(mark) && mark.uid !== owner.ref.uid)
+      .map(takenTag),
+  ]);
+  return Object.fromEntries(keys.map((key) => [key, 'true']));
+}
 
 export function findHolds(owner: Owner, holdings: Holding[], { pinned, proxy }: Desired): Holds {
   const rules = holdings.flatMap((holding) => holding.rules);
@@ -45,10 +64,13 @@ export function findHolds(owner: Owner, holdings: Holding[], { pinned, proxy }: 
   ];
   return {
     ...held,
-    tags: holdTags(
-      owner.ref,
-      Object.fromEntries(Object.entries(inputs).filter(([name]) => held[name as keyof typeof held])),
-    ),
+    tags: {
+      ...formerOwners(owner, rules),
+      ...holdTags(
+        owner.ref,
+        Object.fromEntries(Object.entries(inputs).filter(([name]) => held[name as keyof typeof held])),
+      ),
+    },
     notices: messages
       .filter((message) => message !== false)
       .map((message) => warning('AdoptedAsItWas', message)),

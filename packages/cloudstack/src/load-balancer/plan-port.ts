@@ -33,22 +33,36 @@ export interface PortPlan {
 
 const same = (a: readonly string[], b: readonly string[]) => ipv4(a).join() === ipv4(b).join();
 
-const firewallFilters = ({ hasFirewall, vpcid }: Network) => hasFirewall && !vpcid;
+type Place = Pick<Ground, 'server' | 'network'>;
 
-/** Only the virtual router's HAProxy reads a rule's `cidrlist`. */
-const ruleFilters = ({ server, network }: Ground) => server.atLeast('4.18') && network.onRouter !== false;
+export const firewallFilters = ({ hasFirewall, vpcid }: Network) => hasFirewall && !vpcid;
+
+/** Only the virtual router's HAProxy reads a rule's `cidrlist`. Where that may be it, the list is kept right. */
+const ruleMayFilter = ({ server, network }: Place) => server.atLeast('4.18') && network.onRouter !== false;
+
+/** The list is relied on only where the server names the router. */
+const ruleFilters = (place: Place) => ruleMayFilter(place) && place.network.onRouter === true;
+
+/** Why nothing on the network can filter sources, if nothing can. */
+export function whyUnfiltered(place: Place): string | undefined {
+  const { network, server } = place;
+  if (firewallFilters(network) || ruleFilters(place)) return undefined;
+  const lacking = `network ${network.name} has no firewall, and`;
+  if (network.onRouter === false) return `${lacking} its appliance ignores a rule's sources`;
+  return server.atLeast('4.18')
+    ? `${lacking} the server does not say whether the virtual router balances it`
+    : `${lacking} a rule takes sources only from CloudStack 4.18, and this is ${server.version}`;
+}
 
 /** Why the source ranges cannot be put in force, if they cannot. */
 export function unenforceable(ground: Ground): string | undefined {
-  const { desired, network, server } = ground;
-  if (desired.sources.length === 0)
+  const { sources } = ground.desired;
+  if (sources.length === 0)
     return 'the source ranges admit no IPv4 address, which CloudStack would read as everyone. Add an IPv4 range.';
-  if (desired.sources.includes(ANYWHERE) || firewallFilters(network) || ruleFilters(ground)) return undefined;
-  const cause =
-    network.onRouter === false
-      ? "its appliance ignores a rule's sources"
-      : `a rule takes sources only from CloudStack 4.18, and this is ${server.version}`;
-  return `the source ranges cannot be enforced: network ${network.name} has no firewall, and ${cause}. Remove the ranges, or use an isolated network.`;
+  const cause = sources.includes(ANYWHERE) ? undefined : whyUnfiltered(ground);
+  return (
+    cause && `the source ranges cannot be enforced: ${cause}. Remove the ranges, or use an isolated network.`
+  );
 }
 
 function obstacle(
@@ -75,7 +89,7 @@ function obstacle(
 function wantedCidrs(ground: Ground, rule: Rule | undefined): string[] {
   const { desired, network, server } = ground;
   if (rule && unenforceable(ground)) return rule.cidrlist;
-  if (!ruleFilters(ground)) return rule?.cidrlist ?? [ANYWHERE];
+  if (!ruleMayFilter(ground)) return rule?.cidrlist ?? [ANYWHERE];
   if (!firewallFilters(network)) return desired.sources;
   return rule && !server.atLeast('4.22') && covers(rule.cidrlist, desired.sources)
     ? rule.cidrlist
@@ -199,7 +213,7 @@ function planSteps(
     cidrlist: server.atLeast('4.18') ? fields.cidrlist : undefined,
   };
   const create: CloudStep = {
-    ...{ kind: 'createRule', action: 'create', resource, rule: handle, address, tags: during },
+    ...{ kind: 'createRule', action: 'create', resource, rule: handle, address, network, tags: during },
     summary: `create ${resource} ${label} to node port ${port.nodePort}`,
     changes: diffFields(rule ?? {}, all),
     fields: { ...all, networkid: network.id, openfirewall: false },
@@ -218,7 +232,8 @@ export function planPort(ground: Ground, port: WantedPort): PortPlan {
   const foreign =
     holding?.site.openings.filter((opening) => admitsPort(opening, port) && !ours.includes(opening)) ?? [];
   const wider =
-    covers(desired.sources, ipv4(wantedCidrs(ground, rule))) || unenforceable(ground)
+    covers(desired.sources, ruleFilters(ground) ? ipv4(wantedCidrs(ground, rule)) : [ANYWHERE]) ||
+    unenforceable(ground)
       ? undefined
       : defeating(foreign, desired.sources);
   const defeat =

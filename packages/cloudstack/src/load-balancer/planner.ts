@@ -4,6 +4,7 @@ import type { Network } from '../api/records.ts';
 import type { Session } from '../api/session.ts';
 import type { Machines } from '../machines.ts';
 import type { Addresses } from './addresses.ts';
+import { claimsOf, withdrawClaims } from './claims.ts';
 import { desire, type Desired } from './desired.ts';
 import type { Inventory } from './inventory.ts';
 import { Backends, noMachines } from './members.ts';
@@ -37,9 +38,8 @@ export async function survey(
   call: Call,
 ) {
   const sites = await inventory.sites(network, call);
-  const holdings = sites.map((site) =>
-    owner.holding(site, (address) => addresses.awaitsMark(owner, address)),
-  );
+  const claims = claimsOf(owner, sites);
+  const holdings = sites.map((site) => owner.holding(site, addresses.awaitsMark(owner, site, claims)));
   return { sites, holdings: holdings.filter(holdsAnything) };
 }
 
@@ -57,10 +57,12 @@ function unsettledPart(holdings: Holding[], members: Ground['members'] = new Map
 }
 
 async function planDeletion(parts: Parts, owner: Owner, pass: Pass): Promise<Planned> {
-  const holdings = (await survey(parts, owner, undefined, pass)).holdings.filter(
-    ({ site }) => !owner.usurperOf(site),
-  );
-  const last = holdings.flatMap((holding) => planDeparture(owner, holding));
+  const found = await survey(parts, owner, undefined, pass);
+  const holdings = found.holdings.filter(({ site }) => !owner.usurperOf(site));
+  const last = [
+    ...holdings.flatMap((holding) => planDeparture(owner, holding)),
+    ...withdrawClaims(owner, found.sites),
+  ];
   const unsettled = unsettledPart(holdings.map((holding) => ({ ...holding, openings: [] })));
   return { draft: withSteps({ owner, notices: [], first: [], ports: [], last }), unsettled };
 }
@@ -165,6 +167,8 @@ async function planPresence(parts: Parts, owner: Owner, desired: Desired, pass: 
     ...plan,
     owner,
     first: [...steps, ...plan.first],
+    // An allocation sees to its own claim.
+    last: [...plan.last, ...(holding ? withdrawClaims(owner, sites) : [])],
     notices: [...holds.notices, ...plan.notices],
     rebuilds: isPublished(owner.service) && holdings.every((one) => one.rules.length === 0),
     outcome: {

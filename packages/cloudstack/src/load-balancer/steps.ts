@@ -13,20 +13,33 @@ export interface AddressHandle extends Handle {
   ipaddress: string;
 }
 
+/**
+ * The record, written beforehand, of which free address a Service asks for. A free address takes no tag, so it
+ * goes on the network's source NAT address, which every pass reads anyway.
+ */
+export interface Claim {
+  /** Of the source NAT address. */
+  id: string;
+  /** Undefined while nothing is claimed. */
+  ipaddress: string | undefined;
+}
+
 export interface Allocation {
   address: AddressHandle;
   network: Network;
   /** `required` is the Service's choice. Otherwise it is the address that it had, and another will do. */
   wanted: { ipaddress: string; required: boolean } | undefined;
+  /** Undefined on a network without source NAT. */
+  claim: Claim | undefined;
   /** The addresses that looked leaked beforehand. */
-  idle: string[];
+  idle: AddressHandle[];
 }
 
 type Write =
   | ({ kind: 'allocate' } & Allocation)
   | { kind: 'leave'; address: AddressHandle }
   | { kind: 'tag'; type: Taggable; target: Handle; from: Tags; to: Tags }
-  | { kind: 'createRule'; rule: Handle; address: Handle; fields: Parameters; tags: Tags }
+  | { kind: 'createRule'; rule: Handle; address: Handle; network: Network; fields: Parameters; tags: Tags }
   | { kind: 'updateRule'; rule: Handle; networkId: string; fields: Parameters }
   | { kind: 'deleteRule'; rule: Handle; networkId: string }
   | { kind: 'members'; rule: Handle; networkId: string; current: ReadonlySet<string> }

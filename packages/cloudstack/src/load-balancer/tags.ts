@@ -9,6 +9,10 @@ export const CHOSEN_TAG = 'fairlead-chosen-for';
 export const OPENS_TAG = 'fairlead-opens-';
 /** On a rule: the firewall rule with this id is on its port, and is somebody else's. */
 export const SPARES_TAG = 'fairlead-spares-';
+/** On a rule that `--adopt-from` took, so that the Service that had it knows, whatever its status says. */
+export const TAKEN_TAG = 'fairlead-taken-from-';
+/** On a network's source NAT address, while a Service asks for the free address in its value. */
+export const CLAIM_TAG = 'fairlead-claim-';
 
 const MARK_TAG = 'fairlead-service-';
 /** A tag cannot be edited, so this copy stands in while a mark is deleted and written again. */

@@ -37,7 +37,9 @@ export function reach(world: World, { from, to, port, protocol }: Packet): strin
     (one) => one.live && one.publicport === port && one.address.ipaddress === to,
   );
   const transport = rule?.protocol === 'udp' ? 'udp' : 'tcp';
-  if (!rule?.live || transport !== protocol.toLowerCase() || !admits(rule.live.cidrs)) return [];
+  if (!rule?.live || transport !== protocol.toLowerCase()) return [];
+  // Only the router's HAProxy reads a rule's own sources.
+  if (!world.networks.get(rule.networkid)?.appliance && !admits(rule.live.cidrs)) return [];
   const open = rulesOn(world.firewall, rule.address).some(
     ({ live, protocol: allowed, startport = 1, endport = 65535, cidrs }) =>
       live && allowed === transport && startport <= port && port <= endport && admits(cidrs),
