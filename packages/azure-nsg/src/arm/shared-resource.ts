@@ -1,4 +1,4 @@
-import { Batcher, SharedRead, waitFor, type Call } from '@fairlead/core';
+import { abortable, Batcher, SharedRead, waitFor, type Call } from '@fairlead/core';
 import type * as z from 'zod';
 import { OPERATION_TIMEOUT_MS, type Arm } from './client.ts';
 import { commit, isRejection, type Target } from './commit.ts';
@@ -7,6 +7,7 @@ import { hasFailed, isBusy, type Resource } from './resources.ts';
 /** Three resources can be polled at this pace, within the 25 reads a second that ARM refills. */
 export const POLL_MS = 150;
 export const GATHER_MS = 20;
+const LONGEST_BURST_MS = 1500;
 const STALE_LOOKS = 3;
 
 export interface SharedResourceOptions<R, Item>
@@ -24,14 +25,16 @@ export class SharedResource<R extends Resource, Item> {
   readonly #reads: SharedRead<R | undefined>;
   readonly #batcher: Batcher<Item, R | undefined>;
   #overwritten: unknown[] = [];
+  #arrivals = 0;
+  #lull: Promise<void> | undefined;
 
   constructor(arm: Arm, options: SharedResourceOptions<R, Item>) {
     const { id, differs, write = (current, next, call) => arm.write(id, current, next, call) } = options;
-    const timing = { clock: arm.runtime.clock, gatherMs: GATHER_MS };
+    const { clock } = arm.runtime;
     this.#arm = arm;
     this.#options = options;
-    this.#reads = new SharedRead({ ...timing, read: (call) => this.#get(call) });
-    this.#batcher = new Batcher({ ...timing, run: (items, call) => this.#apply(items, call) });
+    this.#reads = new SharedRead({ clock, gatherMs: GATHER_MS, read: (call) => this.#get(call) });
+    this.#batcher = new Batcher({ clock, run: (items, call) => this.#apply(items, call) });
     this.#target = {
       id,
       differs,
@@ -49,8 +52,25 @@ export class SharedResource<R extends Resource, Item> {
   }
 
   /** Resolves with the resource once the item is in force. */
-  submit(item: Item, call: Call): Promise<R | undefined> {
+  async submit(item: Item, call: Call): Promise<R | undefined> {
+    this.#arrivals++;
+    this.#lull ??= this.#awaitLull().finally(() => (this.#lull = undefined));
+    await abortable(this.#lull, call.signal);
     return this.#batcher.submit(item, call);
+  }
+
+  /** A write takes seconds, so a burst that is still arriving is worth a short wait. A lone item hardly waits. */
+  async #awaitLull(): Promise<void> {
+    const { clock } = this.#arm.runtime;
+    const deadline = clock.now() + LONGEST_BURST_MS;
+    for (
+      let nap = GATHER_MS * 2, seen = -1;
+      seen !== this.#arrivals && clock.now() < deadline;
+      nap = POLL_MS
+    ) {
+      seen = this.#arrivals;
+      await clock.sleep(nap);
+    }
   }
 
   /** A version that we have already written over comes from a replica that lags. */

@@ -46,12 +46,14 @@ export function childSteps(
   before: readonly Named[] = [],
   after: readonly Named[] = [],
 ): Step[] {
-  const old = new Map(before.map((item) => [lower(item.name), item]));
-  const kept = new Set(after.map(({ name }) => lower(name)));
+  // A child that no edit touched is the same object.
+  const [had, has] = [new Set(before), new Set(after)];
+  const byName = (children: Set<Named>) => new Map([...children].map((child) => [lower(child.name), child]));
+  const [old, next] = [byName(had.difference(has)), byName(has.difference(had))];
   return [
-    ...after.flatMap(({ name, properties }) =>
-      stepBetween(resource, name, old.get(lower(name))?.properties, properties),
+    ...[...next].flatMap(([key, { name, properties }]) =>
+      stepBetween(resource, name, old.get(key)?.properties, properties),
     ),
-    ...before.filter(({ name }) => !kept.has(lower(name))).map(({ name }) => step('delete', resource, name)),
+    ...[...old].filter(([key]) => !next.has(key)).map(([, { name }]) => step('delete', resource, name)),
   ];
 }

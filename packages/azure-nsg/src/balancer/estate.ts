@@ -12,14 +12,14 @@ import {
   type PublicIp,
   type SecurityGroup,
 } from '../arm/resources.ts';
-import { SharedResource } from '../arm/shared-resource.ts';
+import { GATHER_MS, SharedResource } from '../arm/shared-resource.ts';
 import type { Machines } from '../compute/machines.ts';
 import { applyMembers, detachScaleSets, planMembers, type MemberPlan } from '../compute/nic-pools.ts';
 import { networkPath, type Connection } from '../connection.ts';
 import { GroupWriter } from '../security/writer.ts';
 import { balancerSteps, memberChanges } from './steps.ts';
 
-const COMPANY_MS = 4000;
+const COMPANY_MS = 5000;
 
 export const SIDES = ['public', 'internal'] as const;
 export type Side = (typeof SIDES)[number];
@@ -56,7 +56,8 @@ export class Estate {
   readonly balancers: Record<Side, SharedResource<Balancer, BalancerEdit>>;
   /** The node set of the latest call. All Services share the pools, so an older call must not bring back its own. */
   newestNodes: () => readonly Node[] = () => [];
-  readonly #allocations = new Set<Promise<unknown>>();
+  #allocating = 0;
+  #company: Promise<void> | undefined;
   readonly #zones: SharedRead<string[]>;
   readonly #memberWriters = new Map<string, Batcher<() => readonly Node[], Notice[]>>();
 
@@ -141,14 +142,12 @@ export class Estate {
 
   /** Waits briefly for the other addresses that are being allocated, so that one write can then carry them all. */
   async inCompany<T>(allocation: Promise<T>, { signal }: Call): Promise<T> {
-    this.#allocations.add(allocation);
-    const result = await allocation.finally(() => this.#allocations.delete(allocation));
-    if (this.#allocations.size === 0) return result;
-    const done = new AbortController();
-    const patience = this.connection.arm.runtime.clock.sleep(COMPANY_MS, done.signal);
-    await abortable(Promise.race([Promise.allSettled(this.#allocations), patience]), signal).finally(() =>
-      done.abort(),
-    );
+    this.#allocating++;
+    const result = await allocation.finally(() => this.#allocating--);
+    if (this.#allocating > 0 || this.#company) {
+      this.#company ??= this.#awaitAllocations().finally(() => (this.#company = undefined));
+      await abortable(this.#company, signal);
+    }
     return result;
   }
 
@@ -175,6 +174,12 @@ export class Estate {
       target.poolId,
       () => new Batcher({ clock: this.connection.arm.runtime.clock, run }),
     ).submit(nodes, call);
+  }
+
+  async #awaitAllocations(): Promise<void> {
+    const { clock } = this.connection.arm.runtime;
+    const deadline = clock.now() + COMPANY_MS;
+    while (this.#allocating > 0 && clock.now() < deadline) await clock.sleep(GATHER_MS);
   }
 
   #listSubscription(call: Call) {

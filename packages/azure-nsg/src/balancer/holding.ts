@@ -71,7 +71,7 @@ export const addressOf = (ip: PublicIp | undefined) =>
   ip?.properties.ipAddress ? canonical(ip.properties.ipAddress) : undefined;
 export const ipFamily = (ip: PublicIp): IpFamily =>
   same(ip.properties.publicIPAddressVersion, 'IPv6') ? 'IPv6' : 'IPv4';
-export const frontendOf = (rule: Rule) => lower(nameOf(rule.properties.frontendIPConfiguration.id));
+export const frontendOf = memo((rule: Rule) => lower(nameOf(rule.properties.frontendIPConfiguration.id)));
 
 export function frontendAddress({ properties }: Frontend, ips: World['ips']): string | undefined {
   return properties.privateIPAddress
@@ -179,13 +179,11 @@ export function identityOf(ref: ServiceRef, formers: string[] = []): Identity {
     ref.uid,
     ...new Set(formers.map((former) => former.split('@')[0] ?? '').filter((uid) => uid !== ref.uid)),
   ];
-  const bases = uids.map((uid) => lower(uidName({ uid })));
-  return {
-    ...ref,
-    uids,
-    formers,
-    owns: (name) => bases.some((base) => (name[base.length] ?? '-') === '-' && lower(name).startsWith(base)),
-  };
+  const pattern = new RegExp(
+    `^(${uids.map((uid) => uidName({ uid }).replace(/\W/g, '\\$&')).join('|')})(-|$)`,
+    'i',
+  );
+  return { ...ref, uids, formers, owns: (name) => pattern.test(name) };
 }
 
 /** Upstream's tag is a name alone, so the Service's status or rules must point to the address as well. */

@@ -1,8 +1,16 @@
-import { FairleadError, nodeAddresses, type IpFamily, type Node, type Tags } from '@fairlead/core';
+import {
+  FairleadError,
+  nodeAddresses,
+  type IpFamily,
+  type Node,
+  type NodeAddress,
+  type Tags,
+} from '@fairlead/core';
 import { lower, nameOf, same } from '../arm/ids.ts';
 import { withProperties, type Balancer, type Pool } from '../arm/resources.ts';
 import { isUnmanaged } from '../compute/machines.ts';
 import { holdersIn } from '../compute/nic-pools.ts';
+import { memo } from '../memo.ts';
 import { canonical } from '../security/rule-table.ts';
 import { pickTags, tagsOf } from '../tags.ts';
 import { freeName } from './addresses.ts';
@@ -26,7 +34,13 @@ export function eligibleNodes({ connection }: Estate, nodes: readonly Node[]): N
   });
 }
 
-export const memberAddress = (node: Node, family: IpFamily) => nodeAddresses(node, family)[0];
+const firstAddresses = memo((addresses: NodeAddress[]) => {
+  const node = { metadata: { name: '' }, status: { addresses } };
+  return { IPv4: nodeAddresses(node, 'IPv4')[0], IPv6: nodeAddresses(node, 'IPv6')[0] };
+});
+
+export const memberAddress = ({ status }: Node, family: IpFamily) =>
+  status?.addresses && firstAddresses(status.addresses)[family];
 
 export const findPool = (balancer: Balancer | undefined, name: string) =>
   balancer?.properties.backendAddressPools.find((pool) => same(pool.name, name));
@@ -71,13 +85,8 @@ export function checkPoolType(estate: Estate, side: Side, pool: Pool | undefined
 
 /** A member that stays is left as it is, so one that an operator drained stays drained. No nodes never empty it. */
 function withMembers(estate: Estate, pool: Pool, nodes: readonly Node[], family: IpFamily): Pool {
-  const wanted = new Map(
-    nodes.flatMap((node) =>
-      nodeAddresses(node, family)
-        .slice(0, 1)
-        .map((address) => [address, node.metadata.name] as const),
-    ),
-  );
+  const wanted = new Map(nodes.map((node) => [memberAddress(node, family) ?? '', node.metadata.name]));
+  wanted.delete('');
   const present = new Set(memberAddresses(pool));
   if (wanted.size === 0 || (present.size === wanted.size && present.isSubsetOf(wanted))) return pool;
   const old = pool.properties.loadBalancerBackendAddresses ?? [];
@@ -132,13 +141,12 @@ export function prunePools(estate: Estate, side: Side, balancer: Balancer): Pool
     ...FAMILIES.map((family) => poolNames(cluster, family).own),
     ...(ownsUsual ? usualNames(estate) : []),
   ];
-  const used = new Set(
-    balancer.properties.loadBalancingRules.map(({ properties }) =>
-      lower(nameOf(properties.backendAddressPool?.id)),
-    ),
-  );
+  const isUsed = (name: string) =>
+    balancer.properties.loadBalancingRules.some(({ properties }) =>
+      same(nameOf(properties.backendAddressPool?.id), name),
+    );
   const stays = ({ name }: Pool) =>
-    used.has(lower(name)) ||
+    isUsed(name) ||
     !ours.some((own) => same(own, name)) ||
     usedByOtherRules(balancer, 'backendAddressPools', name);
   return balancer.properties.backendAddressPools.filter(

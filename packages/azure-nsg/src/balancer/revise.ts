@@ -84,9 +84,8 @@ function reviseFrontends(balancer: Balancer, { identity, fronts, stage, side, zo
   const find = (list: Frontend[], front: Front) =>
     list.find((frontend) => matchesFront(frontend, front, (name) => identity.owns(name)));
   const all = balancer.properties.frontendIPConfigurations;
-  const left = frontendsOf(balancer, identity).filter((frontend) =>
-    fronts.every((front) => find(all, front) !== frontend),
-  );
+  const staying = fronts.map((front) => find(all, front));
+  const left = frontendsOf(balancer, identity).filter((frontend) => !staying.includes(frontend));
   const lets = stage === 'release' || (stage === 'serve' && side === 'public');
   // One that a user made is only borrowed.
   const goes = (frontend: Frontend) =>
@@ -95,8 +94,8 @@ function reviseFrontends(balancer: Balancer, { identity, fronts, stage, side, zo
     !isUsedByOthers(balancer, frontend, identity) &&
     (identity.owns(frontend.name) || baseIn(frontend.name));
   const frontends = all.filter((frontend) => !goes(frontend));
-  const chosen = fronts.map((front) => {
-    const existing = find(frontends, front);
+  const chosen = fronts.map((front, at) => {
+    const existing = staying[at];
     if (existing || (stage === 'prepare' && side === 'public')) return existing;
     // A private frontend that kept its name would keep its address too.
     const taken = side === 'internal' ? [...all, ...frontends] : frontends;
@@ -124,10 +123,11 @@ function checkRules(balancer: Balancer, others: Rule[], own: Rule[], elsewhere: 
   }
   for (const rule of own) {
     const { protocol, frontendPort } = rule.properties;
+    const frontend = frontendOf(rule);
     const holds = ({ properties }: Rule) =>
       same(properties.protocol, 'All') ||
       (properties.frontendPort === frontendPort && same(properties.protocol, protocol));
-    const clash = others.find((other) => holds(other) && frontendOf(other) === frontendOf(rule));
+    const clash = others.find((other) => frontendOf(other) === frontend && holds(other));
     if (!clash) continue;
     const mark = marksOf(balancer).find((known) => uidName(known) === baseIn(clash.name));
     throw new FairleadError(
@@ -148,7 +148,14 @@ function reviseRules(
   pools: string[],
 ) {
   const { estate, side, identity, fronts, keepsProbes } = intent;
-  const { loadBalancingRules: before, probes: oldProbes } = balancer.properties;
+  const { true: before = [], false: others = [] } = Object.groupBy(
+    balancer.properties.loadBalancingRules,
+    ({ name }) => `${identity.owns(name)}` as const,
+  );
+  const { true: oldProbes = [], false: otherProbes = [] } = Object.groupBy(
+    balancer.properties.probes,
+    ({ name }) => `${identity.owns(name) || name === SHARED_PROBE}` as const,
+  );
   const reference = (kind: string, name = '') => ({ id: `${estate.balancerId(side)}/${kind}/${name}` });
   const ownProbes = new Map<string, Probe>();
   const own = fronts.flatMap((front, at) => {
@@ -172,13 +179,13 @@ function reviseRules(
       );
     });
   });
-  const others = before.filter(({ name }) => !identity.owns(name));
+
   checkRules(balancer, others, own, intent.rulesElsewhere);
   const loadBalancingRules = [...others, ...own];
-  const used = new Set(loadBalancingRules.map(({ properties }) => lower(nameOf(properties.probe?.id))));
-  const stays = ({ name }: Probe) =>
-    !ownProbes.has(lower(name)) && (used.has(lower(name)) || !(identity.owns(name) || name === SHARED_PROBE));
-  return { loadBalancingRules, probes: [...oldProbes.filter(stays), ...ownProbes.values()] };
+  const isUsed = ({ name }: Probe) =>
+    loadBalancingRules.some(({ properties }) => same(nameOf(properties.probe?.id), name));
+  const held = oldProbes.filter((probe) => !ownProbes.has(lower(probe.name)) && isUsed(probe));
+  return { loadBalancingRules, probes: [...otherProbes, ...held, ...ownProbes.values()] };
 }
 
 function reviseTags(balancer: Balancer, intent: Intent, held: Frontend[]): Tags {

@@ -2,7 +2,7 @@ import type { Call, IpFamily, Node, Notice, Step } from '@fairlead/core';
 import { collectionOf, lower, nameOf } from '../arm/ids.ts';
 import { hasFailed, isBusy, withProperties, type PublicIp, type Resource } from '../arm/resources.ts';
 import { memberSteps, planMembers } from '../compute/nic-pools.ts';
-import { applyClaims, groupSteps, type Claim } from '../security/claims.ts';
+import { applyClaims, groupSteps, isMet, type Claim } from '../security/claims.ts';
 import type { BalancerEdit, Estate, Side, World } from './estate.ts';
 import { findPool } from './pools.ts';
 import { balancerSteps, ipSteps } from './steps.ts';
@@ -39,12 +39,12 @@ export class Run {
 
   changesGroup(claim: Claim): boolean {
     const { group } = this.world;
-    return isBusy(group) || groupSteps(group, applyClaims(group, [claim], fail)).length > 0;
+    return isBusy(group) || !isMet(group, claim);
   }
 
   async claim(claim: Claim): Promise<void> {
     const before = this.world.group;
-    const next = applyClaims(before, [claim], fail);
+    const next = isMet(before, claim) ? before : applyClaims(before, [claim], fail);
     const group = await this.#perform(before, next, groupSteps(before, next), () =>
       this.#estate.group.submit(claim, this.#call),
     );

@@ -2,16 +2,17 @@ import type { FieldChange, Step } from '@fairlead/core';
 import { same } from '../arm/ids.ts';
 import type { Balancer, Pool, PublicIp } from '../arm/resources.ts';
 import { childSteps, step, stepBetween } from '../arm/steps.ts';
+import { memo } from '../memo.ts';
 import { canonical } from '../security/rule-table.ts';
 import { tagsOf } from '../tags.ts';
 
-export function memberAddresses(pool: Pool | undefined): string[] {
-  return (
-    pool?.properties.loadBalancerBackendAddresses
-      ?.flatMap(({ properties: { ipAddress } }) => (ipAddress ? canonical(ipAddress) : []))
-      .sort() ?? []
-  );
-}
+const addressesIn = memo(({ properties }: Pool) =>
+  (properties.loadBalancerBackendAddresses ?? [])
+    .flatMap(({ properties: { ipAddress } }) => (ipAddress ? canonical(ipAddress) : []))
+    .sort(),
+);
+
+export const memberAddresses = (pool: Pool | undefined): readonly string[] => (pool ? addressesIn(pool) : []);
 
 export function memberChanges(before: Pool | undefined, after: Pool): FieldChange[] {
   const [from, to] = [memberAddresses(before), memberAddresses(after)];

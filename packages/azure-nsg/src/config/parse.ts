@@ -22,7 +22,7 @@ export interface LoadedConfig {
   config: AzureConfig;
   warnings: string[];
   /** An error at the line of a key, if the file has it. */
-  errorAt(key: keyof AzureConfig, cause: string, fix?: string): FairleadError;
+  errorAt: (key: keyof AzureConfig, cause: string, fix?: string) => FairleadError;
 }
 
 interface Entry {

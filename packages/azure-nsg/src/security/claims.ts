@@ -1,6 +1,7 @@
 import { FairleadError, familyOf, uidName, type Step, type Tags } from '@fairlead/core';
 import { withProperties, type SecurityGroup } from '../arm/resources.ts';
 import { childSteps, stepBetween } from '../arm/steps.ts';
+import { memo } from '../memo.ts';
 import { tagsOf, withTags } from '../tags.ts';
 import { mergeDestinations, slot, sourceLists, type Access, type Destination } from './access.ts';
 import { Ledger } from './ledger.ts';
@@ -160,7 +161,8 @@ function toRecord(
   return mergeDestinations([...[...destinations, ...frozen].filter(needsRecord), ...stillThere]);
 }
 
-function applyClaim(table: RuleTable, ledger: Ledger, claim: Claim): void {
+/** Changes the table's entries, and gives the rest of what the claim needs. */
+function attempt(table: RuleTable, ledger: Ledger, claim: Claim) {
   const [uid, ...formers] = claim.uids;
   const isShared = (address: string) =>
     claim.isShared(address) || ledger.othersAt(address, claim.uids) !== undefined;
@@ -168,12 +170,38 @@ function applyClaim(table: RuleTable, ledger: Ledger, claim: Claim): void {
     applyEntries(table, ledger, claim, isShared);
     return extendToNewNodes(table, ledger, claim);
   });
-  for (const address of claim.destinations.flatMap(({ addresses }) => addresses))
-    table.putAllowsFirst(address);
-  const record = toRecord(table, ledger, claim, isShared);
-  for (const [other, destinations] of extended) ledger.set(other, destinations);
-  for (const former of formers) ledger.set(former, []);
-  ledger.set(uid, record, claim.mark);
+  const records: Parameters<Ledger['set']>[] = [
+    ...extended,
+    ...formers.map((former): [string, Destination[]] => [former, []]),
+    [uid, toRecord(table, ledger, claim, isShared), claim.mark],
+  ];
+  return {
+    records,
+    misplaced: claim.destinations.flatMap(({ addresses }) =>
+      addresses.flatMap((address) => table.misplacedAt(address)),
+    ),
+  };
+}
+
+function applyClaim(table: RuleTable, ledger: Ledger, claim: Claim): void {
+  const { records, misplaced } = attempt(table, ledger, claim);
+  for (const row of misplaced) table.reorder(row);
+  for (const record of records) ledger.set(...record);
+}
+
+const open = (group: SecurityGroup) => ({
+  table: new RuleTable(group.properties.securityRules),
+  ledger: new Ledger(tagsOf(group)),
+});
+const openOnce = memo(open);
+
+/** Whether the claim would change nothing. A sweep asks this of every Service, so it costs only what the claim touches. */
+export function isMet(group: SecurityGroup, claim: Claim): boolean {
+  const { table, ledger } = openOnce(group);
+  const { records, misplaced } = attempt(table, ledger, claim);
+  const met = !table.touched && misplaced.length === 0 && records.every((record) => ledger.holds(...record));
+  table.rollBack();
+  return met;
 }
 
 /** The group with every claim that fits; `refuse` hears of the others. The same object if nothing changes. */
@@ -183,7 +211,7 @@ export function applyClaims<C extends Claim>(
   refuse: (claim: C, error: FairleadError) => void,
 ): SecurityGroup {
   const before = group.properties.securityRules;
-  const [table, ledger] = [new RuleTable(before), new Ledger(tagsOf(group))];
+  const { table, ledger } = open(group);
   const fits = (claim: C) => {
     try {
       applyClaim(table, ledger, claim);

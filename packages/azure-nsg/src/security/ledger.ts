@@ -57,6 +57,13 @@ export class Ledger {
     );
   }
 
+  holds(uid: string, destinations: Destination[], mark: Tags = {}): boolean {
+    if (destinations.length === 0) return this.of(uid).length === 0;
+    return Object.entries({ ...mark, [ENTRIES + uid]: encode(destinations) }).every(
+      ([key, value]) => this.#tags[key] === value,
+    );
+  }
+
   /** Without `mark`, the Service keeps the one that it has. */
   set(uid: string, destinations: Destination[], mark?: Tags): void {
     if (destinations.length === 0 && !this.#records.has(uid)) return;

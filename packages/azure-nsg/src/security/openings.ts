@@ -17,26 +17,21 @@ import { canonical, destinationsOf, isManaged, portsOf, sourcesOf } from './rule
 
 const asRange = (text: string) => (isIp(text) ? `${text}/${familyOf(text) === 'IPv4' ? 32 : 128}` : text);
 
-function covers(rule: SecurityRule, address: string, slot: string, isPrivate: boolean): boolean {
+function holdsSlot(rule: SecurityRule, slot: string): boolean {
   const [protocol, port] = slot.split('/');
   const holdsPort = (range: string) => {
     const [first = 0, last = first] = range.split('-').map(Number);
     return range === '*' || (Number(port) >= first && Number(port) <= last);
   };
-  const holdsAddress = (prefix: string) =>
-    prefix === '*' ||
-    canonical(prefix) === address ||
-    same(prefix, isPrivate ? 'VirtualNetwork' : 'Internet') ||
-    (isCidr(prefix) &&
-      (isIp(address)
-        ? cidrContains(prefix, address)
-        : prefix.endsWith('/0') && familyOf(prefix) === familyOf(address)));
   const theirs = rule.properties.protocol;
-  return (
-    (theirs === '*' || same(theirs, protocol)) &&
-    portsOf(rule).some(holdsPort) &&
-    destinationsOf(rule).some(holdsAddress)
-  );
+  return (theirs === '*' || same(theirs, protocol)) && portsOf(rule).some(holdsPort);
+}
+
+function holdsAddress(prefix: string, address: string, isPrivate: boolean): boolean {
+  if (!isCidr(prefix)) return prefix === '*' || same(prefix, isPrivate ? 'VirtualNetwork' : 'Internet');
+  return isIp(address)
+    ? cidrContains(prefix, address)
+    : prefix.endsWith('/0') && familyOf(prefix) === familyOf(address);
 }
 
 function admitsMore(rule: SecurityRule, access: Access, address: string): boolean {
@@ -67,15 +62,14 @@ const candidatesIn = memo((rules: SecurityRule[]) => {
   const relevant = inbound.filter(
     (rule) => !(isAllow(rule) && isManaged(rule) && destinationsOf(rule).every(isAddress)),
   );
-  const places = relevant.flatMap((rule) =>
-    destinationsOf(rule).map((to) => ({ rule, place: isAddress(to) ? canonical(to) : '*' })),
-  );
-  const byPlace = Map.groupBy(places, ({ place }) => place);
-  return (address: string) =>
-    [address, '*']
-      .flatMap((place) => byPlace.get(place) ?? [])
+  const places = relevant.flatMap((rule) => destinationsOf(rule).map((to) => ({ rule, to })));
+  const byPlace = Map.groupBy(places, ({ to }) => (isAddress(to) ? canonical(to) : '*'));
+  return (address: string, isPrivate: boolean) => {
+    const wide = byPlace.get('*')?.filter(({ to }) => holdsAddress(to, address, isPrivate)) ?? [];
+    return [...(byPlace.get(address) ?? []), ...wide]
       .map(({ rule }) => rule)
       .sort((a, b) => a.properties.priority - b.properties.priority);
+  };
 });
 
 /** Where someone else's rule lets in more than a restriction does. Pass the group with the Service's entries in it. */
@@ -85,8 +79,8 @@ export function findOpenings(group: SecurityGroup, { access, destinations }: Cla
   const openingAt = (address: string, slot: string, isPrivate: boolean): Opening[] => {
     const decides = (rule: SecurityRule) =>
       isAllow(rule) ? admitsMore(rule, access, address) : sourcesOf(rule).includes('*');
-    const rule = candidatesFor(address).find(
-      (candidate) => covers(candidate, address, slot, isPrivate) && decides(candidate),
+    const rule = candidatesFor(address, isPrivate).find(
+      (candidate) => holdsSlot(candidate, slot) && decides(candidate),
     );
     if (!rule || !isAllow(rule)) return [];
     const message = `the security rule ${rule.name} of ${group.name} admits more sources to ${slot} than this Service allows`;

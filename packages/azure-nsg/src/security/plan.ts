@@ -1,6 +1,6 @@
 import { canonicalIp, FairleadError, familyOf, parseService, serviceKey, serviceRef } from '@fairlead/core';
 import type { Notice, Service, Step } from '@fairlead/core';
-import type { SecurityGroup } from '../arm/resources.ts';
+import { withProperties, type SecurityGroup } from '../arm/resources.ts';
 import { destinationsFor, mergeDestinations, readSecuritySpec, slot } from './access.ts';
 import { applyClaims, groupSteps, type Claim } from './claims.ts';
 import { findOpenings, openingNotices } from './openings.ts';
@@ -117,8 +117,10 @@ export function planSecurityGroup(group: SecurityGroup, exposures: readonly Expo
   });
   const keyed = withNeighbours(withoutClashes(claims, refused), users, refused);
   const next = applyClaims(group, keyed, ({ key }, error) => refused.set(key, error));
+  // What is learnt of a list of rules is remembered, and the caller may edit its own in place.
+  const copy = withProperties(next, { securityRules: [...next.properties.securityRules] });
   const notices = keyed
-    .map((claim) => [claim.key, openingNotices(findOpenings(next, claim))] as const)
+    .map((claim) => [claim.key, openingNotices(findOpenings(copy, claim))] as const)
     .filter(([, found]) => found.length > 0);
   return { group: next, changes: groupSteps(group, next), refused, notices: new Map(notices) };
 }

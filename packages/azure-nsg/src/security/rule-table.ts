@@ -162,27 +162,31 @@ export class RuleTable {
       }
       return result;
     } catch (error) {
-      for (const undo of this.#undo.splice(0).reverse()) undo();
+      this.rollBack();
       throw error;
     }
   }
 
-  /** Gives a new priority to whichever of a deny rule and a later allow rule is out of its place. */
-  putAllowsFirst(address: string): void {
-    const [denies, allows] = ['Deny', 'Allow'].map((access) =>
-      this.at(address).filter(({ shape }) => shape.access === access),
-    );
-    for (const deny of denies ?? []) {
-      // New allows count up from the first priority, and new denies down from the last; neither can pass the middle.
-      const middle = (FIRST_PRIORITY + LAST_PRIORITY) / 2;
-      for (const allow of allows ?? []) {
-        if ((allow.priority ?? middle - 1) < (deny.priority ?? middle)) continue;
-        Object.assign((deny.priority ?? middle) < middle ? deny : allow, {
-          priority: undefined,
-          changed: true,
-        });
-      }
-    }
+  /** Takes back the last `transact`. */
+  rollBack(): void {
+    for (const undo of this.#undo.splice(0).reverse()) undo();
+  }
+
+  /** Whichever of a deny rule and a later allow rule is out of its place. */
+  misplacedAt(address: string): Row[] {
+    const { Deny = [], Allow = [] } = Object.groupBy(this.at(address), ({ shape }) => shape.access);
+    // New allows count up from the first priority, and new denies down from the last; neither can pass the middle.
+    const middle = (FIRST_PRIORITY + LAST_PRIORITY) / 2;
+    return Deny.flatMap((deny) => {
+      const priority = deny.priority ?? middle;
+      const late = Allow.filter((allow) => (allow.priority ?? middle - 1) > priority);
+      return priority < middle && late.length > 0 ? [deny] : late;
+    });
+  }
+
+  /** The row gets a new priority, as if it were new. */
+  reorder(row: Row): void {
+    Object.assign(row, { priority: undefined, changed: true });
   }
 
   /** The group's rules in their old order, then the new ones. An untouched rule is the same object. */
