@@ -4,6 +4,7 @@ COPY . .
 RUN npm run binary
 # The links are the commands that upstream's OpenStack, CloudStack and Azure manifests run.
 RUN install -D build/fairlead /image/usr/local/bin/fairlead \
+  && install -D -m 644 -t /image/usr/share/doc/fairlead LICENSE build/THIRD-PARTY-LICENSES.txt \
   && mkdir /image/bin /image/app \
   && ln -s ../usr/local/bin/fairlead /image/bin/openstack-cloud-controller-manager \
   && ln -s ../usr/local/bin/fairlead /image/app/cloudstack-ccm \

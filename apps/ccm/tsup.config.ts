@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
 import { defineConfig } from 'tsup';
+import { licences } from './licences.ts';
 
 const yaml = fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json')));
 
@@ -16,6 +17,7 @@ export default defineConfig({
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
+  esbuildPlugins: [licences],
   esbuildOptions(options) {
     options.conditions = ['fairlead-source', 'module'];
     // Its ES module build. As a lazy chunk, the CommonJS one would lose its named exports.

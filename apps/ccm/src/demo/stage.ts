@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { runControllers } from '@fairlead/controller';
-import { systemClock, waitFor } from '@fairlead/core';
+import { FairleadError, systemClock, waitFor } from '@fairlead/core';
 import type { Description, LoadBalancer, Service } from '@fairlead/core';
 import { connectTo, type SimulatedCloud } from '@fairlead/simulator';
 import { simulateKubernetes } from '@fairlead/simulator/kubernetes';
@@ -56,7 +56,15 @@ export async function setStage(cloud: SimulatedCloud, interrupt: AbortSignal) {
       const plans = services.map(async (service) =>
         loadBalancer?.planLoadBalancer(service, kubernetes.nodes(), call),
       );
-      if ((await Promise.all(plans)).some((plan) => plan?.steps.length)) return false;
+      const hasSteps = await Promise.all(plans).then(
+        (made) => made.some((plan) => plan?.steps.length),
+        (error: unknown) => {
+          // The controller wrote while the plan was reading.
+          if (error instanceof FairleadError && error.retryable) return true;
+          throw error;
+        },
+      );
+      if (hasSteps) return false;
       return Promise.race([cloud.settled().then(() => true), setImmediate(false)]);
     },
 
