@@ -12,6 +12,7 @@ import type { ActualTree, TreeStep, TreeTarget, WantedPort } from '@fairlead/ope
 import { checkSettled, isProviderName, withAddress, write } from '../driver.ts';
 import type { Build, Design, Driver, Observed, Stage, Tuning, Unit, Vip } from '../driver.ts';
 import { lookUpBy, readerOf, settlingOf } from '../reads.ts';
+import { MemberReader } from './members.ts';
 
 interface V2Unit extends Unit {
   vip: Vip;
@@ -44,6 +45,7 @@ export class V2Driver implements Driver<V2Unit> {
   readonly #api;
   readonly #byName;
   readonly #read;
+  readonly #members;
   readonly #settling;
 
   constructor({ lbaas: api, runtime: { clock } }: OpenStack) {
@@ -54,6 +56,7 @@ export class V2Driver implements Driver<V2Unit> {
       pools: readerOf(clock, api.pools),
       monitors: readerOf(clock, api.monitors),
     };
+    this.#members = new MemberReader(api, clock);
     this.#settling = settlingOf(
       clock,
       api.loadBalancers.select('id', 'provisioning_status'),
@@ -109,6 +112,7 @@ export class V2Driver implements Driver<V2Unit> {
     const target = { api: this.#api, balancerId: id, call, settle, writeMembers: settle };
     const remove = async () => {
       await this.#api.loadBalancers.delete(id, call);
+      this.#members.forget(id);
       const status = await this.settle(unit, call);
       if (status === undefined) return;
       throw new FairleadError(
@@ -149,17 +153,18 @@ export class V2Driver implements Driver<V2Unit> {
       const users = allListeners.filter((listener) => listener.default_pool_id === pool.id);
       return users.length > 0 ? users.every(isOurs) : isOurs(pool);
     });
-    const pools = await Promise.all(
-      own.map(async (pool) => {
-        const [[monitor], members] = await Promise.all([
-          this.#read.monitors([pool.healthmonitor_id], call),
-          withMembers
-            ? this.#api.members(pool.id).select('id', 'address', 'protocol_port').all({}, call)
-            : [],
-        ]);
-        return { ...pool, monitor, members };
-      }),
-    );
+    const [monitors, members] = await Promise.all([
+      this.#read.monitors(
+        own.map((pool) => pool.healthmonitor_id),
+        call,
+      ),
+      this.#members.read(balancer.id, withMembers ? own : [], call),
+    ]);
+    const pools = own.map((pool) => ({
+      ...pool,
+      monitor: monitors.find(({ id }) => id === pool.healthmonitor_id),
+      members: members.get(pool.id) ?? [],
+    }));
     const others = [
       ...allListeners.filter((one) => !isOurs(one)),
       ...allPools.filter((one) => !own.includes(one)),
