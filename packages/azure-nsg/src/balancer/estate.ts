@@ -140,14 +140,17 @@ export class Estate {
     };
   }
 
-  /** Waits briefly for the other addresses that are being allocated, so that one write can then carry them all. */
-  async inCompany<T>(allocation: Promise<T>, { signal }: Call): Promise<T> {
+  /**
+   * Waits briefly for the other addresses that are being allocated, so that one write can then carry them
+   * all. If there is no load balancer yet, the first goes ahead, and has it and its pool made meanwhile.
+   */
+  async inCompany<T>(allocation: Promise<T>, world: World, { signal }: Call): Promise<T> {
     this.#allocating++;
     const result = await allocation.finally(() => this.#allocating--);
-    if (this.#allocating > 0 || this.#company) {
-      this.#company ??= this.#awaitAllocations().finally(() => (this.#company = undefined));
-      await abortable(this.#company, signal);
-    }
+    if (this.#allocating === 0 && !this.#company) return result;
+    const goesAhead = !this.#company && !world.public;
+    this.#company ??= this.#awaitAllocations().finally(() => (this.#company = undefined));
+    if (!goesAhead) await abortable(this.#company, signal);
     return result;
   }
 

@@ -69,7 +69,7 @@ export class Run {
     const differs = (a: typeof known, b: typeof known) => ipSteps(a, b).length > 0;
     const write = () => this.#estate.ips.edit({ id, known, revise, differs }, this.#call);
     const ip = await this.#perform(known, next, ipSteps(known, next), () =>
-      known ? write() : this.#estate.inCompany(write(), this.#call),
+      known ? write() : this.#estate.inCompany(write(), this.world, this.#call),
     );
     if (ip && ip !== known) this.world = { ...this.world, ips: new Map(this.world.ips).set(lower(id), ip) };
     return ip;
