@@ -195,9 +195,6 @@ catalogs:
     fast-check:
       specifier: ^5.0.1
       version: 5.0.1
-    hono:
-      specifier: ^5.0.7
-      version: 5.0.7
     ipaddr.js:
       specifier: ^2.5.0
       version: 2.5.0
@@ -479,9 +476,6 @@ importers:
       fast-check:
         specifier: 'catalog:'
         version: 5.0.1
-      hono:
-        specifier: 'catalog:'
-        version: 5.0.7
       ipaddr.js:
         specifier: 'catalog:'
         version: 2.5.0
@@ -2169,10 +2163,6 @@ packages:
 
   highlight.js@10.7.3:
     resolution: {integrity: sha512-tzcUFauisWKNHaRkN4Wjl/ZA07gENAjFl3J/c480dprkGTg5EQstgaNFqBfUqCq54kZRIEcreTsAgF/m2quD7A==}
-
-  hono@5.0.7:
-    resolution: {integrity: sha512-YZ0M/t5liB3gN9ik2qzVucEixBVRT/Yv3RL4WrQH+LHD1Bkxk3GKaHJ+eAj+4LtLq+2rA1Ce2tsaO2pNW3e5nQ==}
-    engines: {node: '>=22.12.0'}
 
   hookified@1.15.1:
     resolution: {integrity: sha512-MvG/clsADq1GPM2KGo2nyfaWVyn9naPiXrqIe4jYjXNZQt238kWyOGrsyc/DmRAQ+Re6yeo6yX/yoNCG5KAEVg==}
@@ -4506,8 +4496,6 @@ snapshots:
       function-bind: 1.1.2
 
   highlight.js@10.7.3: {}
-
-  hono@5.0.7: {}
 
   hookified@1.15.1: {}
 

@@ -11,7 +11,6 @@ catalog:
   '@azure/identity': ^4.14.1
   cidr-tools: ^13.0.0
   fast-check: ^5.0.1
-  hono: ^5.0.7
   ipaddr.js: ^2.5.0
   limiter: ^4.1.0
   log-update: ^8.0.0

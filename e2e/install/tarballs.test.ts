@@ -43,8 +43,8 @@ describe.concurrent.each(libraries)('$name', ({ name, folder, exports }) => {
     await run(project, 'npm', ...NPM_INSTALL, ...withNeeds(name).map(tarball));
     const installed = await readdir(join(project, 'node_modules'));
     expect(installed.includes('@azure')).toBe(name === '@fairlead/azure-nsg');
-    for (const library of ['hono', 'fast-check'])
-      expect(installed.includes(library)).toBe(name === '@fairlead/simulator');
+
+    expect(installed.includes('fast-check')).toBe(name === '@fairlead/simulator');
 
     const entries = Object.keys(exports).map(
       (path, index) => `export * as e${index} from '${join(name, path)}';`,
