@@ -7,7 +7,7 @@ import { FairleadError, isKind } from './errors.ts';
 import type { Node, Service } from './kubernetes.ts';
 import { warning, type Notice, type Plan, type Step } from './plan.ts';
 import type { Runtime } from './runtime.ts';
-import { serviceKey, serviceRef } from './service.ts';
+import { isPublished, serviceKey, serviceRef } from './service.ts';
 
 const MAX_CONFLICTS = 6;
 const MAX_ROUNDS = 20;
@@ -74,7 +74,7 @@ export function reconcileWith<D extends Draft>(
     await clock.sleep(SECOND_LOOK_MS, pass.signal);
     const second = await reconciler.plan(pass);
     if (!second.rebuilds) absences.notePresent(uid);
-    else if (absences.isMass(pass.services?.().length ?? served.size) && !flag(pass.service, 'rebuild')) {
+    else if (absences.isMass(countPeers(pass) ?? served.size) && !flag(pass.service, 'rebuild')) {
       throw new FairleadError(
         'held',
         'the load balancer is gone, and so are many others, so it is not rebuilt',
@@ -88,12 +88,14 @@ export function reconcileWith<D extends Draft>(
 
   async function converge(pass: Pass): Promise<Outcome> {
     const applied: Step[] = [];
+    // Nothing comes back for a deleted Service, so one stale list must not hide a part of it for good.
+    let looksLeft = pass.goal === 'absent' ? 2 : 1;
     for (let round = 1, conflicts = 0; round <= MAX_ROUNDS; round++) {
       try {
         const draft = await confirmedPlan(pass);
         const result = await reconciler.apply(draft, pass);
         applied.push(...draft.steps.map(publicStep));
-        if (result === 'again') continue;
+        if (result === 'again' || --looksLeft > 0) continue;
         const notices = [...commonNotices(pass), ...draft.notices, ...(result.notices ?? [])];
         return { status: result.status ?? {}, annotations: result.annotations ?? {}, notices, applied };
       } catch (error) {
@@ -166,6 +168,14 @@ function flag(service: Service, name: 'paused' | 'rebuild', leniently = false): 
     if (leniently) return true;
     throw error;
   }
+}
+
+/** How many load balancers could have vanished along with this one. */
+function countPeers({ service, services }: Pass): number | undefined {
+  const { loadBalancerClass } = service.spec;
+  return services?.().filter(
+    (other) => isPublished(other) && other.spec.loadBalancerClass === loadBalancerClass,
+  ).length;
 }
 
 function commonNotices({ service }: Pass): Notice[] {

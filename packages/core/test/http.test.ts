@@ -176,6 +176,16 @@ describe('the budget', () => {
     expect(limits.at(-1)).toBe(10);
   });
 
+  test('a refusal that comes as a 5xx does not shrink it', async () => {
+    const onRequest = vi.fn();
+    const { send } = await scripted([reply(537)], {
+      runtime: { onRequest },
+      readFailure: () => ({ kind: 'refused' }),
+    });
+    await expect(send()).rejects.toMatchObject({ kind: 'refused' });
+    expect(onRequest.mock.calls[0][0].budget.limit).toBe(32);
+  });
+
   test('it shrinks when replies slow down', async () => {
     let now = 0;
     const onRequest = vi.fn();

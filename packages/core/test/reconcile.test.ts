@@ -76,3 +76,24 @@ test('a few are rebuilt; a mass is held until an operator says so', async () => 
   expect(await rebuild(all, services)).toEqual(Array(10).fill('held'));
   expect(await rebuild(all, [annotated({ 'fairlead/rebuild': 'true' })])).toEqual(['rebuilt']);
 });
+
+test("another class's Services do not dilute a mass rebuild", async () => {
+  const status = { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } };
+  const some = (count, loadBalancerClass?) =>
+    Array.from({ length: count }, (_, n) => ({
+      ...testService(`${loadBalancerClass}-${n}`, { loadBalancerClass }),
+      status,
+    }));
+  const [ours, theirs] = [some(5, 'fairlead'), some(95)];
+  const { ensureLoadBalancer } = backend({ rebuilds: true });
+  const call = { services: () => [...ours, ...theirs] };
+  const kinds = ours.map((service) => ensureLoadBalancer(service, [], call).catch((error) => error.kind));
+  expect(await Promise.all(kinds)).toEqual(Array(5).fill('held'));
+});
+
+test('a deletion removes what its first look missed', async () => {
+  const { ensureLoadBalancerDeleted, plan, apply } = backend();
+  plan.mockResolvedValueOnce({ steps: [], notices: [] });
+  await ensureLoadBalancerDeleted(testService('web'));
+  expect(apply.mock.calls.map(([draft]) => draft.steps)).toEqual([[], [step]]);
+});

@@ -30,9 +30,9 @@ export class RequestBudget {
     return this.#queue.add(send, { signal, priority: priority === 'background' ? 0 : 1 });
   }
 
-  record(operation: string, begunAt: number, status: number | undefined): void {
+  /** `failed` is for a server in trouble, not for an ordinary refusal. */
+  record(operation: string, begunAt: number, failed: boolean): void {
     const now = this.#clock.now();
-    const failed = status === undefined || status === 429 || status >= 500;
     const slow = !failed && this.#isSlow(operation, now - begunAt);
     if (!failed && !slow) {
       this.#limit = Math.min(this.#most, this.#limit + 0.25);

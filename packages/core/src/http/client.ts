@@ -119,24 +119,28 @@ export class HttpClient {
     const timer = setTimeout(stop, this.#timeoutMs(request));
     signal?.addEventListener('abort', stop);
     const begunAt = runtime.clock.now();
-    let reply: HttpReply | undefined;
+    let status: number | undefined;
+    let struggling = false;
     try {
-      reply = await readReply(request, await this.#open(request, deadline.signal));
+      const reply = await readReply(request, await this.#open(request, deadline.signal));
+      status = reply.status;
+      if (status >= 300 && !request.accept?.includes(status)) throw this.#failure(reply);
+      return reply;
     } catch (error) {
-      throw this.#explainLoss(error, request, deadline.signal.aborted);
+      const failure = this.#explainLoss(error, request, deadline.signal.aborted);
+      struggling = isTransient(failure);
+      throw failure;
     } finally {
       clearTimeout(timer);
       if (writes) runtime.afterWrite?.();
       signal?.removeEventListener('abort', stop);
       if (!signal?.aborted) {
-        const [status, durationMs] = [reply?.status, runtime.clock.now() - begunAt];
+        const durationMs = runtime.clock.now() - begunAt;
         const { host } = new URL(request.url);
-        this.#budget.record(operation, begunAt, status);
+        this.#budget.record(operation, begunAt, struggling);
         runtime.onRequest?.({ api, operation, method, host, status, durationMs, budget: this.#budget.state });
       }
     }
-    if (reply.status >= 300 && !request.accept?.includes(reply.status)) throw this.#failure(reply);
-    return reply;
   }
 
   #open(request: HttpRequest, signal: AbortSignal | undefined): Promise<Dispatcher.ResponseData> {
