@@ -5,7 +5,7 @@ import { Application } from './apply.ts';
 import { createContext } from './context.ts';
 import { check, checkEstate } from './doctor.ts';
 import { describe, getStatus, listOwned, nameOf } from './inspect.ts';
-import { withKnownAddress } from './locate.ts';
+import { locate, withKnownAddress } from './locate.ts';
 import { annotatedId } from './ownership.ts';
 import { planDeletion } from './plan-deletion.ts';
 import { planPresence } from './plan.ts';
@@ -41,19 +41,23 @@ export function createOctaviaLoadBalancer(openstack: OpenStack, cluster: Cluster
 
   // Services that share a load balancer take turns, from the first read to the last write.
   const lock = new KeyedLock();
-  function inTurn<T>(service: Service, call: ServiceCall | undefined, work: () => Promise<T>): Promise<T> {
-    const id = context.memories.get(service.metadata.uid ?? '')?.balancerId ?? annotatedId(service);
-    return id === undefined ? work() : lock.run(id, work, call?.signal);
-  }
+  const knownId = (service: Service) =>
+    context.memories.get(service.metadata.uid ?? '')?.balancerId ?? annotatedId(service);
+  const inTurn = <T>(id: string | undefined, call: ServiceCall | undefined, work: () => Promise<T>) =>
+    id === undefined ? work() : lock.run(id, work, call?.signal);
   const ensure: LoadBalancer['ensureLoadBalancer'] = (service, nodes, call) =>
-    inTurn(service, call, () => methods.ensureLoadBalancer(service, nodes, call));
+    inTurn(knownId(service), call, () => methods.ensureLoadBalancer(service, nodes, call));
+  const remove: LoadBalancer['ensureLoadBalancerDeleted'] = async (service, call) => {
+    // A Service that is made from a mark says nothing of its load balancer.
+    const id = knownId(service) ?? (await locate(context, service, call ?? {})).tenancies[0]?.balancer.id;
+    return inTurn(id, call, () => methods.ensureLoadBalancerDeleted(service, call));
+  };
 
   return {
     ...methods,
     ensureLoadBalancer: ensure,
     updateLoadBalancer: ensure,
-    ensureLoadBalancerDeleted: (service, call) =>
-      inTurn(service, call, () => methods.ensureLoadBalancerDeleted(service, call)),
+    ensureLoadBalancerDeleted: remove,
     getLoadBalancerName: (service) => nameOf(context, service),
     getLoadBalancer: (service, call = {}) => getStatus(context, withKnownAddress(service), call),
     describeLoadBalancer: (service, call = {}) => describe(context, withKnownAddress(service), call),

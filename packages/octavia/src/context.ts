@@ -11,6 +11,8 @@ export interface Memory {
   servedBy?: string | undefined;
   /** Octavia rejected its single-call create. */
   rejected?: boolean;
+  /** Deletion has seen this one go, so its second look need not ask for it. */
+  deletedId?: string | undefined;
   members?: KnownMembers | undefined;
 }
 

@@ -73,6 +73,7 @@ async function candidates(context: Context, service: Service, call: ServiceCall)
   const { tags: tagged } = featuresOf(await openstack.octaviaVersion(call), '');
   const tags = [name, serviceTag(cluster, ref), ...(cluster.adoptFrom ?? []).map(clusterTag)];
   const listed = tagged ? await inventory.balancers.find(tags, call) : [];
+  const deletedId = memories.get(ref.uid)?.deletedId;
   const relevant = listed.filter(
     (one) =>
       one.id === id ||
@@ -86,7 +87,9 @@ async function candidates(context: Context, service: Service, call: ServiceCall)
   const known = [...new Set([id, memories.get(ref.uid)?.balancerId])].filter((one): one is string =>
     /^[\w-]+$/.test(one ?? ''),
   );
-  const unsure = known.filter((one) => shared || !relevant.some((balancer) => balancer.id === one));
+  const unsure = known.filter(
+    (one) => one !== deletedId && (shared || !relevant.some((balancer) => balancer.id === one)),
+  );
   // For a Service that has served, another project's load balancer means wrong credentials, not a wrong annotation.
   const trusted = isPublished(service) && !relevant.some((one) => findTenancy(one, cluster, ref, false));
   const unlessAstray = (error: unknown) => {
@@ -99,7 +102,7 @@ async function candidates(context: Context, service: Service, call: ServiceCall)
     ...fetched.filter((one) => one !== undefined),
   ];
   if (found.some((one) => findTenancy(one, cluster, ref, one.id === id))) return found;
-  if (tagged && !isPublished(service) && !service.metadata.deletionTimestamp) return found;
+  if (tagged && (deletedId || (!isPublished(service) && !service.metadata.deletionTimestamp))) return found;
 
   // Those from before tags can be found only by name.
   const named = await Promise.all([name, uidName(ref)].map((one) => loadBalancers.all({ name: one }, call)));

@@ -1,7 +1,7 @@
 import { serviceRef, tagsFromStrings, withoutMark, type Pass } from '@fairlead/core';
 import { attachedIp, diffTree, marksOn, planRelease, retagged } from '@fairlead/openstack/load-balancing';
 import { addressView } from './address.ts';
-import type { Context } from './context.ts';
+import { remember, type Context } from './context.ts';
 import { observeParts } from './observe.ts';
 import { hasOtherUsers, isControllerMade, type Tenancy } from './ownership.ts';
 import { locateAtRest } from './resolve.ts';
@@ -17,10 +17,12 @@ export async function planDeletion(context: Context, pass: Pass): Promise<Octavi
     ...tenancies.slice(0, 1).map((tenancy) => planDeparture(context, tenancy, pass)),
   ]);
   // Further copies get a round each, since each may hold an address.
-  const last = tenancies.length <= 1;
-  return draftOf([...stages.flat(), { kind: 'groups', steps: last ? groups.close : [] }], [], () => {
+  const [tenancy, another] = tenancies;
+  return draftOf([...stages.flat(), { kind: 'groups', steps: another ? [] : groups.close }], [], () => {
     context.memories.delete(ref.uid);
-    return last ? {} : 'again';
+    if (tenancy && !another && !outlives(tenancy))
+      remember(context, ref.uid, { deletedId: tenancy.balancer.id });
+    return another ? 'again' : {};
   });
 }
 

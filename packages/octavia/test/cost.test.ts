@@ -27,7 +27,9 @@ test('a create is three writes, a node change one a pool, a deletion two, and a 
   sim.addNode();
   const changed = await all((one) => restarted.ensure(one));
   expect([writes(changed).length, singleReads(changed).length]).toEqual([2 * COUNT, 0]);
-  expect(writes(await all(remove))).toHaveLength(2 * COUNT);
+  const deleted = await all(remove);
+  expect(writes(deleted)).toHaveLength(2 * COUNT);
+  expect(deleted.length).toBeLessThan(4 * COUNT);
 });
 
 test("a restart on the Go controller's untagged pools and monitors shares its lists too", async () => {
@@ -54,7 +56,10 @@ test("a small cluster in a large project reads none of the project's other thing
   expect(lists.length).toBeGreaterThan(0);
   expect(
     lists.filter(
-      (path) => !/[?&](tags-any|id|name|description|port_id|device_id|security_groups)=/.test(path),
+      (path) =>
+        !/[?&](tags-any|id|name|description|port_id|floating_ip_address|device_id|security_groups)=/.test(
+          path,
+        ),
     ),
   ).toEqual([]);
 });

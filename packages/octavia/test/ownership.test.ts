@@ -241,6 +241,20 @@ describe('sharing', () => {
     expect(sim.resources()).toEqual(before);
   });
 
+  test('two sharers that gc deletes at once take their load balancer along', async () => {
+    const { ensure, connect, sim } = await setUp();
+    const before = sim.resources();
+    const owner = await ensure(service('owner'));
+    const sharers = [owner, await ensure(guestOf(idOf(owner)))];
+    const { backend } = await connect();
+    await Promise.all(
+      sharers.map(({ metadata }) =>
+        backend.ensureLoadBalancerDeleted({ metadata: { ...metadata, annotations: {} }, spec: {} }),
+      ),
+    );
+    expect(sim.resources()).toEqual(before);
+  });
+
   test('a guest never rebuilds a load balancer, and follows its owner to the new one', async () => {
     const { ensure, sim, reach } = await setUp();
     const owner = await ensure(service('owner'));
