@@ -1,4 +1,5 @@
-import { isPublished, publishedAddresses, readAnnotations, type Notice, type Pass } from '@fairlead/core';
+import { isPublished, publishedAddresses, readAnnotations } from '@fairlead/core';
+import type { Notice, Pass, Service, Settings } from '@fairlead/core';
 import type { FloatingIp } from '@fairlead/openstack';
 import {
   findFloatingSource,
@@ -56,13 +57,15 @@ export async function observeAddresses(context: Context, found: Found[], pass: P
     vipPortId: undefined,
     descriptions: described ? [floatingIpDescription(context.cluster.name, service)] : [],
     pinned: undefined,
-    keep: keeps(pass),
+    // A value that is no boolean keeps, since releasing cannot be undone.
+    keep: given(service, { keep: annotations.keep })?.keep ?? true,
     taggable: await neutronHasTags(context.openstack, pass),
   };
   // The in-tree provider gave its addresses no description, and before Mitaka nobody can.
-  const isOursUndescribed = ({ floating_ip_address: address }: FloatingIp) =>
-    service.metadata.annotations?.[annotations.borrowed.key] !== address &&
-    (publishedAddresses(service).includes(address) || (!described && !isPublished(service)));
+  const isOursUndescribed = (ip: FloatingIp) =>
+    service.metadata.annotations?.[annotations.borrowed.key] !== ip.floating_ip_address &&
+    (publishedAddresses(service).includes(ip.floating_ip_address) ||
+      (!described && wasDue(context, service, ip)));
   const attached = found.flatMap(({ ip }) => ip ?? []);
   // What is on the ports is known already, so the look-up by status is needed only if that lacks it.
   const seeker = attached.length > 0 && !deleting ? { ...service, status: {} } : service;
@@ -77,13 +80,21 @@ export async function observeAddresses(context: Context, found: Found[], pass: P
   };
 }
 
-/** A value that is no boolean keeps, since releasing cannot be undone. */
-function keeps({ service }: Pass): boolean {
+/** Undefined if the annotations are invalid. */
+function given<S extends Settings>(service: Service, settings: S) {
   try {
-    return readAnnotations(service, { keep: annotations.keep }).keep;
+    return readAnnotations(service, settings);
   } catch {
-    return true;
+    return undefined;
   }
+}
+
+/** Whether the Service was about to get such an address, so that a crash may have kept it from the status. */
+function wasDue({ config }: Context, service: Service, ip: FloatingIp): boolean {
+  if (!isPublished(service)) return true;
+  const { internal = true, floatingNetworkId = config.floatingNetworkId } = given(service, annotations) ?? {};
+  const wasPrivate = publishedAddresses(service).includes(ip.fixed_ip_address ?? '');
+  return wasPrivate && !internal && !config.internalLb && ip.floating_network_id === floatingNetworkId;
 }
 
 function stageOf(

@@ -87,6 +87,16 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     expect(state()).toBe(before);
   });
 
+  test('an address whose reply was lost as the Service turned public is still released', async () => {
+    const { sim, ensure, remove } = await setUp(cloud);
+    const key = 'service.beta.kubernetes.io/openstack-internal-load-balancer';
+    const web = edit(await ensure(edit(testService('web'), {}, { [key]: 'true' })), {}, { [key]: 'false' });
+    sim.intercept(({ label }) => (/^POST .*floatingips$/.test(label) ? { type: 'lose-reply' } : undefined));
+    await expect(ensure(web)).rejects.toThrow();
+    await remove(await ensure(web));
+    expect(sim.resources()).toEqual([]);
+  });
+
   test('a VIP without a port id matches no floating IP', async () => {
     const { sim, v1, parts, seed, remove } = await setUp(cloud);
     const web = seed(testService('web'), { floating: false });
