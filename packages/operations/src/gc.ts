@@ -1,5 +1,5 @@
 import { findClusterId, listServices, type KubernetesClient } from '@fairlead/controller';
-import { explain, FairleadError, KeyedLock, serviceKey } from '@fairlead/core';
+import { explain, FairleadError, serviceKey } from '@fairlead/core';
 import type { Call, LoadBalancer, Service } from '@fairlead/core';
 import { sortOut, type Orphan, type Sorted } from './orphans.ts';
 import { together, toProblem, type Problem, type Survey } from './survey.ts';
@@ -96,7 +96,6 @@ export async function deleteGarbage(options: GarbageOptions, agreed: readonly Or
   if (garbage.refusal) throw new FairleadError('refused', garbage.refusal.message, garbage.refusal);
   const current = new Map(garbage.orphans.map((orphan) => [orphan.mark.uid, orphan]));
   const call = { signal, services: () => services };
-  const lock = new KeyedLock();
 
   const removals = await together(agreed, options, async ({ service, mark, resources }): Promise<Removal> => {
     const { uid, namespace, name } = mark;
@@ -104,10 +103,8 @@ export async function deleteGarbage(options: GarbageOptions, agreed: readonly Or
       resources.some((shown) => shown.id === id && (shared || !shown.shared));
     if (!current.get(uid)?.resources.every(wasShown)) return { service, uid, result: 'skipped' };
     try {
-      // Those that share something take turns, or each would leave it standing for the other.
-      const common = resources.find(({ marks }) => marks.length > 1)?.id ?? uid;
       const bare = { metadata: { uid, namespace, name }, spec: {} };
-      await lock.run(common, () => loadBalancer.ensureLoadBalancerDeleted(bare, call), signal);
+      await loadBalancer.ensureLoadBalancerDeleted(bare, call);
       return { service, uid, result: 'deleted' };
     } catch (error) {
       return { service, uid, result: 'failed', error: toProblem(error) };

@@ -222,6 +222,21 @@ test('one live Service with the mark confirms an explicit id, and is spared even
   ]);
 });
 
+test('all deletions begin at once, even those that share a resource', async () => {
+  const { own, mark, collect, loadBalancer } = await setUp();
+  own(
+    'lb',
+    Array.from({ length: 100 }, (_, index) => mark(`old-${index}`)),
+  );
+  const held = Promise.withResolvers<void>();
+  loadBalancer.ensureLoadBalancerDeleted.mockReturnValue(held.promise);
+  const collecting = collect();
+  await vi.waitFor(() => expect(loadBalancer.ensureLoadBalancerDeleted).toHaveBeenCalled(), 20_000);
+  expect(loadBalancer.ensureLoadBalancerDeleted).toHaveBeenCalledTimes(100);
+  held.resolve();
+  await collecting;
+});
+
 test('one failed deletion holds up no other', async () => {
   const { own, mark, collect, loadBalancer } = await setUp();
   for (const name of ['a', 'b']) own(name, [mark(name)]);
