@@ -160,3 +160,13 @@ test('a load balancer whose last frontend was removed by hand goes with its Serv
   await remove(web);
   expect(sim.resources()).toEqual([]);
 });
+
+test('a cluster stays with its own pool after its namesake has left', async () => {
+  const { sim, start, create, remove } = await useAzure();
+  const twin = await start({ cluster: { name: 'kubernetes', id: 'twin' } });
+  const first = await create('web');
+  await twin.create('web');
+  await remove(first);
+  await twin.create('next');
+  expect(sim.resources().filter(({ kind }) => kind === 'pool')).toHaveLength(1);
+});

@@ -62,7 +62,7 @@ export function poolFor(
   const holder = tagsOf(balancer)[POOL_TAG] ?? estate.cluster.id;
   return estate.poolType(side) === 'preconfigured'
     ? usual
-    : (kept ?? (holder === estate.cluster.id ? usual : own));
+    : (kept ?? (holder === estate.cluster.id && !findPool(balancer, own) ? usual : own));
 }
 
 /** Azure cannot mix the two kinds of member, and moving from one to the other would empty the pool. */
