@@ -48,7 +48,7 @@ export function reportCrash(error: Error): void {
 export async function runCli(argv: string[], env: Environment, signal: AbortSignal): Promise<number> {
   try {
     const { command, rest, isRoot } = await chooseCommand(argv);
-    const { flags, argument, asks } = parseFlags(rest, command);
+    const { flags, argument, asks } = parseFlags(rest, command, isRoot ? [...commands.keys()] : []);
     if (asks === 'help') say([helpText(command, isRoot ? commands : undefined)]);
     else if (asks === 'version') say([`fairlead ${manifest.version}`]);
     else return await command.run({ flags, argument, env, signal, secrets });

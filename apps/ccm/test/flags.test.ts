@@ -83,6 +83,8 @@ test.each([
   ['--cloud-provider=aws', '--cloud-provider: "aws" is not one of openstack, cloudstack'],
   ['--cloud-provider=azure --cloud-config-secret-name=azure', 'Mount the Secret azure'],
   [`${BASE} --kubeconfg=x`, 'unknown flag --kubeconfg. Did you mean --kubeconfig?'],
+  [`${BASE} -kubeconfig=x`, 'unknown flag -kubeconfig. Did you mean --kubeconfig?'],
+  [`${BASE} plan`, 'Put the command first: fairlead plan [flags]'],
   [`${BASE} --leader-elect false`, 'Write a boolean flag as --name=false'],
   [`${BASE} --leader-elect=`, '--leader-elect: "" is not true or false'],
   [`${BASE} --cluster-name --bind-address=127.0.0.1`, '--cluster-name needs a value'],

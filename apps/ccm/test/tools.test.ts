@@ -82,6 +82,13 @@ describe('plan', () => {
     });
   });
 
+  test('-f names the Service whose record of the last apply is broken', async () => {
+    const { k8s, run, write } = await world();
+    k8s.applyService(manifest('web', {}, { 'kubectl.kubernetes.io/last-applied-configuration': '{"cut' }));
+    const { stderr } = await run('plan', '-f', await write('web.json', JSON.stringify(manifest('web'))));
+    expect(stderr).toContain('of the Service default/web holds no manifest');
+  });
+
   test('-f needs no cluster, and reads standard input', async () => {
     const { cloud, cloudFlags } = await world();
     const items = [manifest('web'), manifest('db', { type: 'ClusterIP' }), ...cloud.nodes()];
@@ -175,7 +182,9 @@ describe('doctor', () => {
     const { k8s, cloud, run } = await world();
     expect(await run('doctor')).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/config.*credentials.*quota.*rbac.*0 errors, 0 warnings/s),
+      stdout: expect.stringMatching(
+        /config.*credentials.*quota.*rbac.*if the controller runs as another.*0 errors, 0 warnings/s,
+      ),
     });
     expect([cloud.stats().writes, kubernetesWrites(k8s)]).toEqual([0, []]);
   });

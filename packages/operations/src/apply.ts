@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { KubernetesClient } from '@fairlead/controller';
-import { parseReply, path, serviceKey, type Call, type Service } from '@fairlead/core';
+import { FairleadError, parseReply, path, serviceKey, type Call, type Service } from '@fairlead/core';
 import * as z from 'zod';
 import type { ServiceManifest } from './manifests.ts';
 import { keyOf } from './survey.ts';
@@ -66,6 +66,16 @@ const annotated = z.object({
   metadata: z.object({ annotations: z.record(z.string(), z.string()).nullish() }),
 });
 
+function appliedAnnotations(record: string, service: Service): Record<string, string> {
+  try {
+    return annotated.parse(JSON.parse(record)).metadata.annotations ?? {};
+  } catch {
+    throw new FairleadError('invalid', `${LAST_APPLIED} of the Service ${keyOf(service)} holds no manifest`, {
+      fix: 'Correct it with kubectl apply set-last-applied.',
+    });
+  }
+}
+
 /**
  * The live Services, where those that the manifests name lack the annotations of their last `kubectl apply`.
  * The next apply removes these unless it repeats them, and leaves the others, such as a controller's.
@@ -91,7 +101,7 @@ export function withoutLastApplied(
       });
       const record = parseReply(reply, z.object({ items: z.array(annotated) })).items[0]?.metadata
         .annotations?.[LAST_APPLIED];
-      const applied = (record && annotated.parse(JSON.parse(record)).metadata.annotations) || {};
+      const applied = record ? appliedAnnotations(record, service) : {};
       const others = Object.entries(annotations).filter(([key]) => !Object.hasOwn(applied, key));
       return { ...service, metadata: { ...service.metadata, annotations: Object.fromEntries(others) } };
     }),

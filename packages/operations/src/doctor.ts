@@ -61,11 +61,11 @@ interface InCluster {
 
 async function checkKubernetes(options: DoctorOptions): Promise<InCluster & { findings: Finding[] }> {
   const call = { signal: options.signal };
-  let rights: Finding[] = [];
+  let rights: Promise<Finding[]> | Finding[] = [];
   try {
     const client = await options.connect();
     // An API server that cannot be reached is reported once, by the lists below.
-    rights = await checkRights(client, options.permissions, call).catch((error: unknown) =>
+    rights = checkRights(client, options.permissions, call).catch((error: unknown) =>
       isKind(error, 'unavailable', 'timeout') ? [] : [failure('rbac', error)],
     );
     const [id, services, nodes] = await Promise.all([
@@ -79,10 +79,10 @@ async function checkKubernetes(options: DoctorOptions): Promise<InCluster & { fi
       id,
       services,
       members,
-      findings: [reached, ...rights, checkMembers(members.length, nodes.length)],
+      findings: [reached, ...(await rights), checkMembers(members.length, nodes.length)],
     };
   } catch (error) {
-    return { id: options.cluster.id, findings: [failure('kubernetes', error), ...rights] };
+    return { id: options.cluster.id, findings: [failure('kubernetes', error), ...(await rights)] };
   }
 }
 
@@ -93,8 +93,10 @@ async function checkRights(
 ): Promise<Finding[]> {
   const allowed = await Promise.all(needed.map((permission) => isAllowed(client, permission, call)));
   const missing = needed.filter((_, index) => !allowed[index]);
-  if (missing.length === 0)
-    return [ok('rbac', `this user has all ${needed.length} permissions that the controller needs`)];
+  if (missing.length === 0) {
+    const message = `this user has all ${needed.length} permissions that the controller needs; if the controller runs as another, run doctor as that one`;
+    return [ok('rbac', message)];
+  }
   return missing.map(({ group, resource, subresource, verb, namespace, purpose, optional }) => {
     const target = subresource ? `${resource}/${subresource}` : resource;
     const role = namespace ? `its role in ${namespace}` : 'its ClusterRole';
@@ -102,7 +104,7 @@ async function checkRights(
       check: 'rbac',
       level: optional ? 'warning' : 'error',
       message: `this user may not ${verb} ${target} (${purpose})`,
-      fix: `Add {apiGroups: ["${group}"], resources: ["${target}"], verbs: ["${verb}"]} to ${role}.`,
+      fix: `Add {apiGroups: ["${group}"], resources: ["${target}"], verbs: ["${verb}"]} to ${role}, if the controller runs as this user.`,
     };
   });
 }

@@ -46,7 +46,11 @@ function tokenize(argv: string[], declared: Flags) {
 }
 
 /** Reads flags as Go's pflag does: a boolean takes a value only after `=`, and the last scalar wins. */
-export function parseFlags(argv: string[], command: Pick<Command, 'flags' | 'takesArgument'>): Parsed {
+export function parseFlags(
+  argv: string[],
+  command: Pick<Command, 'flags' | 'takesArgument'>,
+  subcommands: string[] = [],
+): Parsed {
   const declared = new Map(Object.entries(command.flags).map(([field, flag]) => [flag.key, { field, flag }]));
   const defaults = defaultValues(command.flags);
   const given: Record<string, unknown> = {};
@@ -54,7 +58,7 @@ export function parseFlags(argv: string[], command: Pick<Command, 'flags' | 'tak
 
   for (const token of tokenize(argv, command.flags)) {
     if (token.kind === 'positional') {
-      if (!command.takesArgument || argument !== undefined) throw unexpected(token.value);
+      if (!command.takesArgument || argument !== undefined) throw unexpected(token.value, subcommands);
       argument = token.value;
     }
     if (token.kind !== 'option') continue;
@@ -62,7 +66,8 @@ export function parseFlags(argv: string[], command: Pick<Command, 'flags' | 'tak
       return { flags: {}, argument, asks: ASKS.get(token.name) };
     if (ASKS.has(token.name)) continue;
 
-    const { field, flag } = declared.get(`--${token.name}`) ?? unknownFlag(token.rawName, declared.keys());
+    const { field, flag } =
+      declared.get(`--${token.name}`) ?? unknownFlag(argv[token.index], declared.keys());
     const text = token.value ?? (flag.type.name === 'boolean' ? 'true' : undefined);
     // Go would take the next flag as the value, and so drop it unnoticed.
     if (text === undefined || (token.inlineValue === false && text.startsWith('--')))
@@ -74,12 +79,19 @@ export function parseFlags(argv: string[], command: Pick<Command, 'flags' | 'tak
   return { flags: { ...defaults, ...given }, argument, asks: undefined };
 }
 
-function unexpected(argument: string) {
+function unexpected(argument: string, subcommands: string[]) {
+  if (subcommands.includes(argument))
+    return flagError(
+      `"${argument}" comes after a flag`,
+      `Put the command first: fairlead ${argument} [flags].`,
+    );
   const fix = /^(true|false)$/i.test(argument) ? `Write a boolean flag as --name=${argument}.` : undefined;
   return flagError(`unexpected argument "${argument}"`, fix);
 }
 
-function unknownFlag(name: string, known: Iterable<string>): never {
+/** Takes the whole word, since the tokens of `-kubeconfig` are its letters. */
+function unknownFlag(word: string | undefined, known: Iterable<string>): never {
+  const [name = ''] = word?.split('=') ?? [];
   const guess = closest(name, known);
   throw flagError(`unknown flag ${name}`, guess && `Did you mean ${guess}?`);
 }
