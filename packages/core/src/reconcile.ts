@@ -86,25 +86,30 @@ export function reconcileWith<D extends Draft>(
     return second;
   }
 
+  async function despiteConflicts<T>({ signal }: Pass, work: () => Promise<T>): Promise<T> {
+    for (let conflicts = 1; ; conflicts++) {
+      try {
+        return await work();
+      } catch (error) {
+        if (!isKind(error, 'conflict') || !error.retryable || conflicts > MAX_CONFLICTS) throw error;
+        await clock.sleep(error.retryAfterMs ?? backoffMs({ firstMs: 100, maxMs: 3000 }, conflicts), signal);
+      }
+    }
+  }
+
   async function converge(pass: Pass): Promise<Outcome> {
     const applied: Step[] = [];
     // Nothing comes back for a deleted Service, so one stale list must not hide a part of it for good.
     let looksLeft = pass.goal === 'absent' ? 2 : 1;
-    for (let round = 1, conflicts = 0; round <= MAX_ROUNDS; round++) {
-      try {
+    for (let round = 1; round <= MAX_ROUNDS; round++) {
+      const { draft, result } = await despiteConflicts(pass, async () => {
         const draft = await confirmedPlan(pass);
-        const result = await reconciler.apply(draft, pass);
-        applied.push(...draft.steps.map(publicStep));
-        if (result === 'again' || --looksLeft > 0) continue;
-        const notices = [...commonNotices(pass), ...draft.notices, ...(result.notices ?? [])];
-        return { status: result.status ?? {}, annotations: result.annotations ?? {}, notices, applied };
-      } catch (error) {
-        if (!isKind(error, 'conflict') || !error.retryable || ++conflicts > MAX_CONFLICTS) throw error;
-        await clock.sleep(
-          error.retryAfterMs ?? backoffMs({ firstMs: 100, maxMs: 3000 }, conflicts),
-          pass.signal,
-        );
-      }
+        return { draft, result: await reconciler.apply(draft, pass) };
+      });
+      applied.push(...draft.steps.map(publicStep));
+      if (result === 'again' || --looksLeft > 0) continue;
+      const notices = [...commonNotices(pass), ...draft.notices, ...(result.notices ?? [])];
+      return { status: result.status ?? {}, annotations: result.annotations ?? {}, notices, applied };
     }
     throw new FairleadError('failed', `the cloud still differs after ${MAX_ROUNDS} rounds of changes`, {
       fix: 'Check whether something else keeps changing this load balancer.',
@@ -131,7 +136,7 @@ export function reconcileWith<D extends Draft>(
 
   async function preview(pass: Pass): Promise<Plan> {
     if (flag(pass.service, 'paused', pass.goal === 'absent')) return { steps: [], notices: [PAUSED] };
-    const { steps, notices } = await reconciler.plan({ ...pass, dryRun: true });
+    const { steps, notices } = await despiteConflicts(pass, () => reconciler.plan({ ...pass, dryRun: true }));
     return { steps: steps.map(publicStep), notices: [...commonNotices(pass), ...notices] };
   }
 

@@ -97,3 +97,9 @@ test('a deletion removes what its first look missed', async () => {
   await ensureLoadBalancerDeleted(testService('web'));
   expect(apply.mock.calls.map(([draft]) => draft.steps)).toEqual([[], [step]]);
 });
+
+test('a dry run reads again when the cloud changed under it', async () => {
+  const { planLoadBalancer, plan } = backend();
+  plan.mockRejectedValueOnce(new FairleadError('conflict', 'changed while it was being read'));
+  expect((await planLoadBalancer(testService('web'), [])).steps).toHaveLength(1);
+});
