@@ -6,9 +6,11 @@ export default {
         'bench/{main.ts,probe.mjs}',
         'examples/*/main.ts',
         'e2e/**/{*.test,vitest.config,global-setup}.ts',
-        'tsup.config.ts',
       ],
     },
   },
+  // Run by the launcher and by tests, not imported.
+  ignoreDependencies: ['@arethetypeswrong/cli', 'dependency-cruiser', 'pnpm', 'postject', 'publint', 'turbo'],
+  ignoreBinaries: ['micromamba', 'openssl'],
   ignoreExportsUsedInFile: true,
 };

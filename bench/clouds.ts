@@ -2,6 +2,7 @@ import { createAzureCloud } from '@fairlead/azure-nsg';
 import { createCloudStackCloud } from '@fairlead/cloudstack';
 import type { CloudFactory } from '@fairlead/core';
 import { createOctaviaCloud } from '@fairlead/octavia';
+import { createLbaasCloud } from '@fairlead/openstack-lbaas';
 import type { Operation, SimulatedCloud, SimulatorOptions } from '@fairlead/simulator';
 import { simulateAzure } from '@fairlead/simulator/azure';
 import { simulateCloudStack } from '@fairlead/simulator/cloudstack';
@@ -48,7 +49,20 @@ export function openStack(options: OpenStackOptions, loadBalancer: Record<string
   };
 }
 
+function lbaas(api: 'lbaas-v2' | 'lbaas-v1', ports: number): BenchCloud {
+  return {
+    simulate: openStack({ api }),
+    factory: createLbaasCloud,
+    ports,
+    buildMs: 2000,
+    updateMs: 2000,
+    floorMs: longestLane,
+  };
+}
+
 export const clouds = {
+  'lbaas-v2': lbaas('lbaas-v2', 2),
+  'lbaas-v1': lbaas('lbaas-v1', 1),
   octavia: {
     simulate: openStack({ api: 'octavia' }),
     factory: createOctaviaCloud,
@@ -78,5 +92,3 @@ export const clouds = {
     upstream: { variable: 'FAIRLEAD_UPSTREAM_AZURE', flags: ['--cloud-provider=azure'], loopbackOnly: true },
   },
 } satisfies Record<string, BenchCloud>;
-
-export type CloudName = keyof typeof clouds;

@@ -72,6 +72,9 @@ export const suites: Record<string, Suite> = {
   'azure/planning': (context) => Promise.resolve(planningGroups(reporter(context, 'library'))),
   'azure/library': library(azure, 100),
   'azure/nodes': racing(azure, nodeRefresh, 'shipped'),
+  // These APIs add one member at a time, so fifty nodes would only time the cloud.
+  'lbaas/v2': racing(clouds['lbaas-v2'], { ...lifetime(50, ['restart', 'add', 'delete']), nodes: 3 }),
+  'lbaas/v1': racing(clouds['lbaas-v1'], { ...lifetime(50, ['restart', 'add', 'delete']), nodes: 3 }),
   'big-cluster': racing(octavia, bigCluster, 'unbounded'),
   ...Object.fromEntries(
     Object.entries({ octavia, cloudstack, azure }).map(([name, cloud]) => [
@@ -87,4 +90,4 @@ export const suites: Record<string, Suite> = {
   },
 };
 
-export const DEFAULT_SUITES = ['octavia', 'cloudstack', 'azure'];
+export const DEFAULT_SUITES = ['octavia', 'cloudstack', 'azure', 'lbaas'];
