@@ -10,7 +10,7 @@ export default {
     },
   },
   // Run by the launcher and by tests, not imported.
-  ignoreDependencies: ['@arethetypeswrong/cli', 'dependency-cruiser', 'pnpm', 'postject', 'publint', 'turbo'],
+  ignoreDependencies: ['@arethetypeswrong/cli', 'dependency-cruiser', 'pnpm', 'postject', 'publint'],
   ignoreBinaries: ['micromamba', 'openssl'],
   ignoreExportsUsedInFile: true,
 };
