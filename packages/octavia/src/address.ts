@@ -14,6 +14,7 @@ import {
   findFloatingSource,
   floatingIpDescription,
   neutronHasTags,
+  ownsAddress,
   planAddress,
   planWithdrawal,
 } from '@fairlead/openstack/load-balancing';
@@ -92,6 +93,12 @@ export async function planAddresses(
   const unchanged = { first: [], last: [], ip: current, notices: [] };
   if (tenancy && !tenancy.owner) return { ...unchanged, ...checkGuest(situation, hasIpv4, current) };
 
+  const differs = view.pinned !== undefined && view.pinned !== current?.floating_ip_address;
+  if (!tenancy && current && (spec.internal || differs) && !ownsAddress(current, view)) {
+    const cause = `port ${current.port_id} has the floating IP ${current.floating_ip_address}, which is not this Service's to take off`;
+    throw new FairleadError('refused', cause, { fix: 'Detach it, or use another port.', retryable: true });
+  }
+
   if (spec.internal || !hasIpv4) {
     if (!current || !tenancy || !hasOtherUsers(tenancy))
       return { ...unchanged, first: planWithdrawal(ips, view), ip: undefined };
@@ -104,7 +111,6 @@ export async function planAddresses(
     };
   }
 
-  const differs = view.pinned !== undefined && view.pinned !== current?.floating_ip_address;
   const leavePin = holds.holds('address', differs && (current !== undefined || !holds.adopting));
   const shared = differs && !leavePin && current && tenancy && hasOtherUsers(tenancy);
   const { steps, notices, ip } = planAddress(ips, view, leavePin || Boolean(shared));

@@ -7,7 +7,7 @@ import {
   warning,
   withoutMark,
 } from '@fairlead/core';
-import type { Cluster, Node, Notice, Service } from '@fairlead/core';
+import type { Cluster, Node, Notice, Service, Tags } from '@fairlead/core';
 import type { FloatingIp } from '@fairlead/openstack';
 import { nodeTargets, retagged } from '@fairlead/openstack/load-balancing';
 import { annotations } from './annotations.ts';
@@ -49,15 +49,17 @@ export class Holds {
   readonly #service: Service;
   readonly #spec: Spec;
   readonly #tenancy: Tenancy | undefined;
-  readonly #inputs: Record<Hold, unknown>;
-  readonly #recorded: Partial<Record<Hold, unknown>>;
+  readonly #inputs: Record<Hold | 'subnet', unknown>;
+  readonly #recorded: Partial<Record<Hold | 'subnet', unknown>>;
   readonly #held = new Set<Hold>();
 
   /** `adopting`: another controller made it, and this is our first sight of it. */
   readonly adopting: boolean;
+  /** The Service's member subnet is what it was at the first mark, which spares the slow member lists. */
+  readonly sameMemberSubnet: boolean;
 
   constructor(service: Service, spec: Spec, tenancy: Tenancy | undefined, adopting: boolean) {
-    const { given } = spec;
+    const { given, own } = spec;
     this.#service = service;
     this.#spec = spec;
     this.#tenancy = tenancy;
@@ -67,19 +69,23 @@ export class Holds {
       monitor: [spec.local, spec.monitorAsked],
       affinity: spec.clientIpAffinity,
       members: spec.memberSubnetId,
+      subnet: own.memberSubnetId,
       address: spec.loadBalancerIP,
       placement: [
-        given.subnetId,
-        given.networkId,
+        own.subnetId,
+        own.networkId,
         given.portId,
         given.flavorId,
         given.availabilityZone,
-        spec.ownFloatingNetworkId,
+        own.floatingNetworkId,
       ],
     };
     const tags = tagsFromStrings(tenancy?.balancer.tags ?? []);
     const address = holdsIp(spec) ? { address: spec.loadBalancerIP } : undefined;
     this.#recorded = { ...heldFields(tags, tenancy?.marks[0] ?? spec, this.#inputs), ...address };
+    // An owner stays unmarked only where Octavia has no tags; there, naming a subnet must count as an edit.
+    const unrecorded = !tenancy?.marks.length && !(tenancy?.owner && own.memberSubnetId);
+    this.sameMemberSubnet = adopting || unrecorded || 'subnet' in this.#recorded;
   }
 
   /** Whether to leave a difference as it is. */
@@ -110,6 +116,7 @@ export class Holds {
       return nodeTargets(nodes, { family: subnet.family }).some(({ address }) => !chosen.has(address));
     });
     return {
+      subnet: this.sameMemberSubnet,
       monitor: this.holds('monitor', spec.local && spec.monitorAsked === undefined && unmonitored),
       affinity: this.holds(
         'affinity',
@@ -121,12 +128,17 @@ export class Holds {
     };
   }
 
+  /** Our mark and these holds. */
+  ownTags(cluster: Cluster): Tags {
+    const names = [...this.#held, ...(this.sameMemberSubnet ? ['subnet' as const] : [])];
+    const held = Object.fromEntries(names.map((name) => [name, this.#inputs[name]]));
+    return { ...markTags(cluster, this.#spec), ...holdTags(this.#spec, held) };
+  }
+
   /** The load balancer's tags with our mark and these holds. */
   tags(cluster: Cluster, { balancer, marks, tag }: Tenancy): string[] {
     const others = marks.reduce(withoutMark, tagsFromStrings(balancer.tags));
-    const held = Object.fromEntries([...this.#held].map((name) => [name, this.#inputs[name]]));
-    const own = { ...markTags(cluster, this.#spec), ...holdTags(this.#spec, held) };
-    return [...new Set([...retagged(balancer, { ...others, ...own }), tag])];
+    return [...new Set([...retagged(balancer, { ...others, ...this.ownTags(cluster) }), tag])];
   }
 
   annotations(): Record<string, string | null> {
@@ -145,26 +157,30 @@ export class Holds {
   }
 
   /** Edits that Octavia cannot make to a load balancer that exists. */
-  refuseFixedEdits(ip: FloatingIp | undefined): Notice[] {
+  refuseFixedEdits(
+    ip: FloatingIp | undefined,
+    moved: { subnet: boolean; floatingSubnet: boolean },
+  ): Notice[] {
     if (!this.#tenancy?.owner) return [];
     const { balancer } = this.#tenancy;
-    const { given, ownFloatingNetworkId, subnetId, networkId, loadBalancerIP } = this.#spec;
+    const { given, own, loadBalancerIP } = this.#spec;
     const ovn = balancer.provider === 'ovn';
     const edited = Object.entries({
-      'subnet-id':
-        given.subnetId && !given.portId && !vipsOf(balancer).some((vip) => vip.subnetId === subnetId),
-      'network-id': given.networkId && !given.portId && networkId !== balancer.vip_network_id,
+      'subnet-id': moved.subnet,
+      'network-id':
+        own.networkId && !own.subnetId && !given.portId && own.networkId !== balancer.vip_network_id,
       'port-id': given.portId && given.portId !== balancer.vip_port_id,
       'flavor-id': given.flavorId && !ovn && given.flavorId !== balancer.flavor_id,
       'availability-zone':
         given.availabilityZone && !ovn && given.availabilityZone !== balancer.availability_zone,
       'floating-network-id':
-        ownFloatingNetworkId && ip && !loadBalancerIP && ownFloatingNetworkId !== ip.floating_network_id,
+        own.floatingNetworkId && ip && !loadBalancerIP && own.floatingNetworkId !== ip.floating_network_id,
     }).flatMap(([name, differs]) => (differs ? [name] : []));
     const pinned = pinnedVip(this.#spec);
     const misplaced = pinned !== undefined && !vipsOf(balancer).some(({ address }) => address === pinned);
     const names = [
       ...(this.holds('placement', edited.length > 0) ? [] : edited),
+      ...(moved.floatingSubnet && !loadBalancerIP ? ['floating subnet'] : []),
       ...(misplaced && !this.holds('address', true) ? ['spec.loadBalancerIP'] : []),
     ];
     const message = `This load balancer cannot be moved to the new ${names.join(', ')}. Undo the edit, or create the Service again.`;

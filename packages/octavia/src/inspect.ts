@@ -42,7 +42,7 @@ export async function describe(
   const { tenancy, addresses } = found;
   const [tree, { listeners }] = await Promise.all([
     context.openstack.octavia.statusTree(tenancy.balancer.id, call),
-    observeParts(context, tenancy, [], call),
+    observeParts(context, tenancy, call),
   ]);
   return describeTree(addresses.join(', '), tree, listeners);
 }

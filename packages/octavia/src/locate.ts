@@ -22,8 +22,8 @@ export interface Located {
   tenancies: Tenancy[];
   /** One that the Service points to, and has no place on. */
   named: Balancer | undefined;
-  /** Earlier Services of this name, whose deletion never ran. */
-  predecessors: Mark[];
+  /** Earlier Services of this name whose deletion never ran, or so their marks say. */
+  predecessors: { mark: Mark; balancer: Balancer }[];
 }
 
 /** A status that holds only a host name hides the address; the written-back annotation still has it. */
@@ -60,7 +60,11 @@ export async function locate(context: Context, service: Service, call: ServiceCa
   return {
     tenancies: tenancies.toSorted((a, b) => rank(b) - rank(a)),
     named: others.find((one) => one.id === id) ?? others.find((one) => ports.includes(one.vip_port_id)),
-    predecessors: others.flatMap(namesakes).filter(isEarlier),
+    predecessors: others.flatMap((balancer) =>
+      namesakes(balancer)
+        .filter(isEarlier)
+        .map((mark) => ({ mark, balancer })),
+    ),
   };
 }
 
@@ -91,7 +95,8 @@ async function candidates(context: Context, service: Service, call: ServiceCall)
     (one) => one !== deletedId && (shared || !relevant.some((balancer) => balancer.id === one)),
   );
   // For a Service that has served, another project's load balancer means wrong credentials, not a wrong annotation.
-  const trusted = isPublished(service) && !relevant.some((one) => findTenancy(one, cluster, ref, false));
+  const trusted =
+    isPublished(service) && !deletedId && !relevant.some((one) => findTenancy(one, cluster, ref, false));
   const unlessAstray = (error: unknown) => {
     if (!trusted && error instanceof HttpError && [400, 403].includes(error.status)) return undefined;
     throw error;

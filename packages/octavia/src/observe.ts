@@ -2,7 +2,6 @@ import { canonicalCidr, anywhere, familyOf, type Call } from '@fairlead/core';
 import type { Listener, Monitor, Pool, StatusTree } from '@fairlead/openstack';
 import {
   isUnfinished,
-  portKey,
   type ActualMember,
   type ActualPool,
   type ActualTree,
@@ -27,21 +26,14 @@ export interface Parts {
 
 const idsOf = (references: readonly { id: string }[]) => references.map(({ id }) => id);
 
-/** The Service's listeners and pools. `ports` are the keys of those that it wants. */
-export async function observeParts(
-  { inventory }: Context,
-  tenancy: Tenancy,
-  ports: readonly string[],
-  call: Call,
-): Promise<Parts> {
+/** The Service's listeners and pools. */
+export async function observeParts({ inventory }: Context, tenancy: Tenancy, call: Call): Promise<Parts> {
   const { balancer } = tenancy;
   const [all, pools] = await Promise.all([
     inventory.listeners.get(balancer, idsOf(balancer.listeners), call),
     inventory.pools.get(balancer, idsOf(balancer.pools), call),
   ]);
-  const listeners = all.filter((listener) =>
-    ownsListener(tenancy, listener, ports.includes(portKey(listener))),
-  );
+  const listeners = all.filter((listener) => ownsListener(tenancy, listener));
   const used = listeners.flatMap(({ default_pool_id: id }) => id ?? []);
   if (!used.every((id) => pools.some((pool) => pool.id === id))) changedMeanwhile(balancer);
   return {
@@ -55,6 +47,8 @@ interface Wanting {
   uid: string;
   /** Whether a pool that has no monitor is about to get one. */
   monitored: boolean;
+  /** Whether to read the members' subnets. */
+  subnets: boolean;
 }
 
 /** Adds monitors and members, and puts the cloud's spellings into one form. */
@@ -80,14 +74,16 @@ export async function observeTree(
     if (
       !members ||
       !sameIds(members, pool.members) ||
-      (needsList && (!monitor || members[0]?.monitor_port === undefined))
+      (needsList && (!monitor || members[0]?.monitor_port === undefined)) ||
+      (wanting.subnets && members[0]?.subnet_id === undefined)
     ) {
-      const read = needsList
-        ? await octavia
-            .members(pool.id)
-            .select('id', 'address', 'protocol_port', 'provisioning_status', 'monitor_port')
-            .all({}, call)
-        : membersIn(await (tree ??= octavia.statusTree(balancer.id, call)), pool);
+      const read =
+        needsList || wanting.subnets
+          ? await octavia
+              .members(pool.id)
+              .select('id', 'address', 'protocol_port', 'provisioning_status', 'monitor_port', 'subnet_id')
+              .all({}, call)
+          : membersIn(await (tree ??= octavia.statusTree(balancer.id, call)), pool);
       members = sameIds(read, pool.members) ? read : changedMeanwhile(balancer);
     }
     if (!members.some(isUnfinished)) learnt.set(pool.id, members);

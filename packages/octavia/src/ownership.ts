@@ -172,15 +172,11 @@ export function admitGuest(
   return { ...tenancyWith(balancer, cluster, ref, []), owner: false };
 }
 
-/** An untagged listener is the owner's if a controller named it, or if it holds one of the Service's ports. */
-export function ownsListener(
-  { balancer, tag, owner }: Tenancy,
-  listener: Listener,
-  onWantedPort: boolean,
-): boolean {
+/** An untagged listener is the owner's if a controller named it. */
+export function ownsListener({ balancer, tag, owner }: Tenancy, listener: Listener): boolean {
   if (listener.tags.includes(tag)) return true;
-  const named = listener.name.includes(balancer.name.slice(0, 200));
-  return owner && userTags(listener).length === 0 && (named || onWantedPort);
+  const named = [balancer.name, tag].some((name) => listener.name.includes(name.slice(0, 200)));
+  return owner && userTags(listener).length === 0 && named;
 }
 
 /** A pool that no listener uses is left over from a change that was cut short. */

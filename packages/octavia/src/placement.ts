@@ -52,6 +52,21 @@ export async function presentPlacement(
   };
 }
 
+/** Whether the Service names a subnet that would not have given this load balancer. */
+export async function namesOtherSubnet(
+  { topology }: Context,
+  { own: { subnetId }, given }: Spec,
+  balancer: Balancer,
+  call: Call,
+): Promise<boolean> {
+  if (!subnetId || given.portId || vipsOf(balancer).some((vip) => vip.subnetId === subnetId)) return false;
+  // One of the other family stands for its network.
+  const subnet = await unlessMissing(topology.subnet(subnetId, call));
+  return (
+    subnet?.network_id !== balancer.vip_network_id || familyOf(subnet.cidr) === familyOf(balancer.vip_address)
+  );
+}
+
 function refused(message: string, fix: string) {
   return new FairleadError('refused', message, { fix, retryable: true });
 }
@@ -105,12 +120,12 @@ async function primarySubnets({ topology }: Context, spec: Spec, pass: Pass): Pr
   const {
     subnetId,
     networkId,
-    given,
+    own,
     families: [family],
   } = spec;
   const subnet = subnetId ? await topology.subnet(subnetId, pass) : undefined;
   // A Service that names only a network overrides the config's subnet on another one.
-  const overridden = given.networkId !== undefined && !given.subnetId && subnet?.network_id !== networkId;
+  const overridden = own.networkId !== undefined && !own.subnetId && subnet?.network_id !== networkId;
   if (networkId && (!subnet || overridden)) {
     return (await topology.subnetsOf(networkId, pass)).filter(({ cidr }) => familyOf(cidr) === family);
   }

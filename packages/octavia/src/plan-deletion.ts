@@ -62,7 +62,7 @@ async function planDeparture(context: Context, tenancy: Tenancy, pass: Pass): Pr
   if (!stays && (context.config.cascadeDelete || balancer.provisioning_status === 'ERROR')) {
     return [{ kind: 'balancer', steps: [deleteStep(balancer)] }];
   }
-  const { listeners, pools, otherListeners } = await observeParts(context, tenancy, [], pass);
+  const { listeners, pools, otherListeners } = await observeParts(context, tenancy, pass);
   const actual = { listeners, pools: pools.map((pool) => ({ ...pool, members: [], monitor: undefined })) };
   const tags = retagged(balancer, marks.reduce(withoutMark, tagsFromStrings(balancer.tags))).filter(
     (one) => one !== tag,

@@ -1,5 +1,5 @@
 import { FairleadError, isPublished, refusal, uidName } from '@fairlead/core';
-import type { Mark, Node, Notice, Pass } from '@fairlead/core';
+import type { Node, Notice, Pass } from '@fairlead/core';
 import { addressesOf, statusOf, writtenBack } from './address.ts';
 import { Holds, holdsIp } from './adoption.ts';
 import { remember, type Context } from './context.ts';
@@ -7,7 +7,7 @@ import { featuresOf, type Features } from './features.ts';
 import { planNodeAccess, rangesUnsupported } from './node-access.ts';
 import { designNotices } from './notices.ts';
 import type { Tenancy } from './ownership.ts';
-import { planDeletion } from './plan-deletion.ts';
+import { planPredecessors } from './predecessors.ts';
 import { locateAtRest, needsNewVip, resolve, type Resolution } from './resolve.ts';
 import { readSpec, type Spec } from './spec.ts';
 import { changeStages, createStages } from './stages.ts';
@@ -19,23 +19,20 @@ export async function planPresence(context: Context, pass: Pass): Promise<Octavi
   const spec = readSpec(pass.service, context.openstack.config);
   const located = await locateAtRest(context, pass);
   const resolution = await resolve(context, spec, located, pass);
-  const [predecessor] = located.predecessors;
+  const leftovers = await planPredecessors(context, located, pass);
   const clearing: Stage[] = [
-    ...(predecessor ? (await planDeletion(context, passOf(predecessor, pass))).stages : []),
+    ...leftovers.stages,
     { kind: 'balancer', steps: resolution.failed.map((balancer) => deleteStep(balancer)) },
   ];
   // What is in the way may hold the very addresses that the rest needs, so it gets a round of its own.
   const cleared = draftOf(clearing, [], () => 'again');
-  if (predecessor) context.memories.delete(predecessor.uid);
   if (cleared.steps.length > 0 && !pass.dryRun) return cleared;
   const draft = await planResolved(context, spec, resolution, pass);
-  return { ...draft, steps: [...cleared.steps, ...draft.steps] };
-}
-
-/** The deletion that an earlier Service of this name never got. It spares an address that the new one pins. */
-function passOf({ uid, namespace, name }: Mark, pass: Pass): Pass {
-  const spec = { loadBalancerIP: pass.service.spec.loadBalancerIP };
-  return { ...pass, goal: 'absent', service: { metadata: { uid, namespace, name }, spec } };
+  return {
+    ...draft,
+    steps: [...cleared.steps, ...draft.steps],
+    notices: [...leftovers.notices, ...draft.notices],
+  };
 }
 
 async function planResolved(
@@ -133,7 +130,7 @@ function assemble(context: Context, survey: Survey, resolution: Resolution, pass
     ...resolution.notices,
     ...broken,
     ...address.notices,
-    ...holds.refuseFixedEdits(address.ip),
+    ...survey.refusedEdits,
     ...holds.notices(),
     ...designNotices(design, pass.service, nodes),
   ];

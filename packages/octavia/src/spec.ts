@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import {
   FairleadError,
   parseService,
@@ -38,7 +39,14 @@ export function readSpec(
   }
   const internal = config.internalLb || given.internal;
   const placed = (key: 'subnetId' | 'networkId') =>
-    (internal ? (given[key] ?? chosen?.[key]) : (chosen?.[key] ?? given[key])) ?? config[key];
+    internal ? (given[key] ?? chosen?.[key]) : (chosen?.[key] ?? given[key]);
+  const own = {
+    subnetId: placed('subnetId'),
+    networkId: placed('networkId'),
+    memberSubnetId: given.memberSubnetId ?? chosen?.memberSubnetId,
+    ...floatingChoice([chosen, given]),
+  };
+  const memberSubnetId = own.memberSubnetId ?? config.memberSubnetId ?? config.subnetId;
   const monitor = {
     delay: given.monitorDelay ?? Math.floor(config.monitorDelayMs / 1000),
     timeout: given.monitorTimeout ?? Math.floor(config.monitorTimeoutMs / 1000),
@@ -50,17 +58,13 @@ export function readSpec(
     ...parsed,
     given,
     internal,
-    subnetId: placed('subnetId'),
-    networkId: placed('networkId'),
-    memberSubnetId:
-      given.memberSubnetId ??
-      chosen?.memberSubnetId ??
-      config.memberSubnetId ??
-      config.subnetId ??
-      placed('subnetId'),
+    subnetId: own.subnetId ?? config.subnetId,
+    networkId: own.networkId ?? config.networkId,
+    memberSubnetId: memberSubnetId ?? own.subnetId,
+    membersFollowVip: memberSubnetId === undefined,
     floating: floatingChoice([chosen, given, config]),
     /** What the Service itself asks for, as opposed to the config's defaults. */
-    ownFloatingNetworkId: chosen?.floatingNetworkId ?? given.floatingNetworkId,
+    own,
     flavorId: given.flavorId ?? config.flavorId,
     availabilityZone: given.availabilityZone ?? config.availabilityZone,
     nodeSelector: given.nodeSelector ?? config.nodeSelector ?? '',
@@ -79,6 +83,12 @@ function floatingChoice(levels: (Partial<LoadBalancerClass> | undefined)[]): Flo
     .map((level) => level?.floatingNetworkId?.trim())
     .find((id) => id !== undefined);
   return { floatingNetworkId, floatingSubnetId, floatingSubnet, floatingSubnetTags };
+}
+
+/** Fits a tag, and is the same for the same choice. */
+export function subnetChoiceOf({ own }: Spec): string | undefined {
+  const keys = [own.floatingSubnetId, own.floatingSubnet, own.floatingSubnetTags];
+  return keys.some(Boolean) ? hash('sha256', JSON.stringify(keys)).slice(0, 8) : undefined;
 }
 
 /** Every term must hold. A term without a value asks only for the label. */

@@ -1,4 +1,4 @@
-import { diffFields, markTags, tagsToStrings, uidName, type Pass } from '@fairlead/core';
+import { diffFields, tagsToStrings, uidName, type Pass } from '@fairlead/core';
 import type { BalancerDraft } from '@fairlead/openstack';
 import { diffTree, portKey, type TreeStep, type WantedPort } from '@fairlead/openstack/load-balancing';
 import type { Context } from './context.ts';
@@ -73,13 +73,13 @@ export function createStages(context: Context, survey: Survey, wanted: WantedPor
 
 function balancerDraft(
   { cluster }: Context,
-  { design: { spec, config, features, tag }, placement }: Survey,
+  { design: { spec, config, features, tag }, placement, holds }: Survey,
 ): BalancerDraft {
   return {
     ...placement.draft,
     name: features.tags ? tag : uidName(spec),
     description: balancerDescription(cluster.name, spec),
-    tags: features.tags ? [tag, ...tagsToStrings(markTags(cluster, spec))] : undefined,
+    tags: features.tags ? [tag, ...tagsToStrings(holds.ownTags(cluster))] : undefined,
     provider: config.lbProvider || undefined,
     flavor_id: (features.flavors && spec.flavorId) || undefined,
     availability_zone: (features.zones && spec.availabilityZone) || undefined,

@@ -1,5 +1,5 @@
-import { FairleadError, kubeServiceName, type Node, type Pass } from '@fairlead/core';
-import { portKey, type GroupStep } from '@fairlead/openstack/load-balancing';
+import { FairleadError, kubeServiceName, type Node, type Notice, type Pass } from '@fairlead/core';
+import { portKey, predatesSubnetChoice, type GroupStep } from '@fairlead/openstack/load-balancing';
 import { addressView, planAddresses, type AddressWork } from './address.ts';
 import type { Holds } from './adoption.ts';
 import { checkCertificate } from './certificates.ts';
@@ -8,8 +8,14 @@ import type { Features } from './features.ts';
 import { planNodeAccess, type NodeAccess } from './node-access.ts';
 import { observeParts, observeTree } from './observe.ts';
 import type { Tenancy } from './ownership.ts';
-import { memberSubnets, newPlacement, presentPlacement, type Placement } from './placement.ts';
-import type { Spec } from './spec.ts';
+import {
+  memberSubnets,
+  namesOtherSubnet,
+  newPlacement,
+  presentPlacement,
+  type Placement,
+} from './placement.ts';
+import { subnetChoiceOf, type Spec } from './spec.ts';
 import { checkSupport, keyOf, type Design } from './wanted.ts';
 
 interface Subject {
@@ -29,21 +35,17 @@ export interface Survey extends Pick<Subject, 'tenancy' | 'holds'> {
   access: NodeAccess;
   /** Removes the security groups of the Services whose place this one takes. */
   inheritedGroups: GroupStep[];
+  refusedEdits: Notice[];
 }
 
 export async function surveyOf(context: Context, subject: Subject, pass: Pass): Promise<Survey> {
   const { spec, features, tenancy, holds } = subject;
-  const { config, cluster, floatingIps, groups } = context;
+  const { config, cluster, groups } = context;
   checkSupport(spec, features, config);
-  const placement = await (tenancy
-    ? presentPlacement(context, tenancy.balancer, pass)
-    : newPlacement(context, spec, features, pass));
-  const found = await addressView(context, pass.service, tenancy?.balancer, pass);
-  const view = { ...found, vipPortId: found.vipPortId ?? spec.given.portId };
-  const [actual, ips, subnets, unmanaged] = await Promise.all([
-    tenancy ? observeOwn(context, spec, tenancy, pass) : { listeners: [], pools: [] },
-    floatingIps.observe(view, pass),
-    memberSubnets(context, spec, placement, pass),
+  const [{ placement, subnets, offSubnet }, { ips, view }, actual, unmanaged] = await Promise.all([
+    observeNetworks(context, subject, pass),
+    observeAddresses(context, subject, pass),
+    tenancy ? observeOwn(context, subject, tenancy, pass) : { listeners: [], pools: [] },
     tenancy && !config.manageSecurityGroups ? groups.plan(spec, undefined, pass) : { open: [], close: [] },
   ]);
   const nodes = pass.nodes();
@@ -64,12 +66,37 @@ export async function surveyOf(context: Context, subject: Subject, pass: Pass): 
   const former = tenancy?.marks.filter(({ uid }) => uid !== spec.uid) ?? [];
   const removals = await Promise.all(former.map((mark) => groups.plan(mark, undefined, pass)));
   const inheritedGroups = removals.flatMap(({ close }) => close);
-  return { tenancy, holds, placement, design, nodes, address, access, inheritedGroups };
+  const floatingSubnet = address.ip !== undefined && predatesSubnetChoice(address.ip, view);
+  const refusedEdits = holds.refuseFixedEdits(address.ip, { subnet: offSubnet, floatingSubnet });
+  return { tenancy, holds, placement, design, nodes, address, access, inheritedGroups, refusedEdits };
 }
 
-async function observeOwn(context: Context, spec: Spec, tenancy: Tenancy, pass: Pass) {
+async function observeNetworks(context: Context, { spec, features, tenancy, holds }: Subject, pass: Pass) {
+  const placement = await (tenancy
+    ? presentPlacement(context, tenancy.balancer, pass)
+    : newPlacement(context, spec, features, pass));
+  const offSubnet =
+    tenancy?.owner === true && (await namesOtherSubnet(context, spec, tenancy.balancer, pass));
+  // A subnet that is refused for the VIP must not move the members, or the rules that admit it to them.
+  const refused = offSubnet && spec.membersFollowVip && !holds.holds('placement', true);
+  const memberSubnetId = refused ? tenancy.balancer.vip_subnet_id : spec.memberSubnetId;
+  const subnets = await memberSubnets(context, { ...spec, memberSubnetId }, placement, pass);
+  return { placement, subnets, offSubnet };
+}
+
+async function observeAddresses(context: Context, { spec, tenancy }: Subject, pass: Pass) {
+  const found = await addressView(context, pass.service, tenancy?.balancer, pass);
+  const view = {
+    ...found,
+    vipPortId: found.vipPortId ?? spec.given.portId,
+    subnetChoice: subnetChoiceOf(spec),
+  };
+  return { view, ips: await context.floatingIps.observe(view, pass) };
+}
+
+async function observeOwn(context: Context, { spec, holds }: Subject, tenancy: Tenancy, pass: Pass) {
   const ports = spec.ports.map(keyOf);
-  const parts = await observeParts(context, tenancy, ports, pass);
+  const parts = await observeParts(context, tenancy, pass);
   const taken = parts.otherListeners.find((listener) => ports.includes(portKey(listener)));
   if (taken) {
     const cause = `${portKey(taken)} on load balancer ${tenancy.balancer.id} is held by listener ${taken.name || taken.id}`;
@@ -78,5 +105,6 @@ async function observeOwn(context: Context, spec: Spec, tenancy: Tenancy, pass: 
       retryable: true,
     });
   }
-  return observeTree(context, tenancy, parts, { uid: spec.uid, monitored: spec.monitor !== undefined }, pass);
+  const wanting = { uid: spec.uid, monitored: spec.monitor !== undefined, subnets: !holds.sameMemberSubnet };
+  return observeTree(context, tenancy, parts, wanting, pass);
 }

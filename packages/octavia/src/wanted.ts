@@ -18,6 +18,7 @@ import type {
 import {
   nodeTargets,
   portKey,
+  type ActualMember,
   type ActualTree,
   type MemberSubnet,
   type WantedPort,
@@ -37,7 +38,7 @@ export interface Design {
   memberSubnets: MemberSubnet[];
   actual: ActualTree;
   /** What adoption leaves as it found it. */
-  leave: { affinity?: boolean; members?: boolean; monitor?: boolean };
+  leave: { subnet?: boolean; affinity?: boolean; members?: boolean; monitor?: boolean };
 }
 
 export const keyOf = ({ protocol, port }: Port) => portKey({ protocol, protocol_port: port });
@@ -74,13 +75,23 @@ export function wantedPorts(design: Design, nodes: readonly Node[]): WantedPort[
   return design.spec.ports.map((port) => {
     const { listener, pool } = presentAt(design, port);
     const leaveMonitor = design.leave.monitor && pool && !pool.monitor;
+    const members = wantedMembers(design, port, nodes);
     return {
       listener: wantedListener(design, port, listener),
       pool: wantedPool(design, port),
-      members: wantedMembers(design, port, nodes),
+      members,
+      replacesPool: !design.leave.subnet && changesSubnet(pool?.members ?? [], members),
       monitor: leaveMonitor ? undefined : wantedMonitor(design, port),
     };
   });
+}
+
+/** No single write changes a member's subnet, and a pool cannot hold the old member beside the new. */
+function changesSubnet(actual: readonly ActualMember[], wanted: MemberDraft[]): boolean {
+  const subnets = new Map(actual.map(({ address, subnet_id }) => [address, subnet_id]));
+  return wanted.some(
+    ({ address, subnet_id }) => subnet_id && subnets.has(address) && subnets.get(address) !== subnet_id,
+  );
 }
 
 export function presentAt({ actual }: Pick<Design, 'actual'>, port: Port) {

@@ -329,3 +329,47 @@ test("a late deletion leaves the load balancer that the Service's successor has 
   await remove(old);
   expect(reach(successor)).toHaveLength(3);
 });
+
+test("a person's listener on our load balancer is not taken over by a new port", async () => {
+  const { ensure, sim } = await setUp();
+  const web = await ensure(service('web'));
+  const listener = { loadbalancer_id: idOf(web), name: 'ssh', protocol: 'TCP', protocol_port: 22 };
+  sim.call('POST', `${LBAAS}/listeners`, { listener });
+  const before = sim.resources();
+  await expect(ensure(edit(web, { ports: ports(80, 22) }))).rejects.toThrow(/held by listener ssh/);
+  expect(sim.resources()).toEqual(before);
+});
+
+test("port-id never takes someone's floating IP off that port", async () => {
+  const { ensure, sim } = await setUp();
+  const { port } = sim.call('POST', `${NEUTRON}/ports`, { port: { network_id: sim.ids.network } });
+  const { floatingip } = sim.call('POST', `${NEUTRON}/floatingips`, {
+    floatingip: { floating_network_id: sim.ids.externalNetwork, port_id: port.id },
+  });
+  const web = service('web', {}, { 'port-id': port.id });
+  const loadBalancerIP = sim.meddle.reserveAddress();
+  const before = sim.resources();
+  for (const one of [edit(web, {}, { [INTERNAL]: 'true' }), edit(web, { loadBalancerIP })])
+    await expect(ensure(one)).rejects.toThrow(/has the floating IP/);
+  expect(sim.resources()).toEqual(before);
+  expect(addressOf(await ensure(web))).toBe(floatingip.floating_ip_address);
+});
+
+test("an id that was edited to another project's does not block deletion", async () => {
+  const { ensure, remove, sim, state } = await setUp();
+  const { loadbalancer } = sim.call('POST', `${LBAAS}/loadbalancers`, {
+    loadbalancer: { vip_subnet_id: sim.ids.subnet },
+  });
+  state.loadBalancers.get(loadbalancer.id)!.project_id = sim.ids.otherProject;
+  await remove(edit(await ensure(service('web')), {}, { 'load-balancer-id': loadbalancer.id }));
+  expect([state.loadBalancers.size, state.floatingIps.size]).toEqual([1, 0]);
+});
+
+test("two clusters that were given one id leave each other's namesakes, and are told", async () => {
+  const { ensure, connect, sim, reach } = await setUp();
+  const [first, ...rest] = sim.nodes();
+  const theirs = await (await connect()).ensure(service('web'), rest);
+  const ours = await ensure(service('web'), [first]);
+  expect([reach(theirs).length, reach(ours).length]).toEqual([2, 1]);
+  expect(await ensure(ours, [first])).toMatchObject({ steps: [], reasons: ['warning LoadBalancerNamesake'] });
+});

@@ -15,6 +15,8 @@ import { marksOn, retagged } from './tags.ts';
 
 /** On an address that was allocated for `loadBalancerIP`, as opposed to one that was pinned later. */
 const REQUESTED_TAG = 'fairlead-requested';
+/** Holds the `subnetChoice` that an address was first marked under. Neutron does not show an address's subnet. */
+const SUBNET_TAG = 'fairlead-subnet';
 
 /** One Service's view of floating IPs. */
 export interface AddressContext {
@@ -26,6 +28,8 @@ export interface AddressContext {
   descriptions: readonly string[];
   /** The public address that the Service asks for. */
   pinned: string | undefined;
+  /** The Service's own choice of a floating subnet, in any form that fits a tag. */
+  subnetChoice?: string | undefined;
   keep: boolean;
   /** Whether Neutron has tags. */
   taggable: boolean;
@@ -85,6 +89,15 @@ function keepReason(ip: FloatingIp, { pinned, keep }: AddressContext): string | 
 
 const keepTag = (reason: string | undefined): Tags => (reason ? { [KEEP_TAG]: reason } : {});
 
+const subnetTag = (choice: string | undefined): Tags => (choice ? { [SUBNET_TAG]: choice } : {});
+
+/** Whether the Service has chosen a subnet since it got this address. */
+export function predatesSubnetChoice(ip: FloatingIp, context: AddressContext): boolean {
+  const { subnetChoice } = context;
+  if (!subnetChoice || ownMarks(ip, context).length === 0) return false;
+  return tagsFromStrings(ip.tags)[SUBNET_TAG] !== subnetChoice;
+}
+
 function othersTags(ip: FloatingIp, context: AddressContext): Tags {
   const { [KEEP_TAG]: kept, ...tags } = tagsFromStrings(ip.tags);
   return ownMarks(ip, context).reduce(withoutMark, tags);
@@ -115,7 +128,10 @@ function mark(ip: FloatingIp, context: AddressContext): AddressStep[] {
     return lookalike ? retag(ip, keepTag('pinned'), context) : [];
   }
   const requested = tags[REQUESTED_TAG] ? { [REQUESTED_TAG]: 'true' } : undefined;
-  const own = markTags(context.cluster, serviceRef(context.service));
+  const own = {
+    ...markTags(context.cluster, serviceRef(context.service)),
+    ...subnetTag(marksOn(ip).length > 0 ? tags[SUBNET_TAG] : context.subnetChoice),
+  };
   return retag(
     ip,
     { ...othersTags(ip, context), ...own, ...requested, ...keepTag(keepReason(ip, context)) },
@@ -204,6 +220,7 @@ function allocation(address: string | undefined, context: AddressContext): Addre
   const tags = {
     ...markTags(cluster, serviceRef(service)),
     ...requested,
+    ...subnetTag(context.subnetChoice),
     ...keepTag(keep ? 'annotation' : undefined),
   };
   return {

@@ -8,9 +8,9 @@ export interface MemberSubnet {
   cidr?: string | undefined;
 }
 
-/** A status tree gives no `monitor_port`; undefined means "not read". */
+/** A status tree gives no `monitor_port` or `subnet_id`; undefined means "not read". */
 export type ActualMember = Pick<Member, 'id' | 'address' | 'protocol_port'> &
-  Partial<Pick<Member, 'monitor_port' | 'provisioning_status'>>;
+  Partial<Pick<Member, 'monitor_port' | 'subnet_id' | 'provisioning_status'>>;
 
 export interface MemberChanges {
   add: MemberDraft[];

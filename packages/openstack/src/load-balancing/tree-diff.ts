@@ -15,6 +15,8 @@ export interface WantedPort {
   pool: PoolDraft;
   members: MemberDraft[];
   monitor: MonitorDraft | undefined;
+  /** The present pool cannot be changed into this one, whatever its protocol. */
+  replacesPool?: boolean;
 }
 
 export interface ActualPool extends Omit<Pool, 'members'> {
@@ -102,10 +104,11 @@ function diffPort(
 
   const sameListener = listener.protocol === wanted.listener.protocol;
   if (sameListener && !pool) return createPool(port, wanted, { listenerId: listener.id });
-  if (sameListener && pool?.protocol === wanted.pool.protocol) return diffPool(port, pool, wanted);
+  if (sameListener && pool?.protocol === wanted.pool.protocol && !wanted.replacesPool)
+    return diffPool(port, pool, wanted);
 
-  // A protocol is fixed at creation, so the new pool is made ready beside the old one.
-  const move = `move listener ${port} to the ${wanted.pool.protocol} pool`;
+  // The new pool is made ready beside the old one.
+  const move = `move listener ${port} to the new ${wanted.pool.protocol} pool`;
   const change: TreeStep[] = sameListener
     ? [{ op: 'move-listener', action: 'update', resource: 'listener', summary: move, port, id: listener.id }]
     : [
