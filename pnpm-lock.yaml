@@ -413,6 +413,9 @@ importers:
       undici:
         specifier: 'catalog:'
         version: 8.14.1
+      yaml:
+        specifier: 'catalog:'
+        version: 2.9.1
       zod:
         specifier: 'catalog:'
         version: 4.6.7

@@ -12,6 +12,7 @@ export * from './config/files.ts';
 export * from './config/ini.ts';
 export * from './config/settings.ts';
 export * from './config/values.ts';
+export * from './config/yaml.ts';
 export * from './errors.ts';
 export * from './http/client.ts';
 export type { Environment, TlsOptions } from './http/dispatcher.ts';

@@ -32,6 +32,8 @@ export interface Runtime {
   secrets: Secrets;
   /** Replaces the connection pool, and with it the TLS and proxy settings. */
   dispatcher?: Dispatcher | undefined;
+  /** For when a person waits: a server that has never answered gets this long, retries included. */
+  firstReplyMs?: number | undefined;
   onRequest?: ((record: RequestRecord) => void) | undefined;
   /** Runs just before each write is sent, and throws to stop it: a dry run, or a lost Lease. */
   beforeWrite?: (() => void) | undefined;

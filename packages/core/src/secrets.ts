@@ -12,6 +12,17 @@ export class Secrets {
     this.#recent.set(name, [value, ...others].slice(0, VALUES_PER_NAME));
   }
 
+  /** Runs a trial of other credentials. If it fails, those in use are the newest again, so that none is pushed out. */
+  async during(trial: () => Promise<void>): Promise<void> {
+    const inUse = [...this.#recent].map(([name, [value]]) => ({ name, value }));
+    try {
+      await trial();
+    } catch (error) {
+      for (const { name, value } of inUse) this.protect(name, value);
+      throw error;
+    }
+  }
+
   redact(text: string): string {
     return [...this.#recent.values()]
       .flat()

@@ -237,3 +237,39 @@ describe('files', () => {
     expect(reload).toHaveBeenCalledTimes(2);
   });
 });
+
+test('the secret in use stays redacted, however many wrong ones are tried after it', async () => {
+  const file = join(scratch(), 'cloud.conf');
+  const runtime = core.createRuntime({ clock: hurriedClock });
+  const stop = new AbortController();
+  let tries = 0;
+  writeFileSync(file, 'wrong-0');
+  runtime.secrets.protect('password', 'in-use');
+  async function reload() {
+    runtime.secrets.protect('password', await readConfigFile(file));
+    if (++tries === 5) stop.abort();
+    writeFileSync(file, `wrong-${tries}`);
+    throw new Error('401');
+  }
+  await core.watchConfig({ runtime, signal: stop.signal, files: () => [file], loaded: new Map(), reload });
+  expect(runtime.secrets.redact('in-use wrong-4')).toBe('[redacted] [redacted]');
+}, 30_000);
+
+describe('the shape of YAML', () => {
+  const keys = (count) => Array.from({ length: count }, (_, index) => `"k${index}": 1`);
+  test.each([
+    ['['.repeat(2 ** 20), 'is nested over 100 levels deep'],
+    ['- '.repeat(2 ** 20), 'is nested over 100 levels deep'],
+    [`[${'1,'.repeat(2 ** 20)}]`, 'has a document of over 300000 YAML tokens'],
+    [keys(6000).join('\n'), 'has a map of over 5000 keys'],
+    [`{${keys(6000)}}`, 'has a map of over 5000 keys'],
+    [`a: &a x\nb: [${'*a,'.repeat(300)}]`, 'has over 200 aliases'],
+  ])('is refused past a limit (%#)', async (text, cause) => {
+    await expect(core.checkYamlShape(text, 'a.yaml')).rejects.toThrow(`a.yaml: ${cause}`);
+  });
+
+  test('is judged a document at a time', async () => {
+    const text = '---\na: &a x\nb: *a\n'.repeat(300);
+    await expect(core.checkYamlShape(text, 'a.yaml')).resolves.toBeUndefined();
+  });
+});

@@ -290,3 +290,23 @@ describe('URLs', () => {
     }
   });
 });
+
+describe('while a person waits', () => {
+  const runtime = { firstReplyMs: 20 };
+
+  test('a silent server fails every request at once, the queued ones too', async () => {
+    const url = await listen(createServer(() => {}));
+    const { http, pauses } = client({ runtime, maxOpenRequests: 1 });
+    const send = () => http.request({ method: 'GET', url, operation: 'get' }).catch((error) => error.message);
+    const messages = await Promise.all([send(), send(), send()]);
+    expect([messages, pauses]).toEqual([Array(3).fill(`GET ${url}/: no answer within 0.02 s`), []]);
+  });
+
+  test('a server that has answered before may be slow', async () => {
+    const url = await listen(createServer((_, response) => setTimeout(() => response.end('late'), 60)));
+    const { http, runtime: live } = client();
+    await http.request({ method: 'GET', url, operation: 'get' });
+    Object.assign(live, runtime);
+    expect((await http.request({ method: 'GET', url, operation: 'get' })).text).toBe('late');
+  });
+});

@@ -118,12 +118,12 @@ test('nesting is read up to its limit, and refused beyond', async () => {
     block ? `a:\n ${'- '.repeat(depth)}x` : `a: ${'['.repeat(depth)}${']'.repeat(depth)}`;
   await fc.assert(
     fc.asyncProperty(
-      fc.integer({ min: 1, max: 25 }),
-      fc.integer({ min: 33, max: 20_000 }),
+      fc.integer({ min: 1, max: 90 }),
+      fc.integer({ min: 101, max: 20_000 }),
       fc.boolean(),
       async (low, high, block) => {
         expect(await read(nested(low, block))).toHaveProperty('a');
-        await expect(read(nested(high, block))).rejects.toThrow(/nested over 32 levels/);
+        await expect(read(nested(high, block))).rejects.toThrow(/nested over 100 levels/);
       },
     ),
     { numRuns: 20 },
@@ -138,7 +138,7 @@ const merges = Array.from({ length: 40 }, (_, n) => `l${n + 1}: &l${n + 1} { <<:
 );
 
 test.each([
-  ['size', `a: ${'x'.repeat(2 ** 18)}`, /larger than/],
+  ['size', `a: ${'x'.repeat(2 ** 22)}`, /larger than/],
   ['expansion', `l0: &l0 x\n${laughs}`, /aliases expand too far/],
   ['merges', `l0: &l0 { a: b }\n${merges}`, /aliases expand too far/],
   ['alias count', `a: &a x\nb: [${'*a,'.repeat(300)}]`, /over 200 aliases/],

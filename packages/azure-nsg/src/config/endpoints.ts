@@ -2,6 +2,7 @@ import {
   configError,
   parseReply,
   printable,
+  checkYamlShape,
   readConfigFile,
   type Environment,
   type HttpClient,
@@ -55,7 +56,9 @@ const metadata = z.array(
 );
 
 async function fromFile(file: string) {
-  const document = parseDocument(await readConfigFile(file), { logLevel: 'silent' });
+  const text = await readConfigFile(file);
+  await checkYamlShape(text, file);
+  const document = parseDocument(text, { logLevel: 'silent' });
   const [syntax] = document.errors;
   if (syntax) throw configError(file, syntax.linePos?.[0].line, 'is not valid JSON');
   const fields = Object.entries((document.toJS() ?? {}) as object).map(([key, value]: [string, unknown]) => [

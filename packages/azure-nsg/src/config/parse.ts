@@ -5,6 +5,7 @@ import {
   FairleadError,
   isUnset,
   printable,
+  checkYamlShape,
   readConfigFile,
 } from '@fairlead/core';
 import type { Setting, SettingValues } from '@fairlead/core';
@@ -104,6 +105,7 @@ export async function loadConfig(file: string): Promise<LoadedConfig> {
   const warnings: string[] = [];
   const idle: string[] = [];
   const text = await readConfigFile(file);
+  await checkYamlShape(text, file);
   for (const { key, value, line } of readEntries(file, text)) {
     const setting = Object.values<Setting>(configKeys).find((known) => same(known.key, key));
     const advice = Object.entries(REFUSED_KEYS).find(([known]) => same(known, key))?.[1];

@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { configError, printable, readConfigFile, type FairleadError } from '@fairlead/core';
+import { configError, printable, checkYamlShape, readConfigFile, type FairleadError } from '@fairlead/core';
 import * as z from 'zod';
 import { optional } from './schemas.ts';
 
@@ -78,6 +78,7 @@ export interface KubeconfigFile extends Content {
 /** Paths in the result are absolute, and `-data` fields are decoded. */
 export async function readKubeconfigFile(file: string): Promise<KubeconfigFile> {
   const [source, yaml] = await Promise.all([readConfigFile(file), import('yaml')]);
+  await checkYamlShape(source, file);
   const lineCounter = new yaml.LineCounter();
   const document = yaml.parseDocument(source, { version: '1.1', lineCounter, prettyErrors: false });
   const lineOf = (offset: number) => lineCounter.linePos(offset).line;

@@ -47,7 +47,7 @@ export async function watchConfig(watch: ConfigWatch): Promise<void> {
     // Ever rarer tries, so that a wrong password does not lock the account.
     if (failed?.content === content && failed.skip-- > 0) continue;
     try {
-      await watch.reload();
+      await runtime.secrets.during(() => watch.reload());
       [loaded, failed] = [content, undefined];
       runtime.logger.info({ files: watch.files() }, 'reloaded the cloud config');
     } catch (error) {

@@ -71,6 +71,7 @@ export class HttpClient {
   readonly #options: HttpClientOptions;
   readonly #connections: Connections;
   readonly #budget: RequestBudget;
+  #hasAnswered = false;
 
   constructor(options: HttpClientOptions) {
     this.#options = options;
@@ -80,6 +81,17 @@ export class HttpClient {
 
   /** Rejects with an `HttpError` for a failing status, and a `FairleadError` when no reply came. */
   async request(request: HttpRequest): Promise<HttpReply> {
+    const { firstReplyMs } = this.#options.runtime;
+    if (firstReplyMs === undefined || this.#hasAnswered) return this.#retrying(request);
+    const silence = new AbortController();
+    const message = `${sourceOf(request)}: no answer within ${firstReplyMs / 1000} s`;
+    const error = new FairleadError('timeout', message, { retryable: false, outcomeUnknown: true });
+    const timer = setTimeout(() => this.#hasAnswered || silence.abort(error), firstReplyMs);
+    const signal = AbortSignal.any([silence.signal, request.signal ?? silence.signal]);
+    return this.#retrying({ ...request, signal }).finally(() => clearTimeout(timer));
+  }
+
+  async #retrying(request: HttpRequest): Promise<HttpReply> {
     const policy = request.retry ?? this.#options.retry ?? DEFAULT_RETRY;
     for (let attempt = 1; ; attempt++) {
       try {
@@ -122,7 +134,9 @@ export class HttpClient {
     let status: number | undefined;
     let struggling = false;
     try {
-      const reply = await readReply(request, await this.#open(request, deadline.signal));
+      const response = await this.#open(request, deadline.signal);
+      this.#hasAnswered = true;
+      const reply = await readReply(request, response);
       status = reply.status;
       if (status >= 300 && !request.accept?.includes(status)) throw this.#failure(reply);
       return reply;

@@ -1,9 +1,5 @@
-import { configError, readConfigFile } from '@fairlead/core';
-import { isScalar, Lexer, LineCounter, parseDocument, Parser, visit } from 'yaml';
-
-const MOST_BYTES = 2 ** 18;
-const DEEPEST = 32;
-const MOST_ALIASES = 200;
+import { checkYamlShape, configError, readConfigFile } from '@fairlead/core';
+import { isScalar, LineCounter, parseDocument, visit } from 'yaml';
 
 export type YamlMap = Record<string, unknown>;
 
@@ -13,8 +9,8 @@ export function isMap(value: unknown): value is YamlMap {
 
 /** Scalars stay text, so an id of digits keeps them all. Errors never quote the file: it holds secrets. */
 export async function readYaml(file: string): Promise<YamlMap> {
-  const text = await readConfigFile(file, MOST_BYTES);
-  checkShape(text, file);
+  const text = await readConfigFile(file);
+  await checkYamlShape(text, file);
   const lineCounter = new LineCounter();
   const fail = (offset: number, cause: string, fix?: string) =>
     configError(file, lineCounter.linePos(offset).line, cause, fix);
@@ -64,18 +60,4 @@ export async function readYaml(file: string): Promise<YamlMap> {
   }
   if (!isMap(content)) throw configError(file, undefined, 'is not a YAML map');
   return content;
-}
-
-/** Runs before the tree is built, which takes stack and time. */
-function checkShape(text: string, file: string): void {
-  const parser = new Parser();
-  let aliases = 0;
-  for (const lexeme of new Lexer().lex(text)) {
-    Array.from(parser.next(lexeme));
-    if (parser.stack.length > DEEPEST)
-      throw configError(file, undefined, `is nested over ${DEEPEST} levels deep`);
-    if (lexeme.startsWith('*') && ++aliases > MOST_ALIASES) {
-      throw configError(file, undefined, `has over ${MOST_ALIASES} aliases`);
-    }
-  }
 }
