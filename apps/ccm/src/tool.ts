@@ -34,6 +34,8 @@ const outputFlags = {
 
 type ToolFlags = typeof controllerFlags & typeof outputFlags;
 
+const FIRST_REPLY_MS = 15_000;
+
 function refuseWrite(): never {
   throw new FairleadError('fenced', 'a write was stopped, since this command only reads');
 }
@@ -53,10 +55,9 @@ export class Tool {
     this.#invocation = invocation;
     this.#openCloud = cloudOpener(flags, env);
     this.options = controllerOptions(flags, env);
-    this.#runtime =
-      flags.verbosity > 0
-        ? loggingRuntime({ format: flags.loggingFormat, verbosity: flags.verbosity, secrets })
-        : { secrets };
+    const { loggingFormat: format, verbosity } = flags;
+    const logging = verbosity > 0 && loggingRuntime({ format, verbosity, secrets });
+    this.#runtime = { ...logging, secrets, firstReplyMs: FIRST_REPLY_MS };
   }
 
   /** For work that can do without a cluster, and so does not go looking for one. */

@@ -226,6 +226,16 @@ describe('lists', () => {
     await expect(os.network.networks.all()).rejects.toThrow(message);
   });
 
+  test('pages without end are an error', async () => {
+    const { os } = await setUp();
+    let pages = 0;
+    os.request = async () => {
+      const networks_links = [{ rel: 'next', href: `/?marker=${++pages}` }];
+      return { status: 200, headers: {}, source: '', text: JSON.stringify({ networks: [], networks_links }) };
+    };
+    await expect(os.network.networks.all()).rejects.toThrow('has over 10000 pages');
+  });
+
   test('a 404 for a list, a path or from a proxy never means "gone"', async () => {
     const { sim, os } = await setUp();
     expect(await failure(os.lbaas.loadBalancers.find('x'))).toMatchObject({ kind: 'unavailable' });

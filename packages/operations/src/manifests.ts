@@ -2,10 +2,11 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
 import { nodeSchema } from '@fairlead/controller';
-import { closest, configError, explain, readConfigFile, serviceKey, type Node } from '@fairlead/core';
+import { checkYamlShape, closest, configError, readConfigFile, serviceKey, type Node } from '@fairlead/core';
 import * as z from 'zod';
 
 const MAX_MANIFEST_BYTES = 32 * 2 ** 20;
+const LARGE_JSON_CHARS = 2 ** 18;
 const STDIN = 'standard input';
 
 const text = z.string({
@@ -142,15 +143,39 @@ const isRecord = (value: unknown): value is Record<string, unknown> =>
 
 type Path = PropertyKey[];
 
+/** Kubernetes reads a null as an absent field. */
+const withoutNull = (_: unknown, value: unknown) => value ?? undefined;
+
+/** A whole cluster's Nodes, as kubectl saves them, would take the YAML parser gigabytes. */
+function parseLargeJson(source: string): unknown {
+  try {
+    return source.length > LARGE_JSON_CHARS ? JSON.parse(source, withoutNull) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 async function collect(source: string, file: string, found: Manifests): Promise<void> {
-  const { isNode, LineCounter, parseAllDocuments } = await import('yaml');
+  const json = parseLargeJson(source);
+  if (json === undefined) return collectYaml(source, file, found);
+  visit(json, [], undefined, found, (path, cause) => {
+    throw configError(file, undefined, `${cause} (at ${path.join('.') || 'the top'})`);
+  });
+}
+
+/** The parser's own messages are not shown: they quote the file, which can hold Secrets. */
+async function collectYaml(source: string, file: string, found: Manifests): Promise<void> {
+  await checkYamlShape(source, file);
+  const { Composer, isNode, LineCounter, Parser } = await import('yaml');
   const lineCounter = new LineCounter();
   const failAt = (offset: number, cause: string) =>
     configError(file, lineCounter.linePos(offset).line, cause);
 
-  for (const document of parseAllDocuments(source, { lineCounter, merge: true, prettyErrors: false })) {
+  const tokens = new Parser(lineCounter.addNewLine).parse(source);
+  for (const document of new Composer({ merge: true, logLevel: 'error' }).compose(tokens)) {
     const [error] = document.errors;
-    if (error) throw failAt(error.pos[0], error.message);
+    if (error)
+      throw failAt(error.pos[0], `this is not valid YAML (${error.code.toLowerCase().replaceAll('_', ' ')})`);
     const fail = (path: Path, cause: string): never => {
       const nearest = [...path.keys(), path.length]
         .map((end) => document.getIn(path.slice(0, end), true))
@@ -159,10 +184,9 @@ async function collect(source: string, file: string, found: Manifests): Promise<
     };
     let content: unknown;
     try {
-      // Kubernetes reads a null as an absent field.
-      content = document.toJS({ reviver: (_, value) => value ?? undefined });
-    } catch (cause) {
-      fail([], explain(cause));
+      content = document.toJS({ reviver: withoutNull });
+    } catch {
+      fail([], 'this document has an alias that is undefined, or expands too far');
     }
     if (content != null) visit(content, [], undefined, found, fail);
   }

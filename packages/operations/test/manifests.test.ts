@@ -84,13 +84,35 @@ test.each([
     `${WEB}loadBalancerSourceRanges: [10.0.0.0/8]`,
     'web.yaml:9: Service loadBalancerSourceRanges: is not a field here',
   ],
-  [`${WEB}  type: NodePort`, 'web.yaml:9: Map keys must be unique'],
+  [`${WEB}  type: NodePort`, 'web.yaml:9: this is not valid YAML (duplicate key)'],
+  ['&a [*a]', 'web.yaml:1: this document has an alias that is undefined, or expands too far'],
+  ['['.repeat(2 ** 19) + ']'.repeat(2 ** 19), 'web.yaml: is nested over 100 levels deep'],
+  [Buffer.alloc(32 * 2 ** 20 + 1), 'web.yaml: is larger than 32 MiB'],
   [`${WEB}---\njust some text`, 'web.yaml:10: this is not a Kubernetes object'],
   [WEB.replace('Service', 'service'), 'web.yaml:2: "service" is not a kind'],
   [WEB.replace('web', 'My Web'), 'web.yaml:4: Service metadata.name: must be up to 63'],
   [Buffer.from(`\uFEFF${WEB}`, 'utf16le'), 'web.yaml: is not UTF-8 text'],
 ])('a bad manifest is refused with its line and cause: %#', async (text, message) => {
   await expect(read(text)).rejects.toThrow(message);
+});
+
+test.each(['*hunter2', '|hunter2', '"hunter2\\q"', '@hunter2'])(
+  'a broken Secret is not quoted: %s',
+  async (password) => {
+    const { message } = await read(`kind: Secret\nstringData:\n  password: ${password}`).catch(
+      (error) => error,
+    );
+    expect(message).toMatch(/web\.yaml:\d: /);
+    expect(message).not.toContain('hunter2');
+  },
+);
+
+test("a large cluster's Nodes are read as JSON, and a fault among them is located", async () => {
+  const items: object[] = Array.from({ length: 5000 }, (_, index) => testNode(`n${index}`, '10.0.0.1'));
+  const save = () => read(JSON.stringify({ kind: 'List', items }, null, 2));
+  expect((await save()).nodes).toHaveLength(5000);
+  items.push({ ...web, spec: { type: 'Balancer' } });
+  await expect(save()).rejects.toThrow('(at items.5000.spec.type)');
 });
 
 describe('as applied', () => {
