@@ -55,7 +55,7 @@ export class World {
   #output: unknown[] = [];
   #saboteur: Saboteur | undefined;
   #stopped = false;
-  #misled = false;
+  #staleReads = 0;
   #declared = 0;
 
   /** Runs `work` in a new world, then deletes its Services and checks that nothing is left. */
@@ -206,7 +206,7 @@ export class World {
     const hang = () => deadline.abort(new Error(`a call did not end within ${CALL_DEADLINE_MS / 1000} s`));
     const timer = setTimeout(hang, CALL_DEADLINE_MS);
     this.#saboteur = saboteur;
-    this.#misled = false;
+    this.#staleReads = 0;
     const result = await abortable(work(), deadline.signal).finally(() => {
       clearTimeout(timer);
       this.#saboteur = undefined;
@@ -239,8 +239,8 @@ export class World {
     const [{ loadBalancer }, call] = [controller, this.callFor(controller)];
     if (subject.deleting) {
       const { error } = await this.attempt(loadBalancer.ensureLoadBalancerDeleted(service, call));
-      // A stale list can hide anything from anyone. The deletion is then repeated, as `gc` would.
-      if (error === undefined && !this.#misled) this.subjects.delete(subject);
+      // A deletion looks twice, so it takes two stale reads to hide a part. It is then repeated, as `gc` would.
+      if (error === undefined && this.#staleReads < 2) this.subjects.delete(subject);
       return { error };
     }
     const { value, error } = await this.attempt(loadBalancer.ensureLoadBalancer(service, this.nodes, call));
@@ -267,8 +267,7 @@ export class World {
       for (const controller of this.#controllers) controller.interrupt();
       return { type: fault.applied ? 'lose-reply' : 'drop' };
     }
-    if (fault?.type === 'stale') this.#misled = true;
-
+    if (fault?.type === 'stale') this.#staleReads++;
     return fault;
   }
 
