@@ -7,7 +7,7 @@ import {
   refusal,
   warning,
 } from '@fairlead/core';
-import type { Applied, Call, LoadBalancerStatus, Notice, Service } from '@fairlead/core';
+import type { Applied, Call, LoadBalancerStatus, Notice, Pass, Service } from '@fairlead/core';
 import type { Balancer, FloatingIp, LoadBalancerSettings } from '@fairlead/openstack';
 import {
   attachedIp,
@@ -16,6 +16,7 @@ import {
   neutronHasTags,
   ownsAddress,
   planAddress,
+  planRescue,
   planWithdrawal,
 } from '@fairlead/openstack/load-balancing';
 import type { AddressContext, AddressStep, FloatingSource } from '@fairlead/openstack/load-balancing';
@@ -24,9 +25,9 @@ import { annotations } from './annotations.ts';
 import type { Context } from './context.ts';
 import { hasOtherUsers, isControllerMade, type Tenancy } from './ownership.ts';
 import { pinnedVip, vipsOf, type Placement } from './placement.ts';
-import type { Spec } from './spec.ts';
+import { subnetChoiceOf, type Spec } from './spec.ts';
 
-export interface Addresses {
+interface Addresses {
   ips: FloatingIp[];
   view: AddressContext;
 }
@@ -59,6 +60,32 @@ export async function addressView(
     keep,
     taggable: await neutronHasTags(openstack, call),
   };
+}
+
+export async function observeAddresses(
+  context: Context,
+  spec: Spec,
+  balancer: Balancer | undefined,
+  pass: Pass,
+): Promise<Addresses> {
+  const found = await addressView(context, pass.service, balancer, pass);
+  const view = {
+    ...found,
+    vipPortId: found.vipPortId ?? spec.given.portId,
+    subnetChoice: subnetChoiceOf(spec),
+  };
+  return { view, ips: await context.floatingIps.observe(view, pass) };
+}
+
+/** Marks what a crash left unmarked on load balancers that are about to be deleted. */
+export async function rescueAddresses(
+  context: Context,
+  spec: Spec,
+  doomed: Balancer[],
+  pass: Pass,
+): Promise<AddressStep[]> {
+  const found = await Promise.all(doomed.map((balancer) => observeAddresses(context, spec, balancer, pass)));
+  return found.flatMap(({ ips, view }) => planRescue(ips, view));
 }
 
 export interface AddressWork {

@@ -11,6 +11,7 @@ import type { Cluster, Node, Notice, Service, Tags } from '@fairlead/core';
 import type { FloatingIp } from '@fairlead/openstack';
 import { nodeTargets, retagged } from '@fairlead/openstack/load-balancing';
 import { annotations } from './annotations.ts';
+import type { Features } from './features.ts';
 import type { Tenancy } from './ownership.ts';
 import { pinnedVip, vipsOf } from './placement.ts';
 import type { Spec } from './spec.ts';
@@ -158,21 +159,21 @@ export class Holds {
 
   /** Edits that Octavia cannot make to a load balancer that exists. */
   refuseFixedEdits(
+    { flavors, zones }: Features,
     ip: FloatingIp | undefined,
     moved: { subnet: boolean; floatingSubnet: boolean },
   ): Notice[] {
     if (!this.#tenancy?.owner) return [];
     const { balancer } = this.#tenancy;
     const { given, own, loadBalancerIP } = this.#spec;
-    const ovn = balancer.provider === 'ovn';
     const edited = Object.entries({
       'subnet-id': moved.subnet,
       'network-id':
         own.networkId && !own.subnetId && !given.portId && own.networkId !== balancer.vip_network_id,
       'port-id': given.portId && given.portId !== balancer.vip_port_id,
-      'flavor-id': given.flavorId && !ovn && given.flavorId !== balancer.flavor_id,
+      'flavor-id': given.flavorId && flavors && given.flavorId !== balancer.flavor_id,
       'availability-zone':
-        given.availabilityZone && !ovn && given.availabilityZone !== balancer.availability_zone,
+        given.availabilityZone && zones && given.availabilityZone !== balancer.availability_zone,
       'floating-network-id':
         own.floatingNetworkId && ip && !loadBalancerIP && own.floatingNetworkId !== ip.floating_network_id,
     }).flatMap(([name, differs]) => (differs ? [name] : []));

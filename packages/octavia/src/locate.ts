@@ -10,7 +10,14 @@ import {
 } from '@fairlead/core';
 import type { Mark, Service, ServiceCall } from '@fairlead/core';
 import type { Balancer } from '@fairlead/openstack';
-import { clusterTag, marksOn, oldestFirst, serviceTag, uniqueById } from '@fairlead/openstack/load-balancing';
+import {
+  clusterTag,
+  marksOn,
+  mayBeMarkedFor,
+  oldestFirst,
+  serviceTag,
+  uniqueById,
+} from '@fairlead/openstack/load-balancing';
 import { annotations } from './annotations.ts';
 import type { Context } from './context.ts';
 import { featuresOf } from './features.ts';
@@ -79,10 +86,7 @@ async function candidates(context: Context, service: Service, call: ServiceCall)
   const listed = tagged ? await inventory.balancers.find(tags, call) : [];
   const deletedId = memories.get(ref.uid)?.deletedId;
   const relevant = listed.filter(
-    (one) =>
-      one.id === id ||
-      one.tags.includes(name) ||
-      marksOn(one).some((mark) => mark.namespace === ref.namespace && mark.name === ref.name),
+    (one) => one.id === id || one.tags.includes(name) || mayBeMarkedFor(one, ref),
   );
 
   // A list may lag. That matters for one that we know of, and for tags that several Services write.

@@ -1,6 +1,7 @@
 import { refusal, unknownAnnotations, warning, type Node, type Notice, type Service } from '@fairlead/core';
 import { annotations, PREFIX } from './annotations.ts';
-import { keyOf, knowsNoNodes, targetsOn, type Design } from './wanted.ts';
+import { selectNodes } from './spec.ts';
+import { keyOf, knowsNoNodes, type Design } from './wanted.ts';
 
 /** What the Service asks for and does not get. */
 export function designNotices(design: Design, service: Service, nodes: readonly Node[]): Notice[] {
@@ -22,7 +23,7 @@ export function designNotices(design: Design, service: Service, nodes: readonly 
     );
   } else {
     warn(
-      subnet && targetsOn(design, subnet, nodes).length === 0,
+      subnet && knowsNoNodes(subnet, selectNodes(nodes, spec.nodeSelector)),
       'LoadBalancerNoNodes',
       'The node selector matches no node, so the pools are empty.',
     );

@@ -1,6 +1,6 @@
 import { FairleadError, isPublished, refusal, uidName } from '@fairlead/core';
 import type { Node, Notice, Pass } from '@fairlead/core';
-import { addressesOf, statusOf, writtenBack } from './address.ts';
+import { addressesOf, rescueAddresses, statusOf, writtenBack } from './address.ts';
 import { Holds, holdsIp } from './adoption.ts';
 import { remember, type Context } from './context.ts';
 import { featuresOf, type Features } from './features.ts';
@@ -20,7 +20,9 @@ export async function planPresence(context: Context, pass: Pass): Promise<Octavi
   const located = await locateAtRest(context, pass);
   const resolution = await resolve(context, spec, located, pass);
   const leftovers = await planPredecessors(context, located, pass);
+  const rescue = await rescueAddresses(context, spec, [...resolution.failed, ...resolution.surplus], pass);
   const clearing: Stage[] = [
+    { kind: 'address', steps: rescue, vipPortId: undefined },
     ...leftovers.stages,
     { kind: 'balancer', steps: resolution.failed.map((balancer) => deleteStep(balancer)) },
   ];
@@ -63,6 +65,7 @@ async function planResolved(
       features,
       tenancy: undefined,
       holds: new Holds(pass.service, spec, undefined, false),
+      leaving: [tenancy.balancer, ...resolution.surplus],
     };
     const { stages, steps, notices } = assemble(
       context,
@@ -80,6 +83,7 @@ async function planResolved(
     features,
     tenancy,
     holds,
+    leaving: resolution.surplus,
   };
   return assemble(context, await surveyOf(context, subject, pass), resolution, pass);
 }

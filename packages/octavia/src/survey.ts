@@ -1,6 +1,7 @@
 import { FairleadError, kubeServiceName, type Node, type Notice, type Pass } from '@fairlead/core';
+import type { Balancer } from '@fairlead/openstack';
 import { portKey, predatesSubnetChoice, type GroupStep } from '@fairlead/openstack/load-balancing';
-import { addressView, planAddresses, type AddressWork } from './address.ts';
+import { observeAddresses, planAddresses, type AddressWork } from './address.ts';
 import type { Holds } from './adoption.ts';
 import { checkCertificate } from './certificates.ts';
 import type { Context } from './context.ts';
@@ -15,7 +16,7 @@ import {
   presentPlacement,
   type Placement,
 } from './placement.ts';
-import { subnetChoiceOf, type Spec } from './spec.ts';
+import type { Spec } from './spec.ts';
 import { checkSupport, keyOf, type Design } from './wanted.ts';
 
 interface Subject {
@@ -24,6 +25,8 @@ interface Subject {
   /** Undefined for a load balancer that is yet to be made. */
   tenancy: Tenancy | undefined;
   holds: Holds;
+  /** Load balancers that go afterwards. Their addresses keep their marks until then, for the next round. */
+  leaving: Balancer[];
 }
 
 /** Everything that a plan is made from. */
@@ -39,15 +42,16 @@ export interface Survey extends Pick<Subject, 'tenancy' | 'holds'> {
 }
 
 export async function surveyOf(context: Context, subject: Subject, pass: Pass): Promise<Survey> {
-  const { spec, features, tenancy, holds } = subject;
+  const { spec, features, tenancy, holds, leaving } = subject;
   const { config, cluster, groups } = context;
   checkSupport(spec, features, config);
-  const [{ placement, subnets, offSubnet }, { ips, view }, actual, unmanaged] = await Promise.all([
+  const [{ placement, subnets, offSubnet }, { ips: seen, view }, actual, unmanaged] = await Promise.all([
     observeNetworks(context, subject, pass),
-    observeAddresses(context, subject, pass),
+    observeAddresses(context, spec, tenancy?.balancer, pass),
     tenancy ? observeOwn(context, subject, tenancy, pass) : { listeners: [], pools: [] },
     tenancy && !config.manageSecurityGroups ? groups.plan(spec, undefined, pass) : { open: [], close: [] },
   ]);
+  const ips = seen.filter((ip) => !leaving.some(({ vip_port_id }) => vip_port_id === ip.port_id));
   const nodes = pass.nodes();
   const tag = tenancy?.tag ?? kubeServiceName(cluster.name, spec);
   const vipFamilies = placement.families;
@@ -67,7 +71,7 @@ export async function surveyOf(context: Context, subject: Subject, pass: Pass): 
   const removals = await Promise.all(former.map((mark) => groups.plan(mark, undefined, pass)));
   const inheritedGroups = removals.flatMap(({ close }) => close);
   const floatingSubnet = address.ip !== undefined && predatesSubnetChoice(address.ip, view);
-  const refusedEdits = holds.refuseFixedEdits(address.ip, { subnet: offSubnet, floatingSubnet });
+  const refusedEdits = holds.refuseFixedEdits(features, address.ip, { subnet: offSubnet, floatingSubnet });
   return { tenancy, holds, placement, design, nodes, address, access, inheritedGroups, refusedEdits };
 }
 
@@ -82,16 +86,6 @@ async function observeNetworks(context: Context, { spec, features, tenancy, hold
   const memberSubnetId = refused ? tenancy.balancer.vip_subnet_id : spec.memberSubnetId;
   const subnets = await memberSubnets(context, { ...spec, memberSubnetId }, placement, pass);
   return { placement, subnets, offSubnet };
-}
-
-async function observeAddresses(context: Context, { spec, tenancy }: Subject, pass: Pass) {
-  const found = await addressView(context, pass.service, tenancy?.balancer, pass);
-  const view = {
-    ...found,
-    vipPortId: found.vipPortId ?? spec.given.portId,
-    subnetChoice: subnetChoiceOf(spec),
-  };
-  return { view, ips: await context.floatingIps.observe(view, pass) };
 }
 
 async function observeOwn(context: Context, { spec, holds }: Subject, tenancy: Tenancy, pass: Pass) {

@@ -133,3 +133,32 @@ test('a Service that was ClusterIP for a while gets a load balancer despite its 
   await remove(web);
   expect(reach(await ensure({ ...web, status: {} }))).toHaveLength(3);
 });
+
+test('an address that a crash left unmarked on a failed build is used again', async () => {
+  const { ensure, connect, state } = await setUp();
+  const web = service('web');
+  const address = addressOf(await ensure(web));
+  state.floatingIps.all()[0].tags = [];
+  state.loadBalancers.all()[0].provisioning_status = 'ERROR';
+  const rebuilt = await (await connect()).ensure(web);
+  expect([addressOf(rebuilt), addressesIn(state)]).toEqual([address, [address]]);
+});
+
+test.for([true, false])("a second copy's address goes with it (marked: %s)", async (marked) => {
+  const { ensure, seedUpstream, state } = await setUp();
+  const web = await ensure(service('web'));
+  const copy = seedUpstream(service('web'));
+  state.loadBalancers.get(idOf(copy))!.tags = [...state.loadBalancers.get(idOf(web))!.tags];
+  const [own, other] = state.floatingIps.all();
+  if (marked) other.tags = [...own.tags];
+  await ensure(web);
+  expect([state.loadBalancers.size, addressesIn(state)]).toEqual([1, [addressOf(web)]]);
+});
+
+test('a public Service that turns internal on a chosen VIP releases its address', async () => {
+  const { ensure, state } = await setUp();
+  const web = await ensure(
+    edit(await ensure(service('web')), { loadBalancerIP: '10.0.128.60' }, { [INTERNAL]: 'true' }),
+  );
+  expect([addressOf(web), state.loadBalancers.size, addressesIn(state)]).toEqual(['10.0.128.60', 1, []]);
+});

@@ -86,3 +86,20 @@ test('a port that is taken out closes on an Octavia without tags', async () => {
   );
   expect([reach(web).length, reach(web, 443).length, state.pools.size]).toEqual([3, 0, 1]);
 });
+
+test('a flavor and a zone that this Octavia lacks stay a warning', async () => {
+  const { ensure, sim } = await setUp({ octaviaVersion: '2.5' });
+  const web = await ensure(
+    service('web', {}, { 'flavor-id': sim.ids.lbFlavor, 'availability-zone': 'east' }),
+  );
+  expect((await ensure(web)).reasons).toEqual([
+    'warning LoadBalancerAvailabilityZonesIgnored',
+    'warning LoadBalancerFlavorIgnored',
+  ]);
+});
+
+test('a subnet-id of the other family stands for its network on later passes too', async () => {
+  const { ensure, sim } = await setUp({ dualStack: true });
+  const web = await ensure(service('web', { ipFamilies: ['IPv6'] }, { 'subnet-id': sim.ids.subnet }));
+  expect(await ensure(web)).toMatchObject({ steps: [], reasons: [] });
+});

@@ -234,6 +234,12 @@ function allocation(address: string | undefined, context: AddressContext): Addre
   };
 }
 
+/** Before a load balancer goes: an unmarked address is known as ours only while it is on that one's port. */
+export function planRescue(ips: readonly FloatingIp[], context: AddressContext): AddressStep[] {
+  const ip = attachedIp(ips, context);
+  return ip && marksOn(ip).length === 0 ? mark(ip, context) : [];
+}
+
 /** For a Service that turned internal. A kept address stays marked, so that it comes back with the Service. */
 export function planWithdrawal(ips: readonly FloatingIp[], context: AddressContext): AddressStep[] {
   return ips.flatMap((ip): AddressStep[] => {

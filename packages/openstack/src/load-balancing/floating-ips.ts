@@ -21,7 +21,7 @@ import type { FloatingIp } from '../resources/network.ts';
 import { attachedIp, type AddressContext, type AddressStep } from './floating-ip-plan.ts';
 import type { FloatingSource } from './floating-source.ts';
 import { Lookup, uniqueById } from './lookup.ts';
-import { clusterTag, marksOn, serviceTag } from './tags.ts';
+import { clusterTag, marksOn, mayBeMarkedFor, serviceTag } from './tags.ts';
 
 type Allocation = Extract<AddressStep, { op: 'allocate' }>;
 type Field = 'description' | 'port_id' | 'floating_ip_address';
@@ -77,14 +77,17 @@ export class FloatingIps {
    */
   async observe(context: AddressContext, call: Call, byMark = false): Promise<FloatingIp[]> {
     const { cluster, service, vipPortId, pinned, taggable } = context;
+    const ref = serviceRef(service);
     const marks = [
-      byMark ? serviceTag(cluster, serviceRef(service)) : undefined,
+      byMark ? serviceTag(cluster, ref) : undefined,
       ...(cluster.adoptFrom ?? []).map(clusterTag),
     ];
     const ips = (
       await Promise.all([
         this.#by.description.find(context.descriptions, call),
-        this.#by.tag.find(taggable ? marks : [], call),
+        this.#by.tag
+          .find(taggable ? marks : [], call)
+          .then((found) => found.filter((ip) => mayBeMarkedFor(ip, ref))),
       ])
     ).flat();
     if (vipPortId && !attachedIp(ips, context)) ips.push(...(await this.onPort(vipPortId, call)));

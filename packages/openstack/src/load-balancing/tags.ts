@@ -8,6 +8,12 @@ interface Tagged {
 
 export const marksOn = ({ tags }: Tagged): Mark[] => readMarks(tagsFromStrings(tags));
 
+/** A cheap sieve for a whole cluster's list: whether a mark may be for a Service of this name. */
+export function mayBeMarkedFor({ tags }: Tagged, { namespace, name }: ServiceRef): boolean {
+  const ending = `/${namespace}/${name}`;
+  return tags.some((tag) => tag.endsWith(ending));
+}
+
 /** The resource's tags with Fairlead's own replaced, and everyone else's carried through. */
 export function retagged({ tags }: Tagged, ours: Tags): string[] {
   const old = new Set(tagsToStrings(tagsFromStrings(tags)));
