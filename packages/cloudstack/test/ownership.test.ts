@@ -308,6 +308,48 @@ describe('allocation', () => {
     expect([...sim.state.addresses.values()].find(({ issourcenat }) => issourcenat)!.tags).toEqual({});
   });
 
+  describe.for(['the same', 'a new'])('when a claimed address was never asked for, %s process', (which) => {
+    async function claimInVain() {
+      const context = await start({ shuffleLists: true });
+      const { sim, lb, connect } = context;
+      sim.meddle.reserveAddress();
+      const web = testService('web');
+      let lost = false;
+      sim.intercept(({ label }) =>
+        (lost ||= label === 'associateIpAddress') ? { type: 'drop' } : undefined,
+      );
+      await expect(lb.ensureLoadBalancer(web, sim.nodes())).rejects.toThrow();
+      sim.intercept(undefined);
+      const tagged = [...sim.state.addresses.values()].find(({ issourcenat }) => issourcenat)!;
+      const claimed = Object.values(tagged.tags)[0]!;
+      return { ...context, web, claimed, lb: which === 'a new' ? (await connect()).lb : lb };
+    }
+
+    test('has claimed the last address that the server would hand out', async () => {
+      const { sim, claimed } = await claimInVain();
+      expect(claimed).toBe([...sim.state.addresses.values()].at(-1)!.ipaddress);
+    });
+
+    test.for(['names', 'uses'])('leaves it to somebody who has got it and %s it', async (how) => {
+      const { sim, lb, call, open, web, claimed, held } = await claimInVain();
+      call('associateIpAddress', { networkid: sim.network.id, ipaddress: claimed });
+      if (how === 'uses') open(claimed, '0.0.0.0/0', 22);
+      const others = how === 'names' ? [testService('other', { loadBalancerIP: claimed })] : [];
+      const context = { services: () => [web, ...others] };
+      const { status } = await lb.ensureLoadBalancer(web, sim.nodes(), context);
+      expect(status.ingress![0]!.ip).not.toBe(claimed);
+      await lb.ensureLoadBalancerDeleted(web, context);
+      expect(held()).toContain(claimed);
+    });
+
+    test("does not ask for it for another cluster's Service", async () => {
+      const { sim, connect, claimed } = await claimInVain();
+      const { lb } = await connect({ cluster: { name: 'kubernetes', id: 'second' } });
+      const { status } = await lb.ensureLoadBalancer(testService('web'), sim.nodes());
+      expect(status.ingress![0]!.ip).not.toBe(claimed);
+    });
+  });
+
   test('a Service with keep-ip whose every port is rejected does not take an address for each retry', async () => {
     const { ensure, held } = await start();
     const web = testService('web', { ports: [tcp(8081)] }, annotated({ 'keep-ip': 'true' }));

@@ -7,11 +7,11 @@ import {
   KeyedLock,
   withoutMark,
 } from '@fairlead/core';
-import type { Call, Tags } from '@fairlead/core';
+import type { Call, ServiceCall, Tags } from '@fairlead/core';
 import * as z from 'zod';
 import { lists, type Network } from '../api/records.ts';
 import type { Session } from '../api/session.ts';
-import { claimTags } from './claims.ts';
+import { claimTags, leastSought, wentToAnother } from './claims.ts';
 import type { Inventory, Site } from './inventory.ts';
 import { isIdle, othersUse, type Owner } from './ownership.ts';
 import type { AddressHandle, Allocation, Claim, Handle } from './steps.ts';
@@ -54,14 +54,16 @@ export class Addresses {
     this.#inventory = inventory;
   }
 
-  awaitsMark({ ref }: Owner, site: Site, claims: Claim[]): boolean {
+  awaitsMark(owner: Owner, site: Site, claims: Claim[], call: ServiceCall): boolean {
     const { id, ipaddress } = site.address;
-    const attempt = this.#attempts.get(ref.uid);
+    const attempt = this.#attempts.get(owner.ref.uid);
     if (marksOf(site.address).length > 0) return false;
     if (attempt?.id !== undefined) return attempt.id === id;
+    const claimed = claims.some((claim) => claim.ipaddress === ipaddress);
+    if (claimed && wentToAnother(owner, site, call.services?.() ?? [])) return false;
     if (attempt?.ipaddress === ipaddress)
       return ![...this.#attempts.values()].some((other) => other.id === id);
-    return claims.some((claim) => claim.ipaddress === ipaddress) && isIdle(site) && !this.#answered.has(id);
+    return claimed && isIdle(site) && !this.#answered.has(id);
   }
 
   /** For when every address of the Service has its mark, or is gone. */
@@ -192,10 +194,11 @@ export class Addresses {
     const free = await this.#freeAddresses(network, call);
     const spokenFor = new Set([
       ...this.#picked,
+      ...(claim?.rivals ?? []),
       ...[...this.#attempts.values()].map(({ ipaddress }) => ipaddress),
     ]);
     const earlier = claim?.ipaddress ?? attempt?.ipaddress;
-    const pick = free.find((ip) => ip === earlier) ?? free.findLast((ip) => !spokenFor.has(ip));
+    const pick = free.find((ip) => ip === earlier) ?? leastSought(free.filter((ip) => !spokenFor.has(ip)));
     if (pick) this.#picked.add(pick);
     if (pick || !attempt) return pick;
     const suspects = idle.filter(({ id }) => !attempt.idle.some((old) => old.id === id));

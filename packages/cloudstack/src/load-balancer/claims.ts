@@ -1,8 +1,10 @@
+import { publishedAddresses, type Service } from '@fairlead/core';
 import type { Network } from '../api/records.ts';
+import { ownershipTerms } from './desired.ts';
 import type { Site } from './inventory.ts';
 import type { Owner } from './ownership.ts';
 import { tagSteps, type Claim, type CloudStep } from './steps.ts';
-import { CLAIM_TAG } from './tags.ts';
+import { CLAIM_TAG, pickTags } from './tags.ts';
 
 export const claimTags = ({ ref }: Owner, ipaddress: string | undefined) =>
   ipaddress === undefined ? {} : { [CLAIM_TAG + ref.uid]: ipaddress };
@@ -10,7 +12,25 @@ export const claimTags = ({ ref }: Owner, ipaddress: string | undefined) =>
 const claimOn = ({ ref }: Owner, { address: { id, tags } }: Site): Claim => ({
   id,
   ipaddress: tags[CLAIM_TAG + ref.uid],
+  rivals: Object.values(pickTags(tags, (key) => key.startsWith(CLAIM_TAG) && key !== CLAIM_TAG + ref.uid)),
 });
+
+/** The server hands out low addresses first, so nobody else is soon given the highest. */
+export function leastSought(free: string[]): string | undefined {
+  return free.toSorted((a, b) => a.localeCompare(b, 'en', { numeric: true })).at(-1);
+}
+
+/** A claim reserves nothing: if its request never arrived, somebody else may have been given the address. */
+export function wentToAnother(
+  { ref }: Owner,
+  { address: { ipaddress, isstaticnat }, rules, openings }: Site,
+  services: readonly Service[],
+): boolean {
+  const namesIt = (service: Service) =>
+    service.metadata.uid !== ref.uid &&
+    [ownershipTerms(service).pinned, ...publishedAddresses(service)].includes(ipaddress);
+  return isstaticnat || rules.length + openings.length > 0 || services.some(namesIt);
+}
 
 export function claimsOf(owner: Owner, sites: Site[]): Claim[] {
   return sites

@@ -1,5 +1,5 @@
 import { allFinished, FairleadError, isKind, isPublished, refusal, waitFor } from '@fairlead/core';
-import type { Call, Cluster, Notice, Pass } from '@fairlead/core';
+import type { Cluster, Notice, Pass, ServiceCall } from '@fairlead/core';
 import type { Network } from '../api/records.ts';
 import type { Session } from '../api/session.ts';
 import type { Machines } from '../machines.ts';
@@ -35,11 +35,11 @@ export async function survey(
   { inventory, addresses }: Parts,
   owner: Owner,
   network: Network | undefined,
-  call: Call,
+  call: ServiceCall,
 ) {
   const sites = await inventory.sites(network, call);
   const claims = claimsOf(owner, sites);
-  const holdings = sites.map((site) => owner.holding(site, addresses.awaitsMark(owner, site, claims)));
+  const holdings = sites.map((site) => owner.holding(site, addresses.awaitsMark(owner, site, claims, call)));
   return { sites, holdings: holdings.filter(holdsAnything) };
 }
 

@@ -22,6 +22,8 @@ export interface Claim {
   id: string;
   /** Undefined while nothing is claimed. */
   ipaddress: string | undefined;
+  /** What other Services have claimed there, in any cluster. */
+  rivals: string[];
 }
 
 export interface Allocation {
