@@ -14,9 +14,10 @@ const suites = new Map(
 
 const USAGE = `Usage: npm run soak -- [--steps N] [--seed N] [--backend NAME]...
 
-  --steps    Steps for each backend (default 100000)
+  --steps    Steps for each backend, shared by its configurations (default 100000)
   --seed     Seed of the first run (default 1). With --steps 1, it replays one run
-  --backend  ${[...suites.keys()].join(', ')} (default all)`;
+  --backend  ${[...suites.keys()].join(', ')} (default all)
+             openstack-lbaas holds two backends, v1 and v2`;
 
 function readFlags() {
   const { values: flags } = parseArgs({
@@ -43,7 +44,7 @@ function readFlags() {
 }
 
 function soak({ files, steps, seed }: ReturnType<typeof readFlags>): number {
-  console.error(`Running ${steps} steps from seed ${seed} for each of: ${files.join(', ')}`);
+  console.error(`Running ${steps} steps from seed ${seed} for each backend in: ${files.join(', ')}`);
   const vitest = join(root, 'node_modules/vitest/vitest.mjs');
   const env = { ...process.env, FAIRLEAD_MODEL_STEPS: steps, FAIRLEAD_MODEL_SEED: seed };
   const args = [

@@ -9,12 +9,15 @@ import { describe, test } from 'vitest';
 
 const prefix = 'service.beta.kubernetes.io/cloudstack-load-balancer-';
 
-describe.for<[string, CloudStackOptions]>([
+const clouds: [string, CloudStackOptions][] = [
   ['an isolated network, as a user in a project', { network: 'isolated', role: 'user', project: true }],
   ['a VPC', { network: 'vpc' }],
-])('on %s', ([, cloud]) => {
+];
+
+describe.for(clouds)('on %s', ([, cloud]) => {
   runConformance({
     test,
+    configurations: clouds.length,
     simulate: (options) => simulateCloudStack({ ...cloud, ...options }),
     factory: createCloudStackCloud,
     annotations: { prefix, keepAddress: `${prefix}keep-ip` },

@@ -20,6 +20,8 @@ export type { Capability } from './backend.ts';
 export interface ConformanceOptions<Simulator extends SimulatedCloud> extends Backend<Simulator> {
   /** The test runner's own: vitest's and `node:test`'s both fit. */
   test(name: string, options: { timeout: number }, work: () => Promise<void>): unknown;
+  /** How many configurations of the backend are tested, this one included. They share the steps of a soak. */
+  configurations?: number | undefined;
 }
 
 const CHECK_TIMEOUT_MS = 180_000;
@@ -48,7 +50,7 @@ export function runConformance<Simulator extends SimulatedCloud>(
       options.test(`${group}: ${name}`, { timeout: CHECK_TIMEOUT_MS }, () => World.run(options, work));
     }, options);
   }
-  const settings = modelSettings(process.env);
+  const settings = modelSettings(process.env, options.configurations);
   const timeout = Math.min(CHECK_TIMEOUT_MS + settings.steps * STEP_TIMEOUT_MS, 2 ** 31 - 1);
   options.test('model: random edits, drift and faults break no promise', { timeout }, () =>
     runModel(options, settings),

@@ -5,6 +5,8 @@ import type { Backend } from './backend.ts';
 import { expectNoMore } from './ledger.ts';
 import { World } from './world.ts';
 
+/** For each configuration, where no number is asked for. */
+const QUICK_STEPS = 200;
 const LONGEST_RUN = 100;
 const SHRINK_MS = 60_000;
 
@@ -14,15 +16,16 @@ interface ModelSettings {
   seed: number;
 }
 
-export function modelSettings(env: Environment): ModelSettings {
-  const read = (name: string, fallback: string) => {
+export function modelSettings(env: Environment, configurations = 1): ModelSettings {
+  const read = (name: string, fallback: number) => {
     try {
-      return values.integer(1).parse(env[name] || fallback);
+      return values.integer(1).parse(env[name] || String(fallback));
     } catch (error) {
       throw new FairleadError('config', `${name}: ${explain(error)}`);
     }
   };
-  return { steps: read('FAIRLEAD_MODEL_STEPS', '200'), seed: read('FAIRLEAD_MODEL_SEED', '1') };
+  const steps = read('FAIRLEAD_MODEL_STEPS', QUICK_STEPS * configurations);
+  return { steps: Math.ceil(steps / configurations), seed: read('FAIRLEAD_MODEL_SEED', 1) };
 }
 
 /** Plays random runs, each in a new world, until they add up to the steps. */
