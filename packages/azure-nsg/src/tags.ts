@@ -12,7 +12,7 @@ import {
 import { changedFields } from './arm/steps.ts';
 import { memo } from './memo.ts';
 
-const MAX_TAGS = 50;
+export const MAX_TAGS = 50;
 export const MAX_TAG_VALUE = 256;
 /** Beyond this many, ours are packed, which leaves room for other people's. */
 const MAX_PLAIN = 35;
@@ -70,6 +70,15 @@ export function withTags<R extends Tagged>(resource: R, tags: Tags): R {
       fix: 'Remove tags from it, or Services.',
     },
   );
+}
+
+/** How many of its tags a resource takes once ours are packed. A part that is not full counts as a fraction. */
+export function tagsUsed(resource: Tagged | undefined): number {
+  const share = ([key, value]: [string, string]) => {
+    if (!key.startsWith('fairlead-')) return 1;
+    return (value.length + (key.startsWith(PACKED) ? 0 : key.length)) / MAX_TAG_VALUE;
+  };
+  return Object.entries(resource?.tags ?? NONE).reduce((used, tag) => used + share(tag), 0);
 }
 
 export function pickTags(tags: Tags, keeps: (key: string) => boolean): Tags {

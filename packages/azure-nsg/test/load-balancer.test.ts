@@ -342,3 +342,28 @@ test('the limit of rules for a node counts both load balancers', async () => {
     /each node would be in 301 rules/,
   );
 });
+
+describe('of Services that fit alone but not together, one is refused before it has an address', () => {
+  const count = (length: number) => Array.from({ length }, (_, n) => n);
+  const ranges = (first: number) => count(1500).map((n) => `${first}.${n >> 7}.${(n % 128) * 2}.0/24`);
+
+  test.for<[string, (n: number) => Service['spec'], RegExp]>([
+    ['rules', () => ({ ports: ports(...count(110).map((n) => n + 1)) }), /330 rules/],
+    ['sources', (n) => ({ loadBalancerSourceRanges: ranges(20 + n) }), /450\d sources/],
+  ])('%s', async ([, specOf, cause]) => {
+    const { sim, create } = await useAzure({ delayMs: 5 });
+    const results = await Promise.allSettled(count(3).map((n) => create(`s${n}`, specOf(n))));
+    expect(results.filter(({ status }) => status === 'rejected')).toMatchObject([
+      { reason: { kind: 'quota', message: expect.stringMatching(cause) } },
+    ]);
+    expect(sim.requestCounts()['PUT publicIPAddresses']).toBe(2);
+  });
+
+  test('unless they share the rule that takes the room', async () => {
+    const { create, reach } = await useAzure({ delayMs: 5 });
+    const all = await Promise.all(
+      count(3).map((n) => create(`s${n}`, { loadBalancerSourceRanges: ranges(20) })),
+    );
+    expect(all.map((one) => reach(one, '20.0.0.1'))).toEqual([3, 3, 3]);
+  });
+});

@@ -9,12 +9,13 @@ import type { Tenancy } from './entries.ts';
 import type { Estate, World } from './estate.ts';
 import { addressOf, findHolding, type Holding } from './holding.ts';
 import { usualIpName } from './names.ts';
+import { Room } from './room.ts';
 import { Run } from './run.ts';
 import { readSpec, type Spec } from './spec.ts';
 
 interface AzureDraft extends Draft {
-  /** Walks the stages in earnest. */
-  perform(): Promise<Applied>;
+  /** Walks the stages in earnest. Undefined if others were in the way, and it has to be planned again. */
+  perform(): Promise<Applied | undefined>;
   /** Addresses that the Service joins or leaves. */
   moving: string[];
   /** Whether one of them can have other Services on it. */
@@ -85,7 +86,8 @@ function result(pass: Pass, fronts: Front[], run: Run): Applied {
       };
 }
 
-async function plan(estate: Estate, pass: Pass): Promise<AzureDraft> {
+async function plan(estate: Estate, room: Room, pass: Pass): Promise<AzureDraft> {
+  const { settled } = room;
   const { service } = pass;
   const spec = pass.goal === 'present' ? readSpec(service, estate.connection.config) : undefined;
   const services = pass.services?.() ?? [];
@@ -136,25 +138,31 @@ async function plan(estate: Estate, pass: Pass): Promise<AzureDraft> {
       .sort(),
     contested: joined.length > 0 || holding.seats.some(({ shared, address }) => shared && isLeft(address)),
     async perform() {
-      const walked = run.hasWork ? await walk('write') : rehearsal;
-      return result(pass, walked.fronts, walked.run);
+      const demand = { settled, before: world, after: run.world };
+      const walked = run.hasWork ? await room.admit(demand, () => walk('write'), pass) : rehearsal;
+      return walked && result(pass, walked.fronts, walked.run);
     },
   };
 }
 
 export function createReconciler(estate: Estate): Reconciler<AzureDraft> {
   const addresses = new KeyedLock();
+  const room = new Room();
   const begun = new WeakSet<Pass>();
   return {
     plan(pass) {
       if (pass.goal === 'present' && !pass.dryRun && !begun.has(pass))
         estate.newestNodes = () => pass.nodes();
       begun.add(pass);
-      return plan(estate, pass);
+      return plan(estate, room, pass);
     },
     /** Services join and leave an address one at a time, so that the last to leave knows that it is the last. */
     apply(draft, pass) {
-      const work = async () => (draft.contested ? await plan(estate, pass) : draft).perform();
+      const work = async () => {
+        let applied = draft.contested ? undefined : await draft.perform();
+        while (!applied) applied = await (await plan(estate, room, pass)).perform();
+        return applied;
+      };
       return draft.moving.reduceRight(
         (inner, address) => () => addresses.run(address, inner, pass.signal),
         work,

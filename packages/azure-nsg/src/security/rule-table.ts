@@ -5,7 +5,7 @@ import { withProperties, type SecurityRule } from '../arm/resources.ts';
 
 const FIRST_PRIORITY = 500;
 const LAST_PRIORITY = 4095;
-const LIMITS = { rules: 1000, sources: 4000, destinations: 4000, ports: 4000 };
+export const LIMITS = { rules: 1000, sources: 4000, destinations: 4000, ports: 4000 };
 const LEGACY_NAME = /^(a[0-9a-f]{31}|shared)-(.+-)?(TCP|UDP|SCTP)-\d+(-|$)/i;
 
 /** All that a rule says, apart from its destinations. The lists are sorted as strings. */
@@ -38,6 +38,17 @@ export const portsOf = ({ properties: p }: SecurityRule) =>
   either(p.destinationPortRange, p.destinationPortRanges);
 export const canonical = (address: string) =>
   address.includes(':') && isIp(address) ? canonicalIp(address) : address;
+
+/** How much of each limit the rules take. */
+export function totalsOf(rules: readonly SecurityRule[]): typeof LIMITS {
+  const sum = (listOf: typeof portsOf) => rules.reduce((count, rule) => count + listOf(rule).length, 0);
+  return {
+    rules: rules.length,
+    sources: sum(sourcesOf),
+    destinations: sum(destinationsOf),
+    ports: sum(portsOf),
+  };
+}
 
 export const DENY_ALL: Shape = { access: 'Deny', protocol: '*', sources: ['*'], ports: ['*'] };
 const content = ({ protocol, sources, ports }: Shape) => `${protocol}_${sources.join()}_${ports.join()}`;
@@ -94,7 +105,7 @@ export class RuleTable {
   readonly #byKey = new Map<string, Row>();
   readonly #byAddress = new Map<string, Set<Row>>();
   readonly #legacyByBase: Map<string, Row[]>;
-  readonly #totals = { rules: 0, sources: 0, destinations: 0, ports: 0 };
+  readonly #totals: typeof LIMITS;
   #undo: (() => void)[] = [];
 
   constructor(rules: readonly SecurityRule[]) {
@@ -108,10 +119,7 @@ export class RuleTable {
       if (!this.#byKey.has(row.key)) this.#byKey.set(row.key, row);
       for (const address of row.destinations.keys()) this.#rowsAt(address).add(row);
     }
-    for (const rule of rules) {
-      this.#count({ sources: sourcesOf(rule), ports: portsOf(rule) }, 1);
-      this.#totals.destinations += destinationsOf(rule).length;
-    }
+    this.#totals = totalsOf(rules);
   }
 
   at(address: string): Row[] {
@@ -247,7 +255,7 @@ export class RuleTable {
     });
   }
 
-  #count({ sources, ports }: Pick<Shape, 'sources' | 'ports'>, sign: number): void {
+  #count({ sources, ports }: Shape, sign: number): void {
     this.#totals.rules += sign;
     this.#totals.sources += sign * sources.length;
     this.#totals.ports += sign * ports.length;
