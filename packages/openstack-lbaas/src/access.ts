@@ -1,5 +1,6 @@
 import {
   anywhere,
+  diffFields,
   FairleadError,
   judgeMark,
   legacySecurityGroupNames,
@@ -64,6 +65,8 @@ export interface AccessWish {
   found: Found[];
   groups: PortGroups;
   newVip: boolean;
+  /** The new VIP's port has been given the old one's groups, in place of the default group. */
+  inherits: boolean;
 }
 
 export const managesGroups = ({ driver, config }: Context) =>
@@ -97,6 +100,29 @@ export async function observeGroups(
 
 /** Neutron puts a new port in this group. Nobody chose it, so a restricted Service can leave it. */
 const isDefault = ({ name }: SecurityGroup) => name === 'default';
+
+/** The groups that a load balancer takes over from the one that it replaces, if it lacks them yet. */
+export function inheritedGroups(
+  {
+    found: [old],
+    chosen,
+    groups,
+  }: { found: Found[]; chosen: Found | undefined; groups: PortGroups | undefined },
+  newVip: boolean,
+  restricted: boolean,
+): string[] | undefined {
+  if (!old?.port?.port_security_enabled || old === chosen || !(old.served || newVip)) return undefined;
+  const evicted = groups ? evictedGroups(groups, restricted).map(({ id }) => id) : [];
+  const security_groups = old.port.security_groups.filter((id) => !evicted.includes(id));
+  return newVip || diffFields(chosen?.port ?? {}, { security_groups }).length > 0
+    ? security_groups
+    : undefined;
+}
+
+const evictedGroups = ({ shared, others }: PortGroups, restricted: boolean) => [
+  ...shared,
+  ...others.filter((group) => restricted && isDefault(group)),
+];
 
 /** Why the VIP's port would let in more than the ranges. */
 export function leak({ sourceRanges = [], ports }: Spec, found: Found | undefined, { others }: PortGroups) {
@@ -158,10 +184,7 @@ export async function planAccess(
   const vipPorts = found.flatMap(({ port }) => (port?.port_security_enabled ? [port] : []));
   const wanted = { rules, portIds: vipPorts.map(({ id }) => id), keepsEgress: true };
   const { open, close, groupId } = await context.groups.plan(spec, wanted, call, groups.former);
-  const evictions = [
-    ...groups.shared,
-    ...groups.others.filter((group) => restricted && isDefault(group)),
-  ].map(({ id, name }): GroupStep => ({
+  const evictions = evictedGroups(groups, restricted).map(({ id, name }): GroupStep => ({
     op: 'detach',
     action: 'update',
     resource: 'security group',
@@ -170,7 +193,7 @@ export async function planAccess(
     portIds: wanted.portIds,
   }));
   const nodeRules = await planNodeRules(context, groupId, ports, call);
-  const guard = wish.newVip ? [guardNewPort(context, groupId, restricted, call)] : [];
+  const guard = wish.newVip ? [guardNewPort(context, groupId, wish, call)] : [];
   return {
     open: [
       ...renamings(context, spec, groups, call),
@@ -183,7 +206,12 @@ export async function planAccess(
   };
 }
 
-function guardNewPort(context: Context, knownId: string | undefined, restricted: boolean, call: Call): Stage {
+function guardNewPort(
+  context: Context,
+  knownId: string | undefined,
+  { restricted, inherits }: AccessWish,
+  call: Call,
+): Stage {
   return write(
     { action: 'update', resource: 'port', label: 'of the VIP: add the security group' },
     async (made) => {
@@ -196,7 +224,7 @@ function guardNewPort(context: Context, knownId: string | undefined, restricted:
       }
       const groupId = knownId ?? made.groupId ?? '';
       const edit = ({ security_groups: present }: typeof port) => ({
-        security_groups: [...new Set([...(restricted ? [] : present), groupId])],
+        security_groups: [...new Set([...(restricted && !inherits ? [] : present), groupId])],
       });
       await editWithRevision(context.openstack.network.ports, port, edit, call);
     },

@@ -1,4 +1,4 @@
-import { isPublished, publishedAddresses, readAnnotations } from '@fairlead/core';
+import { isPublished, publishedAddresses, readAnnotations, refusal, warning } from '@fairlead/core';
 import type { Notice, Pass, Service, Settings } from '@fairlead/core';
 import type { FloatingIp } from '@fairlead/openstack';
 import {
@@ -17,6 +17,7 @@ import { annotations } from './annotations.ts';
 import type { Context } from './context.ts';
 import type { Stage } from './driver.ts';
 import type { Found } from './locate.ts';
+import type { Survey } from './survey.ts';
 
 export interface Addresses {
   ips: FloatingIp[];
@@ -46,6 +47,9 @@ export interface AddressWish {
   leaving: string[];
 }
 
+const isListed = (service: Service, ip: FloatingIp) =>
+  publishedAddresses(service).includes(ip.floating_ip_address);
+
 /** Works whatever the spec says, as deletion must. */
 export async function observeAddresses(context: Context, found: Found[], pass: Pass): Promise<Addresses> {
   const { service } = pass;
@@ -61,14 +65,14 @@ export async function observeAddresses(context: Context, found: Found[], pass: P
     keep: given(service, { keep: annotations.keep })?.keep ?? true,
     taggable: await neutronHasTags(context.openstack, pass),
   };
-  // The in-tree provider gave its addresses no description, and before Mitaka nobody can.
+  // The in-tree provider published a user's address just as it did its own, so the status proves nothing.
   const isOursUndescribed = (ip: FloatingIp) =>
-    service.metadata.annotations?.[annotations.borrowed.key] !== ip.floating_ip_address &&
-    (publishedAddresses(service).includes(ip.floating_ip_address) ||
-      (!described && wasDue(context, service, ip)));
+    service.metadata.annotations?.[annotations.allocated.key]?.trim() === ip.floating_ip_address ||
+    (!described && wasDue(context, service, ip));
   const attached = found.flatMap(({ ip }) => ip ?? []);
   // What is on the ports is known already, so the look-up by status is needed only if that lacks it.
-  const seeker = attached.length > 0 && !deleting ? { ...service, status: {} } : service;
+  const seeker =
+    attached.some((ip) => isListed(service, ip)) && !deleting ? { ...service, status: {} } : service;
   const listed = await context.floatingIps.observe({ ...base, service: seeker }, pass, deleting);
   return {
     ips: uniqueById([...listed, ...attached]),
@@ -91,10 +95,11 @@ function given<S extends Settings>(service: Service, settings: S) {
 
 /** Whether the Service was about to get such an address, so that a crash may have kept it from the status. */
 function wasDue({ config }: Context, service: Service, ip: FloatingIp): boolean {
-  if (!isPublished(service)) return true;
   const { internal = true, floatingNetworkId = config.floatingNetworkId } = given(service, annotations) ?? {};
-  const wasPrivate = publishedAddresses(service).includes(ip.fixed_ip_address ?? '');
-  return wasPrivate && !internal && !config.internalLb && ip.floating_network_id === floatingNetworkId;
+  if (internal || config.internalLb || ip.floating_network_id !== floatingNetworkId?.trim()) return false;
+  if (!isPublished(service)) return true;
+  const publishedByUs = annotations.held.key in (service.metadata.annotations ?? {});
+  return publishedByUs && publishedAddresses(service).includes(ip.fixed_ip_address ?? '');
 }
 
 function stageOf(
@@ -144,9 +149,11 @@ export async function planAddresses(
 ): Promise<AddressPlan> {
   const { viewOf } = addresses;
   const { want, portId, leaving } = wish;
-  const isGiven = (ip: FloatingIp) => publishedAddresses(pass.service).includes(ip.floating_ip_address);
+  const isGiven = (ip: FloatingIp) => isListed(pass.service, ip);
   const current = addresses.ips.find((ip) => ip.port_id === portId);
-  const stranded = addresses.ips.filter((ip) => leaving.includes(ip.port_id ?? ''));
+  const isDisplaced = (ip: FloatingIp) =>
+    current !== undefined && ip.port_id === null && ip.description === '';
+  const stranded = addresses.ips.filter((ip) => leaving.includes(ip.port_id ?? '') || isDisplaced(ip));
   const moving =
     want === 'public' && !current
       ? (stranded.find(isGiven) ??
@@ -193,4 +200,25 @@ export async function planAddresses(
     borrowed: isBorrowed(ip),
     notices,
   };
+}
+
+export function addressNotices({ spec, holds }: Survey, { ip, borrowed }: AddressPlan): Notice[] {
+  if (!ip) return [];
+  const address = ip.floating_ip_address;
+  const notices = [
+    borrowed &&
+      holds.adopting &&
+      ip.description === '' &&
+      warning(
+        'LoadBalancerAddressBorrowed',
+        `Nothing shows who allocated floating IP ${address}, so it outlives the Service. To have it released, set the annotation ${annotations.allocated.key} to that address.`,
+      ),
+    spec.floatingNetworkId &&
+      spec.floatingNetworkId !== ip.floating_network_id &&
+      refusal(
+        'LoadBalancerSpecRefused',
+        `Floating IP ${address} stays on network ${ip.floating_network_id}. Restore ${annotations.floatingNetworkId.key}, or make the Service again.`,
+      ),
+  ];
+  return notices.flatMap((notice) => notice || []);
 }

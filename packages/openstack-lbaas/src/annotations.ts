@@ -25,10 +25,10 @@ export const annotations = {
     default: 'false',
     doc: 'The floating IP stays in the project when the Service goes.',
   },
-  borrowed: {
-    key: 'lbaas.fairlead/borrowed-address',
+  allocated: {
+    key: 'lbaas.fairlead/allocated-address',
     type: values.text,
-    doc: 'Written back: a floating IP that someone else attached, which is never released.',
+    doc: 'A floating IP without a description that is released with the Service. Written back before Mitaka.',
   },
   held: {
     key: 'lbaas.fairlead/held',

@@ -1,9 +1,9 @@
-import { reconcileWith, serviceRef, uidName } from '@fairlead/core';
+import { isKind, reconcileWith, serviceRef, uidName } from '@fairlead/core';
 import type { CloudFactory, Cluster, LoadBalancer, Pass } from '@fairlead/core';
 import { createOpenStackCloud, type OpenStack } from '@fairlead/openstack';
 import { chooseLbaas, type LbaasApi } from '@fairlead/openstack/load-balancing';
 import { createContext, type Context } from './context.ts';
-import type { LbaasDraft, Made } from './driver.ts';
+import type { LbaasDraft, Made, Stage } from './driver.ts';
 import { check, checkEstate, findServing, idleKeys, listOwned } from './inspect.ts';
 import { planDeletion, planPresence, statusOf } from './plan.ts';
 import { checkConfig } from './spec.ts';
@@ -59,11 +59,25 @@ export function createLbaasLoadBalancer(
   };
 }
 
-async function apply({ lastSeen }: Context, draft: LbaasDraft, { service }: Pass) {
+async function runStages({ lastSeen }: Context, stages: Stage[], { service }: Pass): Promise<Made> {
   const made: Made = {};
-  for (const stage of draft.stages) {
+  for (const stage of stages) {
     await stage.run(made);
     if (made.id) lastSeen.set(serviceRef(service).uid, made.id);
   }
-  return draft.finish(made);
+  return made;
+}
+
+async function apply(context: Context, draft: LbaasDraft, pass: Pass) {
+  try {
+    return draft.finish(await runStages(context, draft.stages, pass));
+  } catch (error) {
+    // The first error is the one to report, whatever becomes of the upkeep.
+    if (isKind(error, 'refused', 'quota', 'failed', 'not-found'))
+      await draft
+        .planUpkeep?.()
+        .then((stages) => runStages(context, stages, pass))
+        .catch(() => undefined);
+    throw error;
+  }
 }

@@ -34,6 +34,8 @@ export interface Stage {
 export interface LbaasDraft extends Draft {
   stages: Stage[];
   finish(made: Made): Applied | 'again';
+  /** Plans what goes on if the cloud refuses something that the stages add. */
+  planUpkeep?: (() => Promise<Stage[]>) | undefined;
 }
 
 /** How one port spreads its traffic. */
@@ -67,7 +69,15 @@ export interface Build {
   body: Stage[];
 }
 
+/** Something in the spec that this cloud cannot do. */
+export interface Problem {
+  cause: string;
+  fix: string;
+}
+
 export interface Observed {
+  /** By the port that someone else's listener holds. */
+  occupied?: ReadonlyMap<number | undefined, Problem>;
   /** By the port that is served. */
   tunings: ReadonlyMap<number, Tuning>;
   plan(design: Design): Build;

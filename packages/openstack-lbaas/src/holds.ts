@@ -25,6 +25,8 @@ type Field = keyof typeof SOURCES;
 
 /** What the in-tree provider left different from the spec. It stays so until the input behind it is edited. */
 export class Holds {
+  /** This is the first pass over what the in-tree provider built. */
+  readonly adopting: boolean;
   readonly #spec: Spec;
   readonly #inputs: Record<Field, unknown>;
   readonly #holdable: object;
@@ -34,11 +36,15 @@ export class Holds {
   constructor(service: Service, spec: Spec, found: Found | undefined, taggable: boolean) {
     const noted = service.metadata.annotations?.[annotations.held.key];
     const tags = found?.port?.tags ?? [];
-    const adopting = isPublished(service) && noted === undefined && marksOn({ tags }).length === 0;
+    this.adopting = isPublished(service) && noted === undefined && marksOn({ tags }).length === 0;
     this.#spec = spec;
     this.#inputs = { address: spec.loadBalancerIP, ...spec.tuning };
     const record = tagsFromStrings(taggable && marksOn({ tags }).length > 0 ? tags : [noted ?? '']);
-    this.#holdable = !found?.served ? {} : adopting ? this.#inputs : heldFields(record, spec, this.#inputs);
+    this.#holdable = !found?.served
+      ? {}
+      : this.adopting
+        ? this.#inputs
+        : heldFields(record, spec, this.#inputs);
   }
 
   /** Call it only for a field that differs. */

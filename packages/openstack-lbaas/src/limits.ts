@@ -10,14 +10,8 @@ import {
 import type { Subnet } from '@fairlead/openstack';
 import { managesGroups } from './access.ts';
 import type { Context } from './context.ts';
-import type { Unit } from './driver.ts';
+import type { Problem, Unit } from './driver.ts';
 import type { Spec } from './spec.ts';
-
-/** Something in the spec that this cloud cannot do. */
-export interface Problem {
-  cause: string;
-  fix: string;
-}
 
 export function isRestricted(spec: Spec, { cidr }: Subnet): boolean {
   return !rangesIn(spec, familyOf(cidr)).includes(anywhere(familyOf(cidr)));

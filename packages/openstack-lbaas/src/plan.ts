@@ -15,14 +15,20 @@ import {
 } from '@fairlead/core';
 import type { Applied, LoadBalancerStatus, Notice, Pass } from '@fairlead/core';
 import { nodeTargets, retagged } from '@fairlead/openstack/load-balancing';
-import { planAccess, planAccessRemoval } from './access.ts';
-import { observeAddresses, planAddresses, planAddressRelease, type AddressPlan } from './address.ts';
+import { inheritedGroups, planAccess, planAccessRemoval } from './access.ts';
+import {
+  addressNotices,
+  observeAddresses,
+  planAddresses,
+  planAddressRelease,
+  type AddressPlan,
+} from './address.ts';
 import { annotations, PREFIX } from './annotations.ts';
 import type { Context } from './context.ts';
 import { draftOf, write, type Design, type LbaasDraft, type Made, type Stage } from './driver.ts';
 import { isRestricted } from './limits.ts';
 import { locateAtRest, type Found } from './locate.ts';
-import { readSpec } from './spec.ts';
+import { readSpec, type Spec } from './spec.ts';
 import { surveyOf, type Survey } from './survey.ts';
 
 export const statusOf = (ip: string): LoadBalancerStatus => ({ ingress: [{ ip, ipMode: 'VIP' }] });
@@ -71,38 +77,53 @@ export async function planPresence(context: Context, pass: Pass): Promise<LbaasD
   }
   const clearing = await planRemovals(context, failed, pass);
   if (failed.length > 0 && !pass.dryRun) return draftOf(clearing, { notices: [], finish: () => 'again' });
-  const draft = await assemble(
-    context,
-    await surveyOf(
-      context,
-      spec,
-      found.filter((one) => !failed.includes(one)),
-      pass,
-    ),
-    pass,
-  );
-  return draftOf([...clearing, ...draft.stages], draft);
+  const sound = found.filter((one) => !failed.includes(one));
+  const survey = await surveyOf(context, spec, sound, pass);
+  const draft = await assemble(context, survey, pass);
+  const adds =
+    survey.chosen !== sound[0] || survey.ports.some(({ port }) => !survey.observed.tunings.has(port));
+  return draftOf([...clearing, ...draft.stages], {
+    ...draft,
+    planUpkeep: adds && sound[0]?.served ? () => planUpkeep(context, spec, pass) : undefined,
+  });
+}
+
+/** A new port or VIP that the cloud will not give must not keep the serving ones from following the nodes. */
+async function planUpkeep(context: Context, spec: Spec, pass: Pass): Promise<Stage[]> {
+  const found = await locateAtRest(context, pass);
+  if (!found[0]?.served || found[0].unit.status === 'ERROR') return [];
+  const survey = await surveyOf(context, spec, found, pass, true);
+  // An old port stays until the one that replaces it serves.
+  if (survey.ports.length === 0 || survey.ports.length < survey.observed.tunings.size) return [];
+  return (await assemble(context, survey, pass)).stages;
 }
 
 async function assemble(context: Context, survey: Survey, pass: Pass): Promise<LbaasDraft> {
-  const { spec, found, chosen, subnet, ports, problems, groups } = survey;
+  const { spec, found, chosen, subnet, ports, problems, groups, upkeep } = survey;
   const family = familyOf(subnet.cidr);
   const { newVip, front, body } = survey.observed.plan(designOf(context, survey, pass));
-  const surplus = found.filter((one) => one !== chosen);
+  const surplus = upkeep ? [] : found.filter((one) => one !== chosen);
   const wish = {
-    want: spec.internal || family === 'IPv6' ? 'private' : problems.length > 0 ? 'as-is' : 'public',
+    want: spec.internal || family === 'IPv6' ? 'private' : upkeep || problems.length > 0 ? 'as-is' : 'public',
     networkId: spec.floatingNetworkId ?? context.config.floatingNetworkId,
     portId: newVip ? undefined : chosen?.unit.vip?.portId,
     leaving: portIdsOf(newVip ? found : surplus),
   } as const;
   const restricted = isRestricted(spec, subnet);
+  const inherited = inheritedGroups(survey, newVip, restricted);
   const [address, access, removals] = await Promise.all([
     planAddresses(context, survey.addresses, wish, pass),
-    groups && planAccess(context, { spec, ports, family, restricted, found, groups, newVip }, pass),
+    groups &&
+      planAccess(
+        context,
+        { spec, ports, family, restricted, found, groups, newVip, inherits: Boolean(inherited) },
+        pass,
+      ),
     planRemovals(context, surplus, pass),
   ]);
   const breaksTraffic = surplus.some(({ served }) => served);
   const marking = planMark(context, survey, newVip, pass);
+  const copying = inherited ? [copyGroups(context, inherited, pass)] : [];
   const stages: Stage[] = [
     {
       steps: [],
@@ -110,7 +131,7 @@ async function assemble(context: Context, survey: Survey, pass: Pass): Promise<L
     },
     address.first,
     // Adoption's holds are recorded before anything else changes.
-    ...(newVip ? [...front, ...inheritGroups(context, survey, pass), ...marking] : [...marking, ...front]),
+    ...(newVip ? [...front, ...copying, ...marking] : [...marking, ...copying, ...front]),
     ...(access?.open ?? []),
     ...body,
     ...(access?.close ?? []),
@@ -121,7 +142,7 @@ async function assemble(context: Context, survey: Survey, pass: Pass): Promise<L
     })),
   ];
   return draftOf(stages, {
-    notices: [...noticesOf(survey, surplus, pass), ...address.notices],
+    notices: [...noticesOf(survey, surplus, pass), ...address.notices, ...addressNotices(survey, address)],
     rebuilds: found.length === 0 && isPublished(pass.service),
     finish: (made) => outcomeOf(context, survey, address, made, pass),
   });
@@ -169,16 +190,11 @@ function planMark({ openstack, cluster }: Context, survey: Survey, newVip: boole
   ];
 }
 
-/** Where groups are not managed, those that an operator put on the old VIP's port go on the new one. */
-function inheritGroups({ openstack }: Context, { found, groups }: Survey, pass: Pass): Stage[] {
-  const security_groups = found[0]?.port?.security_groups ?? [];
-  if (groups || security_groups.length === 0) return [];
-  return [
-    write(
-      { action: 'update', resource: 'port', label: "of the VIP: copy the old one's security groups" },
-      ({ vip }) => openstack.network.ports.update(vip?.portId ?? '', { security_groups }, pass),
-    ),
-  ];
+function copyGroups({ openstack }: Context, security_groups: string[], pass: Pass): Stage {
+  return write(
+    { action: 'update', resource: 'port', label: "of the VIP: copy the old one's security groups" },
+    ({ vip }) => openstack.network.ports.update(vip?.portId ?? '', { security_groups }, pass),
+  );
 }
 
 function noticesOf(
@@ -223,9 +239,10 @@ function outcomeOf(
   made: Made,
   pass: Pass,
 ): Applied {
-  const floating = (made.ip ?? address.ip)?.floating_ip_address;
+  const ip = made.ip ?? address.ip;
+  const floating = ip?.floating_ip_address;
   const written = {
-    [annotations.borrowed.key]: (address.borrowed && floating) || null,
+    [annotations.allocated.key]: (!address.borrowed && ip?.description === '' && floating) || null,
     [annotations.held.key]: taggable ? null : holds.annotation(),
   };
   const present = pass.service.metadata.annotations ?? {};

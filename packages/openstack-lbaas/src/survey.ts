@@ -4,9 +4,9 @@ import { neutronHasTags } from '@fairlead/openstack/load-balancing';
 import { leak, managesGroups, observeGroups, type PortGroups } from './access.ts';
 import { observeAddresses, type Addresses } from './address.ts';
 import type { Context } from './context.ts';
-import type { Observed } from './driver.ts';
+import type { Observed, Problem } from './driver.ts';
 import { Holds } from './holds.ts';
-import { isRestricted, misplacement, problemsOf, vipSubnet, type Problem } from './limits.ts';
+import { isRestricted, misplacement, problemsOf, vipSubnet } from './limits.ts';
 import type { Found } from './locate.ts';
 import type { Spec } from './spec.ts';
 
@@ -19,6 +19,8 @@ export interface Survey {
   subnet: Subnet;
   memberSubnet: Subnet;
   pinned: string | undefined;
+  /** It only looks after the ports and the address that serve, and removes no load balancer. */
+  upkeep: boolean;
   /** While there are problems, only those ports that serve already. */
   ports: Port[];
   problems: Problem[];
@@ -30,7 +32,13 @@ export interface Survey {
 }
 
 /** A problem stops a new Service. A live one is told, gains no port or address, and goes on following its nodes. */
-export async function surveyOf(context: Context, spec: Spec, found: Found[], pass: Pass): Promise<Survey> {
+export async function surveyOf(
+  context: Context,
+  spec: Spec,
+  found: Found[],
+  pass: Pass,
+  upkeep = false,
+): Promise<Survey> {
   const { config, driver, topology } = context;
   const [first] = found;
   const taggable = await neutronHasTags(context.openstack, pass);
@@ -45,7 +53,7 @@ export async function surveyOf(context: Context, spec: Spec, found: Found[], pas
   if (problems[0] && !first?.served) throw refused(problems[0]);
 
   // A VIP's address is fixed, so another one needs a second load balancer.
-  const pinned = problems.length > 0 ? undefined : wish.loadBalancerIP;
+  const pinned = upkeep || problems.length > 0 ? undefined : wish.loadBalancerIP;
   const chosen = pinned
     ? (found.find(({ unit }) => unit.vip?.address === pinned) ?? found.find(({ unit }) => !unit.vip))
     : first;
@@ -57,12 +65,17 @@ export async function surveyOf(context: Context, spec: Spec, found: Found[], pas
     // A mistyped node group must fail before anything is built.
     managesGroups(context) && !chosen && checkNodeGroup(context, pass),
   ]);
-  const leaking = groups && isRestricted(spec, subnet) && leak(spec, chosen, groups);
-  if (leaking) problems.push(leaking);
-  const ports = spec.ports.filter(
-    ({ protocol, port }) => problems.length === 0 || (protocol === 'TCP' && observed.tunings.has(port)),
+  const leaking = groups && isRestricted(spec, subnet) && leak(spec, first, groups);
+  const inCloud = [leaking, ...spec.ports.map(({ port }) => observed.occupied?.get(port))].flatMap(
+    (one) => one || [],
   );
-  if (problems[0] && (ports.length === 0 || !chosen?.served)) throw refused(problems[0], Boolean(leaking));
+  problems.push(...inCloud);
+  const ports = spec.ports.filter(
+    ({ protocol, port }) =>
+      (!upkeep && problems.length === 0) || (protocol === 'TCP' && observed.tunings.has(port)),
+  );
+  if (problems[0] && (ports.length === 0 || !chosen?.served))
+    throw refused(problems[0], inCloud.includes(problems[0]));
   return {
     spec,
     found,
@@ -70,6 +83,7 @@ export async function surveyOf(context: Context, spec: Spec, found: Found[], pas
     subnet,
     memberSubnet,
     pinned,
+    upkeep,
     ports,
     problems,
     holds,

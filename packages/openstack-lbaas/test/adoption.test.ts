@@ -29,6 +29,21 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     expect(sim.resources()).toEqual([]);
   });
 
+  test.each([0, 2])("an address that may be a user's serves, and is left after %i passes", async (passes) => {
+    const { sim, ensure, remove, seed } = await setUp(cloud);
+    const old = seed(testService('web'), { handedOver: false });
+    let web: any = old;
+    for (let pass = 0; pass < passes; pass++) {
+      web = await ensure(web);
+      expect(addressOf(web)).toBe(addressOf(old));
+      expect(web.notices.map(({ reason }: any) => reason)).toEqual(
+        pass ? [] : ['LoadBalancerAddressBorrowed'],
+      );
+    }
+    await remove(web);
+    expect(sim.resources()).toMatchObject([{ state: { floating_ip_address: addressOf(old) } }]);
+  });
+
   test('what differs is reported, and changed only once that field is edited', async () => {
     const config = { 'lb-method': 'SOURCE_IP' };
     const { parts, connect, ensure, seed, vipPort } = await setUp(open, config);

@@ -1,7 +1,7 @@
 import { isKind, systemClock } from '@fairlead/core';
 import { testNode, testService } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
-import { addressOf, CLOUDS, edit, LIBERTY, nameOf, ports, setUp } from './support.ts';
+import { addressOf, CLOUDS, edit, LIBERTY, nameOf, NEUTRON, ports, setUp } from './support.ts';
 
 const MONITORED = { 'create-monitor': true };
 
@@ -71,6 +71,21 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     const later = await plain.ensure(await plain.ensure(web));
     expect(addressOf(later)).toBe(floating_ip_address);
     await plain.remove(later);
+    expect(sim.resources().map((resource) => resource.id)).toEqual([id]);
+  });
+
+  test("when a user's address takes the place of ours, ours is released and theirs is not", async () => {
+    const { sim, post, ensure, remove, vipPort } = await setUp(cloud);
+    const web = await ensure(testService('web'));
+    sim.call('PUT', `${NEUTRON}/floatingips/${sim.state.floatingIps.all()[0].id}`, {
+      floatingip: { port_id: null },
+    });
+    const { id } = post('floatingips', 'floatingip', {
+      floating_network_id: sim.ids.externalNetwork,
+      port_id: vipPort().id,
+    });
+    const { metadata, ...later } = await ensure(web);
+    await remove({ ...later, metadata: { ...metadata, annotations: {} } });
     expect(sim.resources().map((resource) => resource.id)).toEqual([id]);
   });
 

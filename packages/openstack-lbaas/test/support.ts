@@ -70,7 +70,10 @@ export async function setUp(
   }
 
   /** What the in-tree provider builds: generation A names every part alike, and B numbers them. */
-  function seed(service: Service, { generation = 'B', monitor = false, floating = true, group = '' } = {}) {
+  function seed(
+    service: Service,
+    { generation = 'B', monitor = false, floating = true, group = '', handedOver = true } = {},
+  ) {
     const name = nameOf(service);
     const identity = { name, description: `Kubernetes external service ${name}` };
     const subnet_id = sim.ids.subnet;
@@ -123,7 +126,9 @@ export async function setUp(
         port_id: vip.port_id,
       });
     const ingress = [...(ip ? [{ ip: ip.floating_ip_address }] : []), { ip: vip.address }];
-    return { ...service, status: { loadBalancer: { ingress } } };
+    const annotations =
+      ip && handedOver ? { 'lbaas.fairlead/allocated-address': ip.floating_ip_address } : {};
+    return { ...edit(service, {}, annotations), status: { loadBalancer: { ingress } } };
   }
 
   /** A security group that admits anyone to the port. */

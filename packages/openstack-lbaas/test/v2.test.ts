@@ -100,7 +100,10 @@ test("someone else's listener is never changed or deleted", async () => {
     loadbalancer_id: parts.loadBalancers.all()[0].id,
   });
   expect((await ensure(web)).applied).toEqual([]);
-  await expect(ensure(edit(web, { ports: ports(80, 22) }))).rejects.toThrow(/"ssh".*holds port 22/);
+  expect(await ensure(edit(web, { ports: ports(80, 22) }))).toMatchObject({
+    applied: [],
+    notices: [{ level: 'refusal', message: expect.stringMatching(/"ssh".*holds port 22/) }],
+  });
   await expect(remove(web)).rejects.toThrow(/"ssh".*cannot be deleted/);
   expect([parts.listeners.size, reach(web).length]).toEqual([2, 3]);
 });

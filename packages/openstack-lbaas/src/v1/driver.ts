@@ -1,12 +1,13 @@
 import { diffFields, FairleadError, type Call, type Description } from '@fairlead/core';
 import type { OpenStack } from '@fairlead/openstack';
 import { isPending, uniqueById } from '@fairlead/openstack/load-balancing';
-import { checkSettled, isProviderName, withAddress, write } from '../driver.ts';
+import { checkSettled, isProviderName, write } from '../driver.ts';
 import type { Design, DesignedPort, Driver, Observed, Stage, Tuning, Unit } from '../driver.ts';
 import { lookUpBy, readerOf, settlingOf } from '../reads.ts';
 import { Members } from './members.ts';
 import { Monitors } from './monitors.ts';
 import { v1Resources, type Pool, type V1Vip } from './resources.ts';
+import { deleteVip, planVip } from './vip-plan.ts';
 
 interface V1Unit extends Unit {
   pool: Pool;
@@ -40,6 +41,7 @@ export class V1Driver implements Driver<V1Unit> {
   readonly version = 'v1';
   readonly quotas = { vip: 'VIPs', pool: 'pools' };
   readonly #api;
+  readonly #ports;
   readonly #pools;
   readonly #vips;
   readonly #members: Members;
@@ -48,6 +50,7 @@ export class V1Driver implements Driver<V1Unit> {
   constructor(openstack: OpenStack) {
     const { clock } = openstack.runtime;
     const { pools, vips } = (this.#api = v1Resources(openstack));
+    this.#ports = openstack.network.ports;
     this.#pools = {
       byName: lookUpBy<Pool>(clock, pools, 'name'),
       read: readerOf<Pool>(clock, pools),
@@ -105,7 +108,7 @@ export class V1Driver implements Driver<V1Unit> {
     }
     const [members, attached, loose] = await Promise.all([
       this.#members.of(unit?.id, call),
-      this.#monitors.attachedTo(unit?.pool, call),
+      this.#monitors.ownOn(unit?.pool, call),
       this.#monitors.loose(name, call),
     ]);
     const tunings = new Map<number, Tuning>();
@@ -133,11 +136,16 @@ export class V1Driver implements Driver<V1Unit> {
         call,
       );
       const pool = this.#planPool(unit?.pool, design, port, call);
-      const vip = this.#planVip(unit?.front, design, port, call);
+      const vip = planVip({ api: this.#api, ports: this.#ports, call }, unit ?? {}, design, port);
+      const vipSettled: Stage = {
+        steps: [],
+        run: async () =>
+          checkSettled(`VIP ${vip.id()}`, await this.#vips.settling.until({ id: vip.id() }, call)),
+      };
       return {
         newVip: vip.isNew,
         front: [...pool.send, add, ...monitors, ...vip.send],
-        body: [...vip.wait, ...pool.wait, finish],
+        body: [...(vip.send.length > 0 ? [vipSettled] : []), ...pool.wait, finish],
       };
     };
     return { tunings, plan };
@@ -145,14 +153,9 @@ export class V1Driver implements Driver<V1Unit> {
 
   async planRemoval(unit: V1Unit, call: Call): Promise<Stage[]> {
     const { pool, front } = unit;
-    const vip = front ? [this.#deleteVip(front, call)] : [];
+    const vip = front ? [deleteVip({ api: this.#api, call }, front)] : [];
     if (!ownsPool(unit)) return vip;
-    const monitors = this.#monitors.plan(
-      pool.name,
-      await this.#monitors.attachedTo(pool, call),
-      undefined,
-      call,
-    );
+    const monitors = this.#monitors.plan(pool.name, await this.#monitors.ownOn(pool, call), undefined, call);
     // The VIP's port holds the mark, so it goes as late as it can.
     return [
       ...monitors,
@@ -239,54 +242,5 @@ export class V1Driver implements Driver<V1Unit> {
       run: async ({ id = '' }) => checkSettled(`pool ${id}`, await this.#pools.settling.until({ id }, call)),
     };
     return { send: [send], wait: [wait] };
-  }
-
-  /** A VIP's port number is fixed, so a new one needs a new VIP. The pool and both addresses stay. */
-  #planVip(old: V1Vip | undefined, design: Design, port: DesignedPort, call: Call) {
-    const { name, subnetId: subnet_id } = design;
-    // A PUT that leaves persistence out clears it.
-    const settings = { name, session_persistence: port.affinity };
-    const kept = old?.protocol_port === port.port ? old : undefined;
-    const changes = diffFields(kept ?? {}, settings);
-    if (changes.length === 0) return { isNew: false, send: [], wait: [] };
-    let id = kept?.id ?? '';
-    const description = `Kubernetes external service ${name}`;
-    const send = write(
-      { action: kept ? 'update' : 'create', resource: 'VIP', label: `TCP:${port.port}`, changes },
-      async (made) => {
-        if (kept) return this.#api.vips.update(id, { ...settings, description }, call);
-        const inherited = { admin_state_up: old?.admin_state_up, connection_limit: old?.connection_limit };
-        const draft = {
-          ...settings,
-          ...inherited,
-          description,
-          subnet_id,
-          pool_id: made.id,
-          protocol: 'TCP',
-          protocol_port: port.port,
-        };
-        const vip = await withAddress(design, (address) =>
-          this.#api.vips.create({ ...draft, address }, call),
-        );
-        id = vip.id;
-        made.vip = { address: vip.address, portId: vip.port_id };
-        return vip;
-      },
-    );
-    const wait: Stage = {
-      steps: [],
-      run: async () => checkSettled(`VIP ${id}`, await this.#vips.settling.until({ id }, call)),
-    };
-    return {
-      isNew: !kept,
-      send: old && !kept ? [this.#deleteVip(old, call, true), send] : [send],
-      wait: [wait],
-    };
-  }
-
-  #deleteVip({ id, protocol_port }: V1Vip, call: Call, breaksTraffic = false): Stage {
-    return write({ action: 'delete', resource: 'VIP', label: `TCP:${protocol_port}`, breaksTraffic }, () =>
-      this.#api.vips.delete(id, call),
-    );
   }
 }

@@ -40,6 +40,11 @@ export class Monitors {
     return this.#read(pool?.health_monitors ?? [], call);
   }
 
+  /** No controller makes any other type, so those are an operator's. */
+  async ownOn(pool: Pool | undefined, call: Call): Promise<Monitor[]> {
+    return (await this.attachedTo(pool, call)).filter(({ type }) => type === 'TCP');
+  }
+
   /** Those that a crash left on their way to or from a pool. */
   async loose(name: string, call: Call): Promise<Monitor[]> {
     const alike = await this.#byDelay.find([String(signature(name).delay)], call);

@@ -6,6 +6,7 @@ const { listOf, number, onByDefault, orElse, string, text, textOrNull, texts } =
 const pool = z.object({
   id: string,
   name: text,
+  description: text,
   status: text,
   subnet_id: string,
   lb_method: string,

@@ -10,7 +10,7 @@ import {
 } from '@fairlead/openstack/load-balancing';
 import type { ActualTree, TreeStep, TreeTarget, WantedPort } from '@fairlead/openstack/load-balancing';
 import { checkSettled, isProviderName, withAddress, write } from '../driver.ts';
-import type { Build, Design, Driver, Observed, Stage, Tuning, Unit, Vip } from '../driver.ts';
+import type { Build, Design, Driver, Observed, Problem, Stage, Tuning, Unit, Vip } from '../driver.ts';
 import { lookUpBy, readerOf, settlingOf } from '../reads.ts';
 import { MemberReader } from './members.ts';
 
@@ -98,14 +98,20 @@ export class V2Driver implements Driver<V2Unit> {
         monitor: pool.monitor && { type, delay, timeout, max_retries },
       });
     }
-    return { tunings, plan: (design) => this.#plan(unit, tree, design, call) };
+    const occupied = new Map(
+      tree.others.map((other) => [other.protocol_port, inTheWay(other, `holds port ${other.protocol_port}`)]),
+    );
+    return { tunings, occupied, plan: (design) => this.#plan(unit, tree, design, call) };
   }
 
   async planRemoval(unit: V2Unit, call: Call): Promise<Stage[]> {
     const { id, name } = unit;
     const tree = await this.#tree(unit, name, call, false);
     const [other] = tree.others;
-    if (other) throw inTheWay(other, `is on load balancer ${id}, which therefore cannot be deleted`);
+    if (other) {
+      const { cause, fix } = inTheWay(other, `is on load balancer ${id}, which therefore cannot be deleted`);
+      throw new FairleadError('refused', cause, { fix, retryable: true });
+    }
     const steps = diffTree(tree, [], NO_CASCADE);
     // One in ERROR still takes writes.
     const settle = async () => void (await this.settle(unit, call));
@@ -173,8 +179,6 @@ export class V2Driver implements Driver<V2Unit> {
   }
 
   #plan(unit: V2Unit | undefined, tree: Tree, design: Design, call: Call): Build {
-    const taken = tree.others.find((other) => design.ports.some(({ port }) => port === other.protocol_port));
-    if (taken) throw inTheWay(taken, `holds port ${taken.protocol_port}`);
     const { name, subnetId: vip_subnet_id, provider } = design;
     const identity = { name, description: `Kubernetes external service ${name}` };
     const { loadBalancers } = this.#api;
@@ -242,9 +246,9 @@ function wantedPorts({ name, ports }: Design, tree: Tree): WantedPort[] {
   }));
 }
 
-function inTheWay({ id, name }: Tree['others'][number], how: string) {
-  return new FairleadError('refused', `"${printable(name, 80)}" (${id}) is not this Service's, and ${how}`, {
+function inTheWay({ id, name }: Tree['others'][number], how: string): Problem {
+  return {
+    cause: `"${printable(name, 80)}" (${id}) is not this Service's, and ${how}`,
     fix: 'Remove it by hand.',
-    retryable: true,
-  });
+  };
 }
