@@ -144,6 +144,24 @@ export function leak({ sourceRanges = [], ports }: Spec, found: Found | undefine
   );
 }
 
+/** A group that is no longer managed may shut out what the Service now asks for. */
+export async function frozenGroup(context: Context, spec: Spec, found: Found | undefined, call: Call) {
+  if (managesGroups(context) || context.driver.version === 'v1') return undefined;
+  const groups = await context.groups.withIds(found?.port?.security_groups ?? [], call);
+  const own = groups.find(({ name }) => name === securityGroupName(spec));
+  const open = groups
+    .flatMap((group) => group.security_group_rules)
+    .filter((rule) => !rule.remote_group_id && (rule.remote_ip_prefix?.endsWith('/0') ?? true));
+  const shut = spec.ports.find(({ port }) => !open.some((rule) => admitsBeyond(rule, 'TCP', port, [])));
+  return (
+    own &&
+    shut && {
+      cause: `security group ${own.id} does not open port ${shut.port} to everyone, and is no longer managed`,
+      fix: 'Turn manage-security-groups on again, or add the rule by hand.',
+    }
+  );
+}
+
 const noPortSecurity = (portId: string) => ({
   cause: `the source ranges cannot be enforced, since port security is off on the VIP's port ${portId}`,
   fix: 'Turn it on, or use a network that has it.',

@@ -1,7 +1,7 @@
 import { FairleadError, uidName, type Pass, type Port } from '@fairlead/core';
 import type { Subnet } from '@fairlead/openstack';
 import { neutronHasTags } from '@fairlead/openstack/load-balancing';
-import { leak, managesGroups, observeGroups, type PortGroups } from './access.ts';
+import { frozenGroup, leak, managesGroups, observeGroups, type PortGroups } from './access.ts';
 import { observeAddresses, type Addresses } from './address.ts';
 import type { Context } from './context.ts';
 import type { Observed, Problem } from './driver.ts';
@@ -57,16 +57,18 @@ export async function surveyOf(
   const chosen = pinned
     ? (found.find(({ unit }) => unit.vip?.address === pinned) ?? found.find(({ unit }) => !unit.vip))
     : first;
-  const [observed, addresses, groups, memberSubnet] = await Promise.all([
+  const [observed, addresses, groups, memberSubnet, frozen] = await Promise.all([
     driver.observe(chosen?.unit, uidName(spec), pass),
     observeAddresses(context, found, pass),
     managesGroups(context) ? observeGroups(context, spec, found, pass) : undefined,
     config.memberSubnetId ? topology.subnet(config.memberSubnetId, pass) : subnet,
+    frozenGroup(context, spec, chosen, pass),
     // A mistyped node group must fail before anything is built.
     managesGroups(context) && !chosen && checkNodeGroup(context, pass),
   ]);
   const leaking = groups && isRestricted(spec, subnet) && leak(spec, first, groups);
-  const inCloud = [leaking, ...spec.ports.map(({ port }) => observed.occupied?.get(port))].flatMap(
+  if (leaking && chosen !== first && first?.served) return surveyOf(context, spec, found, pass, true);
+  const inCloud = [frozen, leaking, ...spec.ports.map(({ port }) => observed.occupied?.get(port))].flatMap(
     (one) => one || [],
   );
   problems.push(...inCloud);

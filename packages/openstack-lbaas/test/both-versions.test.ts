@@ -144,6 +144,18 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     expect(members()).toEqual([`${ip(second)}:30080`]);
   });
 
+  test('a member that vanishes just before its removal is no error', async () => {
+    const { sim, v1, parts, ensure, reach } = await setUp(cloud);
+    const web = await ensure(testService('web'));
+    const { id, pool_id } = parts.members.all()[0];
+    sim.intercept(({ label }) => {
+      if (label.startsWith('DELETE') && parts.members.size === 3)
+        sim.call('DELETE', `${NEUTRON}/${v1 ? 'lb' : `lbaas/pools/${pool_id}`}/members/${id}`);
+      return undefined;
+    });
+    expect(reach(await ensure(web, sim.nodes().slice(1)))).toHaveLength(2);
+  });
+
   test('one that ends in ERROR fails with the cause, never multiplies, and is built again', async () => {
     const { sim, parts, v1, ensure, reach } = await setUp({ ...cloud, noCapacity: true });
     const web = testService('web');

@@ -1,7 +1,7 @@
 import { describeRule } from '@fairlead/openstack/load-balancing';
 import { testService } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
-import { CLOUDS, edit, ELSEWHERE, nameOf, NEUTRON, ports, setUp } from './support.ts';
+import { addressOf, CLOUDS, edit, ELSEWHERE, nameOf, NEUTRON, ports, setUp } from './support.ts';
 
 const RANGES = { loadBalancerSourceRanges: ['192.0.2.0/24', '2001:db8::/32'] };
 
@@ -116,4 +116,32 @@ test('a member that an operator drained stays so', async () => {
     member: { weight: 0, admin_state_up: false },
   });
   expect((await ensure(web)).applied).toEqual([]);
+});
+
+test('a port that a group which is no longer managed would block is refused', async () => {
+  const { ensure, connect } = await setUp({ api: 'lbaas-v2' });
+  const web = await ensure(testService('web'));
+  const unmanaged = await connect({ 'manage-security-groups': false });
+  expect(await unmanaged.ensure(web)).toMatchObject({ applied: [], notices: [] });
+  expect(await unmanaged.ensure(edit(web, { ports: ports(80, 443) }))).toMatchObject({
+    applied: [],
+    notices: [{ level: 'refusal', message: expect.stringContaining('port 443') }],
+  });
+});
+
+test('a group that defeats the ranges is not passed to a new VIP, and the old one follows its nodes', async () => {
+  const { sim, parts, ensure, openGroup, vipPort, reach } = await setUp({ api: 'lbaas-v2' });
+  const web = await ensure(testService('web', RANGES));
+  const security_groups = [...vipPort().security_groups, openGroup('wide')];
+  sim.call('PUT', `${NEUTRON}/ports/${vipPort().id}`, { port: { security_groups } });
+  const { notices } = await ensure(edit(web, { loadBalancerIP: '10.0.200.2' }), sim.nodes().slice(1));
+  expect([notices[0].level, parts.loadBalancers.size, reach(web).length]).toEqual(['refusal', 1, 2]);
+});
+
+test('the group and the address go although the load balancer has gone already', async () => {
+  const { sim, ensure, connect } = await setUp({ api: 'lbaas-v2' });
+  const web = await ensure(testService('web', RANGES));
+  sim.meddle.deleteLoadBalancer(addressOf(web));
+  await (await connect()).remove(web);
+  expect(sim.resources()).toEqual([]);
 });
