@@ -296,6 +296,16 @@ test('more internal Services than Azure has tags all keep their marks, and go by
   expect(sim.resources()).toEqual([]);
 }, 60_000);
 
+test('deletions share their reads', async () => {
+  const { sim, create, remove } = await useAzure();
+  const all = await Promise.all(Array.from({ length: 20 }, (_, n) => create(`s${n}`)));
+  const gets = () => sim.requestCounts()['GET publicIPAddresses'] ?? 0;
+  const before = gets();
+  await Promise.all(all.map(remove));
+  expect(gets() - before).toBeLessThan(20);
+  expect(sim.resources()).toEqual([]);
+});
+
 test('100 Services share their writes, their edits and the reads of a restart', async () => {
   const { sim, start, create, ensure, writesOf } = await useAzure({ delayMs: 20 });
   const all = await Promise.all(Array.from({ length: 100 }, (_, n) => create(`s${n}`)));
@@ -366,4 +376,83 @@ describe('of Services that fit alone but not together, one is refused before it 
     );
     expect(all.map((one) => reach(one, '20.0.0.1'))).toEqual([3, 3, 3]);
   });
+});
+
+test.for(['false', 'true'])(
+  "the last frontend beside someone else's pool closes, and goes once it can (internal: %s)",
+  async (internal) => {
+    const { sim, balancer, create, remove, change, reach, rules, writesOf } = await useAzure();
+    const annotations = { [INTERNAL]: internal };
+    const web = await create('web', { loadBalancerSourceRanges: ['10.0.0.0/8'] }, annotations);
+    change(sim.id('loadBalancers', internal === 'true' ? 'kubernetes-internal' : 'kubernetes'), (body) =>
+      body.properties.backendAddressPools.push({ name: 'theirs' }),
+    );
+    const owners = async () =>
+      new Set((await balancer.listOwned()).flatMap(({ marks }) => marks.map(({ name }) => name)));
+    await remove(web);
+    expect([reach(web, INSIDE), rules(), await owners()]).toEqual([0, [], new Set(['web'])]);
+    expect(await writesOf(() => remove(web))).toBe(0);
+
+    await create('next', {}, annotations);
+    await remove({ metadata: web.metadata, spec: {} });
+    expect(await owners()).toEqual(new Set(['next']));
+    expect(sim.resources().filter(({ name }) => name.includes(baseOf(web)))).toEqual([]);
+    expect(sim.resources().map(({ name }) => name)).toContain('theirs');
+  },
+);
+
+describe('in a first burst, the load balancer is made beside the addresses', () => {
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+
+  test('so its pool is full before the first frontend comes', async () => {
+    const { sim, create, reach, watch } = await useAzure({ delayMs: 20 });
+    const seen = watch(() => {
+      const parts = sim.resources();
+      const members = parts.find(({ kind }) => kind === 'pool')?.state as string[] | undefined;
+      return parts.some(({ kind }) => kind === 'frontend') ? members?.length : 3;
+    });
+    const all = await Promise.all(names.map((name) => create(name)));
+    expect([seen(), all.map((one) => reach(one))]).toEqual([[3], names.map(() => 3)]);
+  });
+
+  test('and goes again if they get none', async () => {
+    const { sim, create } = await useAzure();
+    sim.meddle.limitAddresses(0);
+    const results = await Promise.allSettled(names.map((name) => create(name)));
+    expect(results).toMatchObject(names.map(() => ({ reason: { kind: 'quota' } })));
+    expect(sim.resources()).toEqual([]);
+  });
+
+  test('and a Service that makes the next write fail still fails alone', async () => {
+    const { sim, create, ensure, reach } = await useAzure();
+    const bad = service('bad');
+    sim.behaviour.failOperation = (id, body) =>
+      id.includes('loadBalancers') && JSON.stringify(body).includes(baseOf(bad)) ? 'InvalidRule' : undefined;
+    const [all] = await Promise.all([
+      Promise.all(names.map((name) => create(name))),
+      expect(ensure(bad)).rejects.toThrow(/InvalidRule/),
+    ]);
+    expect(all.map((one) => reach(one))).toEqual(names.map(() => 3));
+  });
+
+  test('unless Azure refuses that', async () => {
+    const { sim, create, reach } = await useAzure();
+    sim.behaviour.failOperation = (_, { properties }: any) =>
+      properties.frontendIPConfigurations?.length === 0 ? 'InvalidRequestFormat' : undefined;
+    const all = await Promise.all(names.map((name) => create(name)));
+    expect(all.map((one) => reach(one))).toEqual(names.map(() => 3));
+  });
+});
+
+test("a first Service that fails on someone else's empty load balancer holds up no other", async () => {
+  const { sim, create, ensure, reach } = await useAzure();
+  sim.call('PUT', sim.id('loadBalancers', 'kubernetes'), {
+    ...STANDARD_IP,
+    properties: { backendAddressPools: [{ name: 'theirs' }] },
+  });
+  const bad = service('bad');
+  sim.behaviour.failOperation = (_, body) =>
+    JSON.stringify(body).includes(`${baseOf(bad)}-TCP`) ? 'InvalidRule' : undefined;
+  await expect(ensure(bad)).rejects.toThrow(/InvalidRule/);
+  expect(reach(await create('web'))).toBe(3);
 });

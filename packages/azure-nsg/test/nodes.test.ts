@@ -118,14 +118,16 @@ test('a member that an operator drained stays drained', async () => {
   expect(reach(web)).toBe(3);
 });
 
-test("a pre-configured pool's members are left alone, and so is its load balancer", async () => {
+test("a pre-configured pool's members are left alone, and its load balancer stays, with the last frontend", async () => {
   const { sim, create, remove } = await useAzure({
     config: { preConfiguredBackendPoolLoadBalancerTypes: 'external' },
   });
   await remove(await create('web'));
   expect(sim.resources().map(({ kind, state }) => [kind, state])).toMatchObject([
     ['load balancer', {}],
+    ['frontend', {}],
     ['pool', []],
+    ['public IP', {}],
   ]);
   expect(sim.requestCounts()['PUT loadBalancers/backendAddressPools']).toBeUndefined();
 });

@@ -1,4 +1,4 @@
-import { abortable, allFinished, Batcher, FairleadError, isKind, SharedRead } from '@fairlead/core';
+import { allFinished, Batcher, FairleadError, isKind, SharedRead } from '@fairlead/core';
 import type { Call, Cluster, Node, Notice } from '@fairlead/core';
 import * as z from 'zod';
 import { cached, Collection } from '../arm/collection.ts';
@@ -12,14 +12,14 @@ import {
   type PublicIp,
   type SecurityGroup,
 } from '../arm/resources.ts';
-import { GATHER_MS, SharedResource } from '../arm/shared-resource.ts';
+import { SharedResource } from '../arm/shared-resource.ts';
 import type { Machines } from '../compute/machines.ts';
 import { applyMembers, detachScaleSets, planMembers, type MemberPlan } from '../compute/nic-pools.ts';
 import { networkPath, type Connection } from '../connection.ts';
 import { GroupWriter } from '../security/writer.ts';
+import { tagsOf } from '../tags.ts';
+import { POOL_TAG, poolNames } from './names.ts';
 import { balancerSteps, memberChanges } from './steps.ts';
-
-const COMPANY_MS = 5000;
 
 export const SIDES = ['public', 'internal'] as const;
 export type Side = (typeof SIDES)[number];
@@ -56,8 +56,6 @@ export class Estate {
   readonly balancers: Record<Side, SharedResource<Balancer, BalancerEdit>>;
   /** The node set of the latest call. All Services share the pools, so an older call must not bring back its own. */
   newestNodes: () => readonly Node[] = () => [];
-  #allocating = 0;
-  #company: Promise<void> | undefined;
   readonly #zones: SharedRead<string[]>;
   readonly #memberWriters = new Map<string, Batcher<() => readonly Node[], Notice[]>>();
 
@@ -106,6 +104,17 @@ export class Estate {
     return theirs === 'all' || theirs === (side === 'public' ? 'external' : side) ? 'preconfigured' : type;
   }
 
+  /** Whether a load balancer holds nothing but the cluster's pool. */
+  isBare(balancer: Balancer | undefined): boolean {
+    const isOurs = (name: string) =>
+      (['IPv4', 'IPv6'] as const).some((family) => same(name, poolNames(this.cluster, family).usual));
+    return (
+      balancer?.properties.frontendIPConfigurations.length === 0 &&
+      tagsOf(balancer)[POOL_TAG] === this.cluster.id &&
+      balancer.properties.backendAddressPools.every(({ name }) => isOurs(name))
+    );
+  }
+
   zones(call: Call): Promise<string[]> {
     return this.#zones.get(call, -Infinity);
   }
@@ -140,20 +149,6 @@ export class Estate {
     };
   }
 
-  /**
-   * Waits briefly for the other addresses that are being allocated, so that one write can then carry them
-   * all. If there is no load balancer yet, the first goes ahead, and has it and its pool made meanwhile.
-   */
-  async inCompany<T>(allocation: Promise<T>, world: World, { signal }: Call): Promise<T> {
-    this.#allocating++;
-    const result = await allocation.finally(() => this.#allocating--);
-    if (this.#allocating === 0 && !this.#company) return result;
-    const goesAhead = !this.#company && !world.public;
-    this.#company ??= this.#awaitAllocations().finally(() => (this.#company = undefined));
-    if (!goesAhead) await abortable(this.#company, signal);
-    return result;
-  }
-
   /** Brings a pool of network interfaces to the node set. Concurrent calls share one round of writes. */
   moveMembers(
     target: Pick<MemberPlan, 'poolId' | 'family'>,
@@ -177,12 +172,6 @@ export class Estate {
       target.poolId,
       () => new Batcher({ clock: this.connection.arm.runtime.clock, run }),
     ).submit(nodes, call);
-  }
-
-  async #awaitAllocations(): Promise<void> {
-    const { clock } = this.connection.arm.runtime;
-    const deadline = clock.now() + COMPANY_MS;
-    while (this.#allocating > 0 && clock.now() < deadline) await clock.sleep(GATHER_MS);
   }
 
   #listSubscription(call: Call) {
@@ -219,7 +208,7 @@ export class Estate {
       id,
       schema: loadBalancer,
       differs: (current, next) => balancerSteps(current, next).length > 0,
-      write: (current, next, call) => this.#write(id, current, next, call),
+      write: (current, next, call) => this.#write(id, current, this.#attainable(current, next), call),
       revise: (current, edits, refuse) =>
         edits.reduce((balancer, edit) => {
           try {
@@ -231,6 +220,13 @@ export class Estate {
           }
         }, current),
     });
+  }
+
+  /** Azure never takes the last frontend away, which is what undoing a failed first one asks for. */
+  #attainable(current: Balancer | undefined, next: Balancer | undefined): Balancer | undefined {
+    const [first] = current?.properties.frontendIPConfigurations ?? [];
+    if (!first || next?.properties.frontendIPConfigurations.length !== 0) return next;
+    return this.isBare(next) ? undefined : withProperties(next, { frontendIPConfigurations: [first] });
   }
 
   /** Azure ignores members in a load balancer's own PUT, so they go to the pool's URL once the rest is there. */

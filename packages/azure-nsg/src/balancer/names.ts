@@ -32,3 +32,6 @@ export function poolNames({ name, id }: Cluster, family: IpFamily) {
   const suffix = family === 'IPv6' ? '-IPv6' : '';
   return { usual: name + suffix, own: `${name}-${hash('sha256', id).slice(0, 8)}${suffix}` };
 }
+
+/** Holds the id of the cluster whose nodes are in the pools that have upstream's names. */
+export const POOL_TAG = 'fairlead-pool';

@@ -16,11 +16,9 @@ import { pickTags, tagsOf } from '../tags.ts';
 import { freeName } from './addresses.ts';
 import type { Estate, Side } from './estate.ts';
 import { identityOf, usedByOtherRules, type Identity } from './holding.ts';
-import { poolNames } from './names.ts';
+import { POOL_TAG, poolNames } from './names.ts';
 import { memberAddresses } from './steps.ts';
 
-/** Holds the id of the cluster whose nodes are in the pools that have upstream's names. */
-const POOL_TAG = 'fairlead-pool';
 const FAMILIES = ['IPv4', 'IPv6'] as const;
 const CONTROL_PLANE = ['node-role.kubernetes.io/control-plane', 'node-role.kubernetes.io/master'];
 

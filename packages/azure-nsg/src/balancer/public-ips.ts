@@ -13,10 +13,13 @@ import {
   isAttachedElsewhere,
   listedOn,
   listingOf,
+  rulesOn,
   UPSTREAM_TAGS,
   upstreamTag,
+  usedByOtherRules,
   type Identity,
 } from './holding.ts';
+import { baseIn } from './names.ts';
 
 const withoutUpstreams = (tags: Tags, ...names: (keyof typeof UPSTREAM_TAGS)[]) =>
   pickTags(tags, (key) => !names.some((name) => UPSTREAM_TAGS[name].some((known) => same(known, key))));
@@ -109,6 +112,18 @@ function isPinned(ip: PublicIp, { spec, metadata }: Service): boolean {
   return pins.some((pin) => pin && (canonical(pin.trim()) === addressOf(ip) || same(pin.trim(), ip.name)));
 }
 
+/** Whether it is on a Service's frontend that serves nothing, and stays only because it is the last. */
+function isStranded(ip: PublicIp, identity: Identity, { public: balancer }: World): boolean {
+  const [only, another] = balancer?.properties.frontendIPConfigurations ?? [];
+  if (!balancer || !only || another || !same(only.properties.publicIPAddress?.id, ip.id)) return false;
+  return (
+    baseIn(only.name) !== undefined &&
+    rulesOn(balancer, only).length === 0 &&
+    !usedByOtherRules(balancer, 'frontendIPConfigurations', only.name) &&
+    !hasOtherTenants(ip, identity)
+  );
+}
+
 /** The public IP once the Service has left it: gone, unless it is kept or someone else still has it. */
 export function leaveIp(
   ip: PublicIp | undefined,
@@ -117,6 +132,8 @@ export function leaveIp(
   world: World,
 ): PublicIp | undefined {
   if (!ip) return undefined;
+  const pinned = KEEP_TAG in tagsOf(ip) || keeps(ip, identity, isPinned(ip, service));
+  if (!pinned && isStranded(ip, identity, world)) return ip;
   const key = listingOf(identity);
   const others = marksOf(ip).filter(({ uid }) => !identity.uids.includes(uid));
   const listed = listedOn(ip).filter(
@@ -127,7 +144,7 @@ export function leaveIp(
     isAttachedElsewhere(ip, world) ||
     frontends.some(({ properties }) => lower(properties.publicIPAddress?.id) === lower(ip.id));
   const last = others.length === 0 && listed.length === 0;
-  const kept = KEEP_TAG in tagsOf(ip) || keeps(ip, identity, isPinned(ip, service)) || (last && inUse);
+  const kept = pinned || (last && inUse);
   if (last && !kept) return undefined;
 
   const unmarked = identity.uids.reduce(

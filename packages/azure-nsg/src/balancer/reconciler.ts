@@ -4,6 +4,7 @@ import { strayAnnotations } from '../annotations.ts';
 import { lower } from '../arm/ids.ts';
 import { publicIp } from '../arm/resources.ts';
 import { inRanges, type Front } from './addresses.ts';
+import { Company } from './company.ts';
 import { establish, withdraw } from './converge.ts';
 import type { Tenancy } from './entries.ts';
 import type { Estate, World } from './estate.ts';
@@ -22,6 +23,9 @@ interface AzureDraft extends Draft {
   contested: boolean;
 }
 
+/** The deletions that have found their Service's address, and need not ask for it by name afterwards. */
+const listed = new WeakSet<Pass>();
+
 /** A list can lag behind a create, and a deletion that believed it would leave the address behind. */
 async function observeForDeletion(
   estate: Estate,
@@ -30,7 +34,9 @@ async function observeForDeletion(
 ): Promise<World> {
   const world = await estate.observe(pass, { everywhere: true });
   const { ips, seats, identity } = find(world);
-  if (ips.length > 0 || seats.some(({ side, ip }) => side === 'internal' || ip)) return world;
+  if (ips.length > 0 && ips.length >= (pass.service.spec.ipFamilies?.length ?? 1)) listed.add(pass);
+  if (listed.has(pass) || ips.length > 0 || seats.some(({ side, ip }) => side === 'internal' || ip))
+    return world;
   const ids = ['', '-IPv6'].map(
     (suffix) => `${estate.ipsPath()}/${usualIpName(estate.cluster, identity)}${suffix}`,
   );
@@ -86,7 +92,14 @@ function result(pass: Pass, fronts: Front[], run: Run): Applied {
       };
 }
 
-async function plan(estate: Estate, room: Room, pass: Pass): Promise<AzureDraft> {
+/** What the passes of all Services share. */
+interface Shared {
+  estate: Estate;
+  room: Room;
+  company: Company;
+}
+
+async function plan({ estate, room, company }: Shared, pass: Pass): Promise<AzureDraft> {
   const { settled } = room;
   const { service } = pass;
   const spec = pass.goal === 'present' ? readSpec(service, estate.connection.config) : undefined;
@@ -115,7 +128,7 @@ async function plan(estate: Estate, room: Room, pass: Pass): Promise<AzureDraft>
   };
 
   async function walk(mode: 'rehearse' | 'write') {
-    const run = new Run(estate, world, { signal: pass.signal, priority: pass.priority }, mode);
+    const run = new Run(estate, company, world, { signal: pass.signal, priority: pass.priority }, mode);
     if (situation) return { run, fronts: await establish(run, situation, tenancy) };
     if (!holding.takenBy) await withdraw(run, tenancy);
     return { run, fronts: [] };
@@ -147,20 +160,20 @@ async function plan(estate: Estate, room: Room, pass: Pass): Promise<AzureDraft>
 
 export function createReconciler(estate: Estate): Reconciler<AzureDraft> {
   const addresses = new KeyedLock();
-  const room = new Room();
+  const shared = { estate, room: new Room(), company: new Company(estate) };
   const begun = new WeakSet<Pass>();
   return {
     plan(pass) {
       if (pass.goal === 'present' && !pass.dryRun && !begun.has(pass))
         estate.newestNodes = () => pass.nodes();
       begun.add(pass);
-      return plan(estate, room, pass);
+      return plan(shared, pass);
     },
     /** Services join and leave an address one at a time, so that the last to leave knows that it is the last. */
     apply(draft, pass) {
       const work = async () => {
         let applied = draft.contested ? undefined : await draft.perform();
-        while (!applied) applied = await (await plan(estate, room, pass)).perform();
+        while (!applied) applied = await (await plan(shared, pass)).perform();
         return applied;
       };
       return draft.moving.reduceRight(

@@ -1,4 +1,4 @@
-import { FairleadError, serviceKey, uidName, type Node, type Tags } from '@fairlead/core';
+import { FairleadError, serviceKey, uidName, type IpFamily, type Node, type Tags } from '@fairlead/core';
 import { lower, nameOf, same } from '../arm/ids.ts';
 import { withProperties, type Balancer, type Frontend, type Probe, type Rule } from '../arm/resources.ts';
 import { UPGRADE_BASIC } from '../config/parse.ts';
@@ -13,8 +13,8 @@ import {
   usedByOtherRules,
   type Identity,
 } from './holding.ts';
-import { baseIn, SHARED_PROBE } from './names.ts';
-import { ensurePools, poolFor, prunePools, withPoolTag } from './pools.ts';
+import { baseIn, poolNames, SHARED_PROBE } from './names.ts';
+import { eligibleNodes, ensurePools, poolFor, prunePools, withPoolTag } from './pools.ts';
 
 /** Every node is in every rule, and Azure lets a network interface be in no more. */
 export const MAX_RULES = 300;
@@ -201,7 +201,7 @@ function reviseTags(balancer: Balancer, intent: Intent, held: Frontend[]): Tags 
   });
 }
 
-function emptyBalancer({ estate, side }: Intent): Balancer {
+function emptyBalancer(estate: Estate, side: Side): Balancer {
   const id = estate.balancerId(side);
   const properties = {
     frontendIPConfigurations: [],
@@ -218,6 +218,26 @@ function emptyBalancer({ estate, side }: Intent): Balancer {
   };
 }
 
+/** The public load balancer and its pool, ahead of the first frontend. One that is in use stays as it is. */
+export function bareBalancer(estate: Estate, current: Balancer | undefined, family: IpFamily): Balancer {
+  if (current && !estate.isBare(current)) return current;
+  const before = current ?? emptyBalancer(estate, 'public');
+  const wishes = [{ family, name: poolNames(estate.cluster, family).usual }];
+  const nodes = eligibleNodes(estate, estate.newestNodes());
+  const backendAddressPools = ensurePools(estate, 'public', before, wishes, nodes);
+  const { tags, tagsMap } = estate.connection.config;
+  return withTags(
+    withProperties(before, { backendAddressPools }),
+    withPoolTag(
+      estate,
+      'public',
+      mergeTags(tagsOf(before), { ...tags, ...tagsMap }),
+      backendAddressPools,
+      wishes,
+    ),
+  );
+}
+
 export function checkSku(balancer: Balancer | undefined): void {
   if (!balancer || same(balancer.sku?.name, 'Standard')) return;
   throw new FairleadError('refused', `the load balancer ${balancer.name} is of the Basic SKU`, {
@@ -230,7 +250,7 @@ export function reviseBalancer(current: Balancer | undefined, intent: Intent): B
   const { estate, side, identity, fronts, stage } = intent;
   if (!current && fronts.length === 0) return undefined;
   if (fronts.length > 0) checkSku(current);
-  const before = current ?? emptyBalancer(intent);
+  const before = current ?? emptyBalancer(estate, side);
   const { frontends, chosen, held } = reviseFrontends(before, intent);
   const pools = fronts.map(({ family }) => ({
     family,
@@ -256,12 +276,15 @@ export function reviseBalancer(current: Balancer | undefined, intent: Intent): B
     stage === 'prepare' ? filled.properties.backendAddressPools : prunePools(estate, side, filled);
   if (frontends.length === 0 && backendAddressPools.length === 0 && estate.poolType(side) !== 'preconfigured')
     return undefined;
+  // Azure refuses to take the last frontend from a load balancer that stays. The mark stays with it, for gc.
+  const stranded = frontends.length === 0 ? before.properties.frontendIPConfigurations.slice(0, 1) : [];
   const tags = withPoolTag(
     estate,
     side,
-    reviseTags(before, intent, held),
+    stranded.length > 0 ? tagsOf(before) : reviseTags(before, intent, held),
     backendAddressPools,
     early ? wishes : [],
   );
-  return withTags(withProperties(filled, { backendAddressPools }), tags);
+  const frontendIPConfigurations = [...frontends, ...stranded];
+  return withTags(withProperties(filled, { backendAddressPools, frontendIPConfigurations }), tags);
 }

@@ -3,7 +3,9 @@ import { collectionOf, lower, nameOf } from '../arm/ids.ts';
 import { hasFailed, isBusy, withProperties, type PublicIp, type Resource } from '../arm/resources.ts';
 import { memberSteps, planMembers } from '../compute/nic-pools.ts';
 import { applyClaims, groupSteps, isMet, type Claim } from '../security/claims.ts';
+import type { Company } from './company.ts';
 import type { BalancerEdit, Estate, Side, World } from './estate.ts';
+import { ipFamily } from './holding.ts';
 import { findPool } from './pools.ts';
 import { balancerSteps, ipSteps } from './steps.ts';
 
@@ -22,11 +24,13 @@ export class Run {
   /** Whether something has to be written, or waited for. */
   hasWork = false;
   readonly #estate: Estate;
+  readonly #company: Company;
   readonly #call: Call;
   readonly #writes: boolean;
 
-  constructor(estate: Estate, world: World, call: Call, mode: 'rehearse' | 'write') {
+  constructor(estate: Estate, company: Company, world: World, call: Call, mode: 'rehearse' | 'write') {
     this.#estate = estate;
+    this.#company = company;
     this.world = world;
     this.#call = call;
     this.#writes = mode === 'write';
@@ -69,7 +73,7 @@ export class Run {
     const differs = (a: typeof known, b: typeof known) => ipSteps(a, b).length > 0;
     const write = () => this.#estate.ips.edit({ id, known, revise, differs }, this.#call);
     const ip = await this.#perform(known, next, ipSteps(known, next), () =>
-      known ? write() : this.#estate.inCompany(write(), this.world, this.#call),
+      known || !next ? write() : this.#company.join(write(), ipFamily(next), this.world, this.#call),
     );
     if (ip && ip !== known) this.world = { ...this.world, ips: new Map(this.world.ips).set(lower(id), ip) };
     return ip;

@@ -213,6 +213,11 @@ export function acceptLoadBalancer(
     'LoadBalancerFrontendIPConfigurationCountLimitReached',
     'At most 600 frontends are allowed.',
   );
+  demand(
+    frontends.length > 0 || !old?.properties.frontendIPConfigurations.length,
+    'DeletingAllIpConfigsInLoadbalancerNotSupported',
+    `The last frontend of ${id} cannot be removed.`,
+  );
   const sides = new Set(
     frontends.map(({ properties }) => `${!properties.publicIPAddress} ${!properties.subnet}`),
   );

@@ -153,7 +153,7 @@ export function acceptSecurityGroup(body: Body<Partial<SecurityGroup>>): Body<Se
 function matches(prefix: string, address: string, inNetwork: boolean): boolean {
   if (prefix === '*' || prefix === address) return true;
   if (same(prefix, 'VirtualNetwork')) return inNetwork;
-  if (same(prefix, 'Internet')) return !isPrivate(address) && address !== PROBE_SOURCE;
+  if (same(prefix, 'Internet')) return address !== PROBE_SOURCE && !isPrivate(address);
   const range = SERVICE_TAGS[lower(prefix)] ?? prefix;
   return (range.includes('/') || range.includes(':')) && cidrContains(asRange(range), address);
 }
@@ -164,7 +164,7 @@ export function admits({ securityRules }: SecurityGroup, { from, to, port, proto
     const [first = 0, last = first] = range.split('-').map(Number);
     return range === '*' || (port >= first && port <= last);
   };
-  const fromInside = isPrivate(from);
+  const fromInside = from !== PROBE_SOURCE && isPrivate(from);
   const [decisive] = [...securityRules, ...DEFAULT_RULES]
     .map(({ properties }) => properties)
     .filter(
