@@ -22,7 +22,7 @@ export function familyOf(address: string): IpFamily {
 /** The one spelling of an address, so that equal addresses are equal strings. */
 export function canonicalIp(text: string): string {
   if (!isIp(text)) throw new FairleadError('invalid', `"${printable(text, 80)}" is not an IP address`);
-  return ipaddr.parse(text).toString();
+  return familyOf(text) === 'IPv4' ? text : ipaddr.IPv6.parse(text).toString();
 }
 
 /** The one spelling of a range, with its host bits cleared. */
@@ -39,9 +39,10 @@ export function canonicalCidr(text: string): string {
 /** Whether a range holds the whole of an address or of another range. */
 export function cidrContains(range: string, inner: string): boolean {
   if (familyOf(range) !== familyOf(inner)) return false;
-  const [network, length] = ipaddr.parseCIDR(range);
+  const parser = ipaddr[familyOf(range)];
+  const [network, length] = parser.parseCIDR(range);
   const [address = '', innerLength = Infinity] = inner.split('/');
-  return Number(innerLength) >= length && ipaddr.parse(address).match(network, length);
+  return Number(innerLength) >= length && parser.parse(address).match(network, length);
 }
 
 export function anywhere(family: IpFamily): string {

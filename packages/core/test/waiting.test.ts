@@ -117,7 +117,7 @@ describe('Poller', () => {
     await expect(waiting).rejects.toThrow(
       'timed out after 120 s waiting for the build; the last poll failed: bad gateway',
     );
-    expect(read.mock.calls.length).toBeLessThan(100);
+    expect(read.mock.calls.length).toBeLessThan(120);
   });
 
   test('what one waiter throws leaves the others waiting', async () => {

@@ -7,7 +7,7 @@ export interface PollerOptions<Key, State> {
   clock: Clock;
   /** The present state of every key that someone waits for. Leave out those that do not exist. */
   read(keys: Key[], call: Call): Promise<ReadonlyMap<Key, State>>;
-  /** The pause between polls is a tenth of the youngest wait, within these bounds. */
+  /** The pause between polls is a twentieth of the youngest wait, within these bounds. */
   minIntervalMs?: number;
   maxIntervalMs?: number;
 }
@@ -62,7 +62,7 @@ export class Poller<Key, State> {
       const waiters = [...this.#waiters];
       const now = clock.now();
       const youngest = waiters.reduce((age, { since }) => Math.min(age, now - since), Infinity);
-      const due = now - lastPollAt >= Math.min(youngest / 10, maxIntervalMs);
+      const due = now - lastPollAt >= Math.min(youngest / 20, maxIntervalMs);
       if (waiters.length === 0 || !(due || waiters.some((waiter) => overdue(waiter, now)))) continue;
       lastPollAt = now;
       await this.#poll(waiters);
