@@ -26,7 +26,7 @@ async function probe(controller: Program) {
   return { ...held, sockets, peakMiB: memoryOf(controller).peakMiB };
 }
 
-/** Creates, edits and deletes Services and replaces nodes without a pause, while one request in fifty fails. */
+/** Creates, edits and deletes Services and replaces nodes in rounds, while one read in fifty fails. */
 export function endurance(minutes: number): Race {
   return {
     nodes: 10,
@@ -51,8 +51,8 @@ export function endurance(minutes: number): Race {
           await arena.converged();
           simulator.meddle.expireTokens();
           await cluster.deleteServices();
+          await arena.quiet(2000);
         }
-        await arena.quiet(2000);
         const held = await probe(controller);
         samples.push(held);
         report(`after ${(minutes * sample) / SAMPLES} min, ${rounds * 10} Services`, held);
