@@ -38,6 +38,17 @@ test("every list is paged, at the operator's page size", async () => {
   expect(await lb.listOwned()).toHaveLength(18);
 });
 
+test('a page with far more items than were asked for ends in the limit on lists', async () => {
+  const { sim, instances } = await start();
+  await instances.instanceExists(sim.nodes()[0]!);
+  const virtualmachine = Array(200_001).fill({ id: 'a', name: 'a', state: 'Running' });
+  const body = JSON.stringify({ listvirtualmachinesresponse: { virtualmachine } });
+  sim.intercept(() => ({ type: 'reply', status: 200, body }));
+  await expect(instances.instanceExists({ metadata: { name: 'other' } })).rejects.toThrow(
+    'more than 200000 items',
+  );
+});
+
 test('a list that shrinks between its pages hides nothing', async () => {
   const { sim, instances } = await start({ pageSize: 2, nodes: 5 });
   await instances.instanceExists(sim.nodes()[0]!);

@@ -85,6 +85,17 @@ describe('adoption', () => {
     expect(sim.state.rules.size).toBe(2);
   });
 
+  test("Leaseweb's name on the published address is not enough without a node port of the Service", async () => {
+    const { lb, ensure, buildAsUpstream, writesOf } = await start();
+    const theirs = buildAsUpstream(testService('web'), { base: 'K8s_svc_kubernetes_default_web' });
+    const ours = { ...testService('web', { ports: [tcp(80, 31000)] }), status: theirs.status };
+    const staysOut = async () => {
+      await expect(ensure(ours)).rejects.toThrow('none of its node ports');
+      await lb.ensureLoadBalancerDeleted(ours);
+    };
+    expect(await writesOf(staysOut)).toEqual([]);
+  });
+
   test('--adopt-from takes a load balancer over without a router command', async () => {
     const { sim, ensure, connect } = await start();
     const old = await ensure(testService('web'));

@@ -16,6 +16,7 @@ describe.each(Object.entries(variants))('%s', (_, variant) => {
     test: (name, ...rest) =>
       'lbProvider' in variant && SAME_ON_OVN.test(name) ? undefined : test(name, ...rest),
     simulate: (options) => simulateOpenStack({ ...variant, ...options }),
+    configurations: Object.keys(variants).length,
     factory: createOctaviaCloud,
     annotations: {
       prefix: 'loadbalancer.openstack.org/',

@@ -138,7 +138,7 @@ export class Client {
         if (total !== undefined && count !== total) return (await read({ pagesize: -1 })).items;
         // Some lists count only their page.
         if (count > items.length) total = count;
-        all.push(...items);
+        for (const item of items) all.push(item);
         if (items.length < pagesize || all.length === total) return all;
       }
     } catch (error) {

@@ -83,8 +83,11 @@ export class Owner {
   /** `allocated` tells an address that was allocated for the Service and is not yet marked. */
   holding(site: Site, allocated = false): Holding {
     const { address } = site;
+    const namesakes = this.#provenNamesakes(site);
     const rules = site.rules.filter((rule) =>
-      marksOf(rule).length > 0 ? this.hasMarked(rule) : this.#isNamedForUs(rule),
+      marksOf(rule).length > 0
+        ? this.hasMarked(rule)
+        : baseOf(rule) === this.baseName || namesakes.includes(rule),
     );
     // Our own rules are marked before they get members, so an unmarked one that is Active is another controller's.
     const adopting =
@@ -134,14 +137,24 @@ export class Owner {
     return !(KEEP_TAG in this.addressTags(holding?.site.address ?? { ipaddress: pinned, tags: {} }, true));
   }
 
-  /** Leaseweb's names hold no UID, so the status must point to the rule as well. */
-  #isNamedForUs(rule: Rule): boolean {
-    const [base, { namespace, name }] = [baseOf(rule), this.ref];
-    if (base === this.baseName) return true;
-    return (
-      this.published.includes(rule.publicip) &&
-      base === cutName(`K8s_svc_${this.cluster.name}_${namespace}_${name}`)
+  /** Unmarked rules on the published address with Leaseweb's name for this Service, which holds no UID. */
+  namesakesOn({ rules }: Site): Rule[] {
+    const { namespace, name } = this.ref;
+    return rules.filter(
+      (rule) =>
+        this.published.includes(rule.publicip) &&
+        marksOf(rule).length === 0 &&
+        baseOf(rule) === cutName(`K8s_svc_${this.cluster.name}_${namespace}_${name}`),
     );
+  }
+
+  /** The status can outlive the address, which may go to another cluster of this name. So it takes a mark or a node port too. */
+  #provenNamesakes(site: Site): Rule[] {
+    const namesakes = this.namesakesOn(site);
+    const proves = ({ privateport }: Rule) =>
+      this.service.spec.ports?.some(({ nodePort }) => nodePort === privateport);
+    const proven = namesakes.some(proves) || [site.address, ...site.rules].some((one) => this.hasMarked(one));
+    return proven ? namesakes : [];
   }
 
   #onlyThisClusterMarked(resource: Tagged): boolean {

@@ -49,6 +49,19 @@ export function checkNotTakenOver({
   }
 }
 
+/** To adopt such a rule could take another cluster's, and to pass it over could cost the Service its address. */
+function checkNoDoubtfulRule({ owner, sites }: Choice): void {
+  const [rule] = sites.flatMap((site) => owner.namesakesOn(site));
+  if (!rule) return;
+  throw new FairleadError(
+    'refused',
+    `load balancer rule ${rule.name} on ${rule.publicip} has this Service's name, but none of its node ports`,
+    {
+      fix: `If the rule is this Service's, give the Service node port ${rule.privateport} until it is adopted. If not, create the Service again.`,
+    },
+  );
+}
+
 /** The Service's present address: where it serves, or else one that it owns, or else the one that it published. */
 function currentHolding({ owner, network, sites, holdings }: Choice): Holding | undefined {
   const isPublished = ({ address }: Site) => owner.published.includes(address.ipaddress);
@@ -119,6 +132,7 @@ function checkMayJoin({ address, rules }: Site, { owner, services }: Choice): vo
 
 export function planAddress(choice: Choice): Placement {
   const { owner, network, sites, pinned } = choice;
+  if (choice.holdings.length === 0) checkNoDoubtfulRule(choice);
   const named = sites.find(({ address }) => address.ipaddress === pinned);
   const found = pinned
     ? named && (choice.holdings.find(({ site }) => site === named) ?? owner.holding(named))

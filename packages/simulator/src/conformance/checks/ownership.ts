@@ -30,6 +30,16 @@ function neighbours(check: Check): void {
     assert.deepEqual(await ownedBy(world), []);
   });
 
+  check('a repeated deletion spares whoever got the address in its status since', async (world) => {
+    // Strangers come in several kinds.
+    for (let round = 0; round < 3; round++) {
+      const web = await world.create({}, { name: 'web' });
+      await world.apply(web.delete());
+      world.referee.addStrangers(1);
+      await world.expectNoWrite('a repeated deletion', () => world.apply(web));
+    }
+  });
+
   check('what is listed as ours goes when deletion gets only its mark', async (world) => {
     const restricted = { ranges: world.has('sourceRanges') ? [OFFICE] : undefined };
     const [orphan, live] = [await world.create(restricted), await world.create(restricted)];
