@@ -58,7 +58,10 @@ export async function locate(context: Context, service: Service, call: ServiceCa
   const isEarlier = (mark: Mark) => !call.services?.().some(({ metadata }) => metadata.uid === mark.uid);
   const namesakes = (one: Balancer) =>
     marksOn(one).filter((mark) => judgeMark(mark, cluster, ref) === 'predecessor');
-  const pointedTo = (one: Balancer) => (one.id === id || serving(one)) && namesakes(one).every(isEarlier);
+  // Once the annotated one is gone, its address may have passed to another cluster of this name.
+  const outdated = id !== undefined && !found.some((one) => one.id === id);
+  const hasAddress = (one: Balancer) => serving(one) && !(outdated && marksOn(one).length === 0);
+  const pointedTo = (one: Balancer) => (one.id === id || hasAddress(one)) && namesakes(one).every(isEarlier);
 
   const tenancies = found.flatMap((one) => findTenancy(one, cluster, ref, pointedTo(one)) ?? []);
   const rank = ({ balancer, marks }: Tenancy) =>

@@ -148,6 +148,18 @@ describe('other clusters', () => {
     expect(sim.resources()).toEqual(before);
   });
 
+  test("an address in the status that has gone to a namesake cluster's load balancer does not make it ours", async () => {
+    const { ensure, remove, sent, seedUpstream } = await setUp();
+    const gone = await ensure(service('web'));
+    await remove(gone);
+    const outdated = { ...gone, status: seedUpstream(service('web')).status };
+    const deleting = {
+      ...outdated,
+      metadata: { ...gone.metadata, deletionTimestamp: '2030-01-01T00:00:00Z' },
+    };
+    expect(await sent(() => remove(deleting), 'write')).toEqual([]);
+  });
+
   test('--adopt-from takes the namesake over, and the old owner stops writing', async () => {
     const { ensure, remove, connect, sim } = await setUp();
     const old = await ensure(service('web'));
