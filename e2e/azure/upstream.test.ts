@@ -71,18 +71,14 @@ describe.skipIf(!binary)("upstream's controller", () => {
     await sim.settled();
 
     const withoutTags = () =>
-      sim
-        .resources()
-        .flatMap(({ kind, id, state }) =>
-          kind === 'tag'
-            ? []
-            : {
-                id,
-                state: JSON.parse(JSON.stringify(state), (key, value) =>
-                  key === 'tags' ? undefined : value,
-                ),
-              },
-        );
+      sim.resources().flatMap(({ kind, id, state }) =>
+        kind === 'tag'
+          ? []
+          : {
+              id,
+              state: JSON.parse(JSON.stringify(state), (key, value) => (key === 'tags' ? undefined : value)),
+            },
+      );
     const traffic = () =>
       [
         reach(built[0]),
