@@ -257,9 +257,6 @@ importers:
       '@fairlead/openstack-lbaas':
         specifier: workspace:^
         version: link:packages/openstack-lbaas
-      '@fairlead/operations':
-        specifier: workspace:^
-        version: link:packages/operations
       '@fairlead/simulator':
         specifier: workspace:^
         version: link:packages/simulator
