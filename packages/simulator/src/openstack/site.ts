@@ -8,7 +8,8 @@ import { deleteServer } from './nova.ts';
 import { LB_FLAVOR, ZONES } from './octavia/create.ts';
 import { closesNodePorts } from './options.ts';
 import type { Port, Server } from './records.ts';
-import { timestamp, type World } from './world.ts';
+import { timestamp } from './timestamp.ts';
+import type { World } from './world.ts';
 
 const NODES_V4 = '10.0.0.0/16';
 const NODES_V6 = 'fd00:10::/64';

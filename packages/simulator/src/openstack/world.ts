@@ -5,6 +5,7 @@ import type { Call } from './http.ts';
 import { behaviourOf, type Behaviour, type OpenStackOptions } from './options.ts';
 import type * as records from './records.ts';
 import { Table } from './table.ts';
+import { timestamp } from './timestamp.ts';
 
 /** Everything that one cloud's services share. */
 export class World {
@@ -90,14 +91,4 @@ export class World {
       .all()
       .filter(({ id }) => this.subnetsOfRouter(id).some((subnet) => subnet.id === subnetId));
   }
-}
-
-let lastStamp = { second: 0, text: '' };
-
-/** Formatted once a second: one request can make a thousand members. */
-export function timestamp(): string {
-  const second = Math.floor(Date.now() / 1000);
-  if (second !== lastStamp.second)
-    lastStamp = { second, text: new Date(second * 1000).toISOString().replace('.000', '') };
-  return lastStamp.text;
 }

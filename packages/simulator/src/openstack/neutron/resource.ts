@@ -11,7 +11,8 @@ import {
 } from '../lists.ts';
 import type { NeutronRecord, Owned } from '../records.ts';
 import type { Table } from '../table.ts';
-import { timestamp, type World } from '../world.ts';
+import { timestamp } from '../timestamp.ts';
+import type { World } from '../world.ts';
 
 /** How to find one kind of record. */
 export interface Kind<T extends Owned> {
