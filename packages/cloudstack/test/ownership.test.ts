@@ -326,9 +326,10 @@ describe('allocation', () => {
       sim.meddle.reserveAddress();
       const web = testService('web');
       let lost = false;
-      sim.intercept(({ label }) =>
-        (lost ||= label === 'associateIpAddress') ? { type: 'drop' } : undefined,
-      );
+      sim.intercept(({ label }) => {
+        lost ||= label === 'associateIpAddress';
+        return lost ? { type: 'drop' } : undefined;
+      });
       await expect(lb.ensureLoadBalancer(web, sim.nodes())).rejects.toThrow();
       sim.intercept(undefined);
       const tagged = [...sim.state.addresses.values()].find(({ issourcenat }) => issourcenat)!;
