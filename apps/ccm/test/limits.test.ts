@@ -97,6 +97,24 @@ describe('a list without end is refused', { timeout: 120_000 }, () => {
     await expect(listNodes(client)).rejects.toThrow('has more than 10000 pages');
   });
 
+  test('from Kubernetes, in full pages', async () => {
+    const items = Array(10_000).fill({ metadata: { name: 'a' } });
+    const text = JSON.stringify({ metadata: { resourceVersion: '1', continue: 'more' }, items });
+    let pages = 0;
+    const client: any = { request: async () => (++pages > 11 ? expect.unreachable() : { text }) };
+    await expect(listNodes(client)).rejects.toThrow('has more than 100000 items');
+  });
+
+  test('from Azure, in full pages', async () => {
+    const { cloud, run } = await world('azure');
+    const value = Array(10_000).fill({ id: 'a', name: 'a', properties: {} });
+    let pages = 0;
+    cloud.intercept(({ path }) =>
+      /publicIPAddresses\?/i.test(path) && ++pages < 50 ? reply({ value, nextLink: path }) : undefined,
+    );
+    expect((await run('gc')).stderr).toContain('has more than 100000 items');
+  });
+
   test('from Azure', async () => {
     const { cloud, run } = await world('azure');
     cloud.intercept(({ path }) =>

@@ -17,6 +17,7 @@ import { armError, interpret } from './errors.ts';
 import type { Resource } from './resources.ts';
 
 export const OPERATION_TIMEOUT_MS = 20 * 60_000;
+const MAX_ITEMS = 100_000;
 const MAX_PAGES = 1000;
 /** With fewer reads than this left in ARM's bucket, reads go no faster than it refills. */
 const LOW_ON_READS = 50;
@@ -66,6 +67,8 @@ export class Arm {
         page,
       );
       for (const item of value) items.push(item);
+      if (items.length > MAX_ITEMS)
+        throw new FairleadError('failed', `the list ${path} has more than ${MAX_ITEMS} items`);
       if (!nextLink) return items;
       url = trustedLink(nextLink, this.#endpoints.resourceManager);
     }

@@ -6,7 +6,8 @@ import type { KubernetesClient, KubernetesRequest } from './client.ts';
 import { NODES, SERVICES, type ApiObject, type Kind } from './kinds.ts';
 import { optional } from './schemas.ts';
 
-/** Far beyond the largest cluster; it ends a list whose pages never do. */
+/** Far beyond the largest cluster; they end a list that never does, whether its pages are full or empty. */
+const MAX_ITEMS = 100_000;
 const MAX_PAGES = 10_000;
 const MAX_RESTARTS = 3;
 
@@ -32,6 +33,8 @@ export async function listAll<T extends ApiObject>(
       const reply = await client.request({ ...rest, method: 'GET', path: kind.collection, operation, query });
       const page = parseReply(reply, schema);
       for (const item of page.items ?? []) items.push(item);
+      if (items.length > MAX_ITEMS)
+        throw new FairleadError('failed', `${kind.collection} has more than ${MAX_ITEMS} items`);
       next = page.metadata.continue;
       if (!next) return { items, version: page.metadata.resourceVersion };
     } catch (error) {
