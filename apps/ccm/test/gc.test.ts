@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { SIMULATOR_NAMES } from '../src/simulators.ts';
 import { fairlead, manifest, world } from './support.ts';
 
@@ -125,6 +127,25 @@ test('teardown needs no cluster, and needs --all', async () => {
   expect((await gc(...remove, '--all')).code).toBe(0);
   expect(cloud.stats().resources).toBe(empty);
 });
+
+test.each([401, 403, 404])(
+  'teardown deletes nothing if the cluster that is named answers %i',
+  async (status) => {
+    const { cloud, k8s, cloudFlags, serve } = await world();
+    await serve(manifest('web'));
+    const server = createServer((_, response) => response.writeHead(status).end('{}'));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => void server.close().closeAllConnections());
+    const { writes } = cloud.stats();
+    const master = `--master=http://127.0.0.1:${(server.address() as any).port}`;
+    const teardown = ['--all', `--cluster-id=${k8s.clusterId}`, '--delete', '--yes'];
+    expect(await fairlead(['gc', ...cloudFlags, master, ...teardown])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(new RegExp(`${status}.*without a cluster, name none`, 's')),
+    });
+    expect(cloud.stats().writes).toBe(writes);
+  },
+);
 
 test('a deletion that fails is exit 1', async () => {
   const { cloud, run, serve, abandon } = await world();

@@ -31,6 +31,26 @@ describe('plan', () => {
     expect(services).toMatchObject([{ goal: 'absent' }, { goal: 'present', steps: [{ action: 'update' }] }]);
   });
 
+  test('a refusal is exit 1, even with no step', async () => {
+    const { cloud, run, serve } = await world('azure');
+    await serve(manifest('web', { loadBalancerSourceRanges: ['192.0.2.0/24'] }));
+    const azure: any = cloud;
+    const id = azure.id('networkSecurityGroups', 'nsg');
+    const group = azure.call('GET', id);
+    const [{ properties }] = group.properties.securityRules.filter(
+      (rule) => rule.properties.access === 'Allow',
+    );
+    group.properties.securityRules.push({
+      name: 'wide',
+      properties: { ...properties, priority: 200, sourceAddressPrefix: '*' },
+    });
+    azure.call('PUT', id, group);
+    expect(await run('plan')).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/refused: the security rule wide .*\n\n1 error\.\n$/),
+    });
+  });
+
   test('flags a step that breaks traffic', async () => {
     const { k8s, run, serve } = await world();
     await serve(manifest('web'));

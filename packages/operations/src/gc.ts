@@ -1,5 +1,5 @@
 import { findClusterId, listServices, type KubernetesClient } from '@fairlead/controller';
-import { explain, FairleadError, serviceKey } from '@fairlead/core';
+import { explain, FairleadError, HttpError, isKind, serviceKey } from '@fairlead/core';
 import type { Call, LoadBalancer, Service } from '@fairlead/core';
 import { sortOut, type Orphan, type Sorted } from './orphans.ts';
 import { together, toProblem, type Problem, type Survey } from './survey.ts';
@@ -10,7 +10,7 @@ export interface GarbageOptions extends Pick<Survey, 'signal' | 'onProgress'> {
   clusterId: string;
   /** Only `all` can do without. */
   kubernetes: KubernetesClient | undefined;
-  /** For teardown: go on although no cluster confirms the id. A Service that is seen alive is still spared. */
+  /** For teardown: go on although no cluster confirms the id. Live Services are still spared, and a cluster that will not list them is an error. */
   all?: boolean | undefined;
 }
 
@@ -68,6 +68,13 @@ const unconfirmed = (clusterId: string): Problem => ({
   fix: `Check --kubeconfig and --cluster-id. ${TEARDOWN_FIX}`,
 });
 
+const NAME_NONE_FIX =
+  'The cluster may be alive, so check the right to list its Services. For teardown without a cluster, name none: drop --kubeconfig and --master, and unset KUBECONFIG.';
+
+/** A cluster that answers at all, if only to refuse, is not gone. */
+const isSilence = (error: unknown) =>
+  isKind(error, 'unavailable', 'timeout') && !(error instanceof HttpError);
+
 async function readServices({
   kubernetes,
   all,
@@ -78,9 +85,9 @@ async function readServices({
     return { services: await listServices(kubernetes, { signal }) };
   } catch (error) {
     signal?.throwIfAborted();
-    if (all) return { services: [], unlisted: explain(error) };
+    if (all && (!kubernetes || isSilence(error))) return { services: [], unlisted: explain(error) };
     throw new FairleadError('refused', `the Services cannot be listed: ${explain(error)}`, {
-      fix: TEARDOWN_FIX,
+      fix: all ? NAME_NONE_FIX : TEARDOWN_FIX,
     });
   }
 }

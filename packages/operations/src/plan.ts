@@ -26,6 +26,10 @@ export interface PlanOptions extends Omit<Survey, 'services'> {
   proposed?: readonly Service[] | undefined;
 }
 
+/** Whether the controller would fail the Service, or refuse a part of its spec. */
+export const hasError = ({ error, notices }: ServicePlan): boolean =>
+  error !== undefined || notices.some(({ level }) => level === 'refusal');
+
 /** What the controller would write. A Service that cannot be planned does not stop the others. */
 export async function planServices(options: PlanOptions): Promise<PlanReport> {
   const { loadBalancer, loadBalancerClass, services: live, proposed, signal } = options;
@@ -59,7 +63,7 @@ export async function planServices(options: PlanOptions): Promise<PlanReport> {
       update: count('update'),
       delete: count('delete'),
       breaksTraffic: steps.filter((step) => step.breaksTraffic).length,
-      errors: plans.filter((plan) => plan.error).length + (estateError ? 1 : 0),
+      errors: plans.filter(hasError).length + (estateError ? 1 : 0),
     },
   };
 }

@@ -25,7 +25,7 @@ export const command = defineTool({
       key: '--all',
       type: boolean,
       default: 'false',
-      doc: 'For teardown: take everything that --cluster-id marked, with no cluster to confirm it. If --kubeconfig, --master or $KUBECONFIG names a cluster that answers, its Services are still spared.',
+      doc: 'For teardown: take everything that --cluster-id marked, with no cluster to confirm it. If --kubeconfig, --master or $KUBECONFIG names a cluster that answers, its Services are still spared, and nothing is deleted unless it lists them.',
     },
     clusters: {
       key: '--list-clusters',

@@ -1,6 +1,7 @@
 import { FairleadError, type FieldChange, type Notice, type Step } from '@fairlead/core';
 import {
   asApplied,
+  hasError,
   NO_CLUSTER_ID,
   planServices,
   readManifests,
@@ -25,7 +26,11 @@ export const command = defineTool({
     `fairlead plan ${EXAMPLE_FLAGS} --kubeconfig=kubeconfig`,
     `fairlead plan ${EXAMPLE_FLAGS} -f web.yaml -f nodes.json -o json`,
   ],
-  exitCodes: { 0: 'No change', 1: 'An error, or a Service that cannot be planned', 2: 'There are changes' },
+  exitCodes: {
+    0: 'No change',
+    1: 'An error, or a Service that cannot be planned or is refused in part',
+    2: 'There are changes',
+  },
 
   async run(tool, { flags: { files }, signal }) {
     const manifests = files && (await readManifests(files));
@@ -61,7 +66,7 @@ const SIGNS = { create: () => green('+'), update: () => yellow('~'), delete: () 
 function render({ services, skipped, estateError, summary }: PlanReport): string[] {
   const notable = services.filter(({ steps, notices, error }) => steps.length + notices.length > 0 || error);
   const changed = services.filter(({ steps }) => steps.length > 0).length;
-  const unchanged = services.filter(({ steps, error }) => steps.length === 0 && !error).length;
+  const unchanged = services.filter((plan) => plan.steps.length === 0 && !hasError(plan)).length;
   const sentences = [
     changed > 0 &&
       `${count(changed, 'Service')} would change: ${summary.create} to create, ${summary.update} to update, ${summary.delete} to delete.`,
