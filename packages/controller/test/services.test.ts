@@ -582,3 +582,40 @@ test('a class has its own Services, finalizer and Lease, beside the default cont
   );
   expect(replica.logs.filter((line) => line.startsWith('warn'))).toEqual([]);
 });
+
+describe('a Service that gains a class while the controller is down', () => {
+  const loadBalancerClass = 'example.com/other';
+  async function reclassed() {
+    const all = await startAll();
+    all.k8s.applyService(service('web'));
+    await all.k8s.addressOf('web');
+    await all.replica.stop();
+    all.k8s.patchService('web', { spec: { type: 'ClusterIP' } });
+    all.k8s.patchService('web', { spec: { type: 'LoadBalancer', loadBalancerClass } });
+    return all;
+  }
+
+  test("loses its load balancer once, and keeps its new controller's address and finalizer", async () => {
+    const { k8s, cloud, condition, barrier } = await reclassed();
+    k8s.patchService('web', { status: { loadBalancer: { ingress: [{ ip: '192.0.2.9' }] } } });
+    startReplica(k8s, { cloud: cloud.open });
+    await barrier();
+    expect(cloud.of('web')).toBeUndefined();
+    await k8s.until(() => !k8s.getService('web')!.metadata.finalizers?.length);
+    expect([condition('web'), await k8s.addressOf('web')]).toEqual([undefined, '192.0.2.9']);
+
+    k8s.patchService('web', { metadata: { finalizers: [FINALIZER] } });
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure', 'delete']);
+    expect(k8s.getService('web')!.metadata.finalizers).toEqual([FINALIZER]);
+  });
+
+  test('keeps a load balancer that the Fairlead of that class has taken over', async () => {
+    const { k8s, cloud, barrier } = await reclassed();
+    startReplica(k8s, { cloud: cloud.open, loadBalancerClass });
+    await k8s.addressOf('web');
+    startReplica(k8s, { cloud: cloud.open });
+    await barrier();
+    expect(cloud.methods('web')).not.toContain('delete');
+  });
+});

@@ -24,10 +24,18 @@ export function hasFinalizer({ metadata }: Service, loadBalancerClass?: string):
   return metadata.finalizers?.includes(finalizerFor(loadBalancerClass)) ?? false;
 }
 
+const cleansUp = (finalizer: string) =>
+  finalizer === SHARED_FINALIZER || finalizer.startsWith(CLASS_FINALIZER);
+
 export function concernsLoadBalancers({ metadata: { finalizers = [] }, spec }: Service): boolean {
-  const cleansUp = (finalizer: string) =>
-    finalizer === SHARED_FINALIZER || finalizer.startsWith(CLASS_FINALIZER);
   return spec.type === 'LoadBalancer' || finalizers.some(cleansUp);
+}
+
+/** Whether the Service has the condition, and no Fairlead of another class can have written it. */
+export function hasOwnCondition(service: Service, loadBalancerClass?: string): boolean {
+  const own = finalizerFor(loadBalancerClass);
+  const others = service.metadata.finalizers?.some((finalizer) => finalizer !== own && cleansUp(finalizer));
+  return readyCondition(service) !== undefined && !others;
 }
 
 export function isOtherClass({ spec }: Service, loadBalancerClass?: string): boolean {
@@ -46,6 +54,7 @@ export function needsCleanup(service: Service, loadBalancerClass?: string): bool
   // `kubectl replace` can drop the finalizer as it changes the type, and then only the condition is left to tell.
   if (!hasFinalizer(service, loadBalancerClass))
     return !concernsLoadBalancers(service) && readyCondition(service) !== undefined;
-  // Controllers of other classes often use the shared finalizer too, so on a live Service it may be theirs.
-  return Boolean(loadBalancerClass || service.metadata.deletionTimestamp) || !isOtherClass(service);
+  if (loadBalancerClass || service.metadata.deletionTimestamp || !isOtherClass(service)) return true;
+  // Controllers of other classes often use the shared finalizer too, so only the condition shows that it is ours.
+  return hasOwnCondition(service);
 }

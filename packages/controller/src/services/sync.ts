@@ -6,7 +6,7 @@ import { describeError, safeText } from '../describe.ts';
 import { keyOf, type Informer } from '../kubernetes/informer.ts';
 import { Writer, type Patch } from '../kubernetes/writer.ts';
 import { inputsOf, withAnnotations } from './inputs.ts';
-import { finalizerFor, hasFinalizer, isOtherClass, wantsLoadBalancer } from './ownership.ts';
+import { finalizerFor, hasFinalizer, hasOwnCondition, isOtherClass, wantsLoadBalancer } from './ownership.ts';
 import { isPaused, mayBePaused, PAUSED } from './pause.ts';
 import {
   annotationsPatch,
@@ -116,13 +116,15 @@ export class ServiceSync {
       memory.served = false;
       memory.told.clear();
       const latest = this.#latest(service) ?? service;
+      // The address of a Service of another class is its new controller's.
+      const isOthers = isOtherClass(latest, loadBalancerClass);
       const status = {
-        loadBalancer: { ingress: null },
+        loadBalancer: isOthers ? undefined : { ingress: null },
         conditions: [{ type: READY_CONDITION, $patch: 'delete' }],
       };
       const patch = {
         metadata: { '$deleteFromPrimitiveList/finalizers': [finalizerFor(loadBalancerClass)] },
-        status: isOtherClass(latest, loadBalancerClass) ? undefined : status,
+        status: isOthers && !hasOwnCondition(latest, loadBalancerClass) ? undefined : status,
       };
       await this.#patch(latest, patch);
       events.record(service, 'Normal', 'DeletedLoadBalancer', 'Deleted load balancer');
