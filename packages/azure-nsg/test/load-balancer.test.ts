@@ -322,7 +322,7 @@ test('100 Services share their writes, their edits and the reads of a restart', 
   await restarted.balancer.checkEstate!(all);
   await Promise.all(all.map((one) => restarted.ensure(one)));
   expect(sim.stats().writes).toBe(before.writes);
-  expect(sim.stats().requests - before.requests).toBeLessThanOrEqual(7);
+  expect(sim.stats().requests - before.requests).toBeLessThanOrEqual(8);
 }, 60_000);
 
 test('the tree goes from the address to the members, and the checks see the quota', async () => {

@@ -111,6 +111,7 @@ const nicShape = {
       primary: flag,
       privateIPAddress: text,
       privateIPAddressVersion: text,
+      subnet: reference.nullish(),
       publicIPAddress: reference.nullish(),
       loadBalancerBackendAddressPools: references,
     }),
@@ -147,6 +148,7 @@ export type Resource = z.infer<ReturnType<typeof resource<Record<never, never>>>
 export type SecurityGroup = z.infer<typeof securityGroup>;
 export type SecurityRule = z.infer<typeof securityRule>;
 export type PublicIp = z.infer<typeof publicIp>;
+export type Subnet = z.infer<typeof subnet>;
 export type Balancer = z.infer<typeof loadBalancer>;
 export type Frontend = z.infer<typeof frontend>;
 export type Pool = z.infer<typeof pool>;

@@ -5,7 +5,7 @@ import { refuseUnsupported } from '../annotations.ts';
 import { collectionOf, providerPath, same } from '../arm/ids.ts';
 import { hasFailed, loadBalancer } from '../arm/resources.ts';
 import { inRanges } from './addresses.ts';
-import { isAttached } from './entries.ts';
+import { coverageError, coverageOf } from './coverage.ts';
 import { SIDES, type Estate } from './estate.ts';
 import { baseIn, poolNames } from './names.ts';
 import { checkPoolType, eligibleNodes, findPool, memberAddress } from './pools.ts';
@@ -62,15 +62,10 @@ function headroom(what: string, used: number, limit: number, fix: string): Verdi
   return used < limit * 0.9 ? ok(message) : { level: used >= limit ? 'error' : 'warning', message, fix };
 }
 
-async function checkGroup(estate: Estate, call: Call): Promise<Verdict> {
+async function checkGroup(estate: Estate, nodes: readonly Node[], call: Call): Promise<Verdict> {
   const group = await estate.group.read(call);
-  if (!isAttached(group)) {
-    return {
-      level: 'error',
-      message: `${group.name} is attached to nothing, so it admits and restricts nothing`,
-      fix: "Attach it to the nodes' subnet.",
-    };
-  }
+  const gap = coverageError(group, await coverageOf(estate, group, call)(nodes));
+  if (gap) throw gap;
   if (hasFailed(group))
     return {
       level: 'warning',
@@ -165,7 +160,7 @@ export function check(
     endpoints: estate
       .zones(call)
       .then(() => ok(`${estate.connection.endpoints.resourceManager} accepts the credentials`)),
-    'security group': checkGroup(estate, call),
+    'security group': checkGroup(estate, nodes, call),
     network: checkNetwork(estate, nodes, call),
     machines: checkMachines(estate, nodes, call),
     'load balancers': checkBalancers(estate, services, call),

@@ -6,6 +6,7 @@ import type { Claim } from '../security/claims.ts';
 import { Ledger } from '../security/ledger.ts';
 import { marksOf, sharedMark, tagsOf } from '../tags.ts';
 import { chooseFronts, matchesFront, type Front, type Situation } from './addresses.ts';
+import { hasRestrictions, heldOutNotice } from './coverage.ts';
 import {
   addressesOf,
   checkEnforced,
@@ -23,6 +24,7 @@ import { eligibleNodes, findPool, isAbandoned, memberAddress, poolFor } from './
 import { leaveIp, reviseIp } from './public-ips.ts';
 import { reviseBalancer, type Intent } from './revise.ts';
 import type { Run } from './run.ts';
+import { memberAddresses } from './steps.ts';
 
 /** Stands in a plan for an address that Azure has yet to allocate. */
 const UNKNOWN: Record<IpFamily, string> = { IPv4: '<new>', IPv6: '<new::>' };
@@ -121,6 +123,30 @@ function memberSource(run: Run, { estate, nodes }: Tenancy, { spec }: Situation)
   };
 }
 
+/** All Services share a pool, so while one is restricted, no pass adds a node that the group does not cover. */
+async function screening(
+  run: Run,
+  tenancy: Tenancy,
+  { spec }: Situation,
+): Promise<Pick<Intent, 'screen' | 'mayJoin'>> {
+  const { estate, holding, findUncovered } = tenancy;
+  const { side, halves, security } = spec;
+  const known = eligibleNodes(estate, tenancy.nodes());
+  const addresses = (nodes: Node[]) => halves.flatMap(({ family }) => addressesOf(nodes, family));
+  if (!security.narrows && !hasRestrictions(run.world, side, addresses(known))) return {};
+  async function screen(newcomers: readonly Node[]) {
+    const barred = await findUncovered(newcomers);
+    if (barred.length > 0) run.notices.push(heldOutNotice(run.world.group, barred));
+    return barred;
+  }
+  if (estate.poolType(side) !== 'nodeIP') return { screen };
+  const pools = halves.map(({ family }) => poolFor(estate, side, run.world[side], holding.identity, family));
+  const present = new Set(pools.flatMap((name) => memberAddresses(findPool(run.world[side], name))));
+  const isNew = (node: Node) => addresses([node]).some((address) => !present.has(address));
+  const barred = new Set(await screen(known.filter(isNew)));
+  return { mayJoin: new Set(addresses(known.filter((node) => !barred.has(node)))) };
+}
+
 function locate(run: Run, { identity, side }: Intent, front: Front): string | undefined {
   if (front.address) return front.address;
   const frontend = run.world[side]?.properties.frontendIPConfigurations.find((known) =>
@@ -130,12 +156,12 @@ function locate(run: Run, { identity, side }: Intent, front: Front): string | un
 }
 
 async function place(run: Run, intent: Intent): Promise<void> {
-  const { estate, side, identity, fronts, nodes } = intent;
+  const { estate, side, identity, fronts } = intent;
   await edit(run, intent);
   if (estate.poolType(side) !== 'nodeIPConfiguration') return;
   for (const { family } of fronts.filter(({ rules }) => rules.length > 0)) {
     const name = poolFor(estate, side, run.world[side], identity, family);
-    if (findPool(run.world[side], name)) await run.moveMembers(side, name, family, nodes);
+    if (findPool(run.world[side], name)) await run.moveMembers(side, name, family, intent);
   }
 }
 
@@ -174,6 +200,7 @@ async function prepare(run: Run, situation: Situation, tenancy: Tenancy) {
     fronts,
     zones,
     nodes,
+    ...(await screening(run, tenancy, situation)),
     stage: 'serve',
     mark: fronts.every(isMarked) ? {} : mark,
     keepsProbes: holds.has('probe'),
@@ -217,7 +244,10 @@ export async function establish(run: Run, situation: Situation, tenancy: Tenancy
     await allFinished([run.claim(claim()), place(run, intent)]);
   } else {
     await run.claim(whileServing(claim(), served));
-    if (narrows) run.notices.push(...checkEnforced(run.world.group, claim(), served));
+    if (narrows) {
+      const uncovered = await tenancy.findUncovered(intent.nodes());
+      run.notices.push(...checkEnforced(run.world.group, claim(), served, uncovered));
+    }
     if (seats.some((seat) => changesPool(run, intent, seat)))
       await place(run, { ...intent, stage: 'prepare' });
     await place(run, intent);

@@ -1,11 +1,4 @@
-import {
-  FairleadError,
-  publishedAddresses,
-  type IpFamily,
-  type Node,
-  type Notice,
-  type Service,
-} from '@fairlead/core';
+import { publishedAddresses, type IpFamily, type Node, type Notice, type Service } from '@fairlead/core';
 import { nameOf } from '../arm/ids.ts';
 import type { SecurityGroup } from '../arm/resources.ts';
 import { mergeDestinations, slot, type Destination } from '../security/access.ts';
@@ -13,6 +6,7 @@ import type { Claim } from '../security/claims.ts';
 import { Ledger } from '../security/ledger.ts';
 import { findOpenings, openingNotices, type Opening } from '../security/openings.ts';
 import { sharedMark, tagsOf } from '../tags.ts';
+import { coverageError, type FindUncovered } from './coverage.ts';
 import type { Estate, World } from './estate.ts';
 import { addressOf, isOthers, type Holding } from './holding.ts';
 import { findPool, memberAddress } from './pools.ts';
@@ -24,6 +18,7 @@ export interface Tenancy {
   service: Service;
   holding: Holding;
   nodes: () => readonly Node[];
+  findUncovered: FindUncovered;
 }
 
 export const addressesOf = (nodes: readonly Node[], family: IpFamily) =>
@@ -89,23 +84,20 @@ export function whileServing(claim: Claim, served: Destination[]): Claim {
   };
 }
 
-function unattached(group: SecurityGroup, destinations: readonly Destination[]): Opening[] {
-  const message = `the security group ${group.name} is attached to no subnet or network interface, so it enforces nothing`;
-  const error = new FairleadError('refused', message, {
-    fix: "Attach it to the nodes' subnet.",
-    retryable: true,
-  });
-  return destinations.flatMap(({ addresses: [address = ''], slots }) =>
+const everywhere = (destinations: readonly Destination[], error: Opening['error']): Opening[] =>
+  destinations.flatMap(({ addresses: [address = ''], slots }) =>
     slots.map((text) => ({ address, slot: text, error })),
   );
-}
-
-export const isAttached = ({ properties }: SecurityGroup) =>
-  Boolean(properties.subnets?.length || properties.networkInterfaces?.length);
 
 /** Where a restriction does not hold, what is not served yet is refused; what is served goes on, and its owner is told. */
-export function checkEnforced(group: SecurityGroup, claim: Claim, served: Destination[]): Notice[] {
-  const openings = isAttached(group) ? findOpenings(group, claim) : unattached(group, claim.destinations);
+export function checkEnforced(
+  group: SecurityGroup,
+  claim: Claim,
+  served: Destination[],
+  uncovered: readonly Node[],
+): Notice[] {
+  const gap = coverageError(group, uncovered);
+  const openings = [...(gap ? everywhere(claim.destinations, gap) : []), ...findOpenings(group, claim)];
   const fresh = openings.find(
     (opening) =>
       !served.some(

@@ -11,10 +11,17 @@ import {
   type Balancer,
   type PublicIp,
   type SecurityGroup,
+  type Subnet,
 } from '../arm/resources.ts';
 import { SharedResource } from '../arm/shared-resource.ts';
 import type { Machines } from '../compute/machines.ts';
-import { applyMembers, detachScaleSets, planMembers, type MemberPlan } from '../compute/nic-pools.ts';
+import {
+  applyMembers,
+  detachScaleSets,
+  planMembers,
+  type MemberPlan,
+  type Members,
+} from '../compute/nic-pools.ts';
 import { networkPath, type Connection } from '../connection.ts';
 import { GroupWriter } from '../security/writer.ts';
 import { tagsOf } from '../tags.ts';
@@ -53,11 +60,12 @@ export class Estate {
   readonly machines: Machines;
   readonly group: GroupWriter;
   readonly ips: Collection<PublicIp>;
+  readonly subnets: Collection<Subnet>;
   readonly balancers: Record<Side, SharedResource<Balancer, BalancerEdit>>;
   /** The node set of the latest call. All Services share the pools, so an older call must not bring back its own. */
   newestNodes: () => readonly Node[] = () => [];
   readonly #zones: SharedRead<string[]>;
-  readonly #memberWriters = new Map<string, Batcher<() => readonly Node[], Notice[]>>();
+  readonly #memberWriters = new Map<string, Batcher<Members, Notice[]>>();
 
   constructor(connection: Connection, cluster: Cluster, machines: Machines) {
     this.connection = connection;
@@ -65,6 +73,7 @@ export class Estate {
     this.machines = machines;
     this.group = new GroupWriter(connection);
     this.ips = new Collection(connection.arm, { schema: publicIp, trustsState: true });
+    this.subnets = new Collection(connection.arm, { schema: subnet });
     this.balancers = { public: this.#share('public'), internal: this.#share('internal') };
     this.#zones = new SharedRead({
       clock: connection.arm.runtime.clock,
@@ -152,17 +161,19 @@ export class Estate {
   /** Brings a pool of network interfaces to the node set. Concurrent calls share one round of writes. */
   moveMembers(
     target: Pick<MemberPlan, 'poolId' | 'family'>,
-    nodes: () => readonly Node[],
+    members: Members,
     call: Call,
   ): Promise<Notice[]> {
     const side = same(parentOf(target.poolId), this.balancerId('public')) ? 'public' : 'internal';
-    const run = async (sets: (typeof nodes)[], shared: Call) => {
+    const run = async (sets: Members[], shared: Call) => {
+      const { nodes } = sets.at(-1) ?? members;
+      const screen = sets.findLast((set) => set.screen)?.screen;
       const pool = (await this.balancers[side].read(shared))?.properties.backendAddressPools.find(
         ({ name }) => same(name, nameOf(target.poolId)),
       );
       const notices = await applyMembers(
         this.machines,
-        await planMembers(this.machines, target, pool, sets.at(-1)?.() ?? [], shared),
+        await planMembers(this.machines, target, pool, { nodes, screen }, shared),
         shared,
       );
       return sets.map(() => notices);
@@ -171,7 +182,7 @@ export class Estate {
       this.#memberWriters,
       target.poolId,
       () => new Batcher({ clock: this.connection.arm.runtime.clock, run }),
-    ).submit(nodes, call);
+    ).submit(members, call);
   }
 
   #listSubscription(call: Call) {

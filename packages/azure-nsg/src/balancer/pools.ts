@@ -81,11 +81,19 @@ export function checkPoolType(estate: Estate, side: Side, pool: Pool | undefined
   );
 }
 
+export interface Candidates {
+  nodes: () => readonly Node[];
+  /** The only addresses that may be added. Without it, all may. */
+  mayJoin?: ReadonlySet<string> | undefined;
+}
+
 /** A member that stays is left as it is, so one that an operator drained stays drained. No nodes never empty it. */
-function withMembers(estate: Estate, pool: Pool, nodes: readonly Node[], family: IpFamily): Pool {
-  const wanted = new Map(nodes.map((node) => [memberAddress(node, family) ?? '', node.metadata.name]));
-  wanted.delete('');
+function withMembers(estate: Estate, pool: Pool, { nodes, mayJoin }: Candidates, family: IpFamily): Pool {
   const present = new Set(memberAddresses(pool));
+  const wanted = new Map(nodes().map((node) => [memberAddress(node, family) ?? '', node.metadata.name]));
+  wanted.delete('');
+  for (const address of mayJoin ? wanted.keys() : [])
+    if (!present.has(address) && !mayJoin?.has(address)) wanted.delete(address);
   if (wanted.size === 0 || (present.size === wanted.size && present.isSubsetOf(wanted))) return pool;
   const old = pool.properties.loadBalancerBackendAddresses ?? [];
   const members = old.filter(({ properties }) => wanted.has(canonical(properties.ipAddress ?? '')));
@@ -112,13 +120,13 @@ export function ensurePools(
   side: Side,
   balancer: Balancer,
   wishes: PoolWish[],
-  nodes: readonly Node[],
+  candidates: Candidates,
 ): Pool[] {
   return wishes.reduce((pools, { name, family }) => {
     const old = pools.find((pool) => same(pool.name, name));
     checkPoolType(estate, side, old);
     const pool = old ?? { name, properties: {} };
-    const next = estate.poolType(side) === 'nodeIP' ? withMembers(estate, pool, nodes, family) : pool;
+    const next = estate.poolType(side) === 'nodeIP' ? withMembers(estate, pool, candidates, family) : pool;
     return old ? pools.map((other) => (other === old ? next : other)) : [...pools, next];
   }, balancer.properties.backendAddressPools);
 }

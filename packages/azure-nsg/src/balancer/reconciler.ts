@@ -6,6 +6,7 @@ import { publicIp } from '../arm/resources.ts';
 import { inRanges, type Front } from './addresses.ts';
 import { Company } from './company.ts';
 import { establish, withdraw } from './converge.ts';
+import { coverageOf } from './coverage.ts';
 import type { Tenancy } from './entries.ts';
 import type { Estate, World } from './estate.ts';
 import { addressOf, findHolding, type Holding } from './holding.ts';
@@ -116,6 +117,7 @@ async function plan({ estate, room, company }: Shared, pass: Pass): Promise<Azur
     service,
     holding,
     nodes: () => (pass.dryRun && spec ? pass.nodes() : estate.newestNodes()),
+    findUncovered: coverageOf(estate, world.group, pass),
   };
   const situation = spec && {
     estate,

@@ -1,7 +1,8 @@
-import { FairleadError, serviceKey, uidName, type IpFamily, type Node, type Tags } from '@fairlead/core';
+import { FairleadError, serviceKey, uidName, type IpFamily, type Tags } from '@fairlead/core';
 import { lower, nameOf, same } from '../arm/ids.ts';
 import { withProperties, type Balancer, type Frontend, type Probe, type Rule } from '../arm/resources.ts';
 import { UPGRADE_BASIC } from '../config/parse.ts';
+import type { Members } from '../compute/nic-pools.ts';
 import { marksOf, mergeTags, tagsOf, untag, withTags } from '../tags.ts';
 import { freeName, matchesFront, type Front } from './addresses.ts';
 import type { Estate, Side } from './estate.ts';
@@ -14,13 +15,13 @@ import {
   type Identity,
 } from './holding.ts';
 import { baseIn, poolNames, SHARED_PROBE } from './names.ts';
-import { eligibleNodes, ensurePools, poolFor, prunePools, withPoolTag } from './pools.ts';
+import { eligibleNodes, ensurePools, type Candidates, poolFor, prunePools, withPoolTag } from './pools.ts';
 
 /** Every node is in every rule, and Azure lets a network interface be in no more. */
 export const MAX_RULES = 300;
 
 /** What one Service wants of one load balancer. */
-export interface Intent {
+export interface Intent extends Candidates, Members {
   estate: Estate;
   side: Side;
   identity: Identity;
@@ -38,7 +39,6 @@ export interface Intent {
   /** How many rules the other load balancer has; the nodes are in those too. */
   rulesElsewhere: number;
   zones: string[];
-  nodes: () => readonly Node[];
 }
 
 /** Whether a child already has these fields. Undefined means any; ARM leaves out what is false. */
@@ -223,8 +223,8 @@ export function bareBalancer(estate: Estate, current: Balancer | undefined, fami
   if (current && !estate.isBare(current)) return current;
   const before = current ?? emptyBalancer(estate, 'public');
   const wishes = [{ family, name: poolNames(estate.cluster, family).usual }];
-  const nodes = eligibleNodes(estate, estate.newestNodes());
-  const backendAddressPools = ensurePools(estate, 'public', before, wishes, nodes);
+  const nodes = () => eligibleNodes(estate, estate.newestNodes());
+  const backendAddressPools = ensurePools(estate, 'public', before, wishes, { nodes });
   const { tags, tagsMap } = estate.connection.config;
   return withTags(
     withProperties(before, { backendAddressPools }),
@@ -263,7 +263,7 @@ export function reviseBalancer(current: Balancer | undefined, intent: Intent): B
     stage !== 'prepare' || before.properties.loadBalancingRules.some(({ name }) => identity.owns(name));
   const filled = withProperties(before, {
     frontendIPConfigurations: frontends,
-    backendAddressPools: ensurePools(estate, side, before, early ? wishes : [], intent.nodes()),
+    backendAddressPools: ensurePools(estate, side, before, early ? wishes : [], intent),
     ...(stage !== 'prepare' &&
       reviseRules(
         before,

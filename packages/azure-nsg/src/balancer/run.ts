@@ -1,7 +1,7 @@
-import type { Call, IpFamily, Node, Notice, Step } from '@fairlead/core';
+import type { Call, IpFamily, Notice, Step } from '@fairlead/core';
 import { collectionOf, lower, nameOf } from '../arm/ids.ts';
 import { hasFailed, isBusy, withProperties, type PublicIp, type Resource } from '../arm/resources.ts';
-import { memberSteps, planMembers } from '../compute/nic-pools.ts';
+import { memberSteps, planMembers, type Members } from '../compute/nic-pools.ts';
 import { applyClaims, groupSteps, isMet, type Claim } from '../security/claims.ts';
 import type { Company } from './company.ts';
 import type { BalancerEdit, Estate, Side, World } from './estate.ts';
@@ -79,20 +79,20 @@ export class Run {
     return ip;
   }
 
-  async moveMembers(side: Side, name: string, family: IpFamily, nodes: () => readonly Node[]): Promise<void> {
+  async moveMembers(side: Side, name: string, family: IpFamily, members: Members): Promise<void> {
     const target = { poolId: `${this.#estate.balancerId(side)}/backendAddressPools/${name}`, family };
     const plan = await planMembers(
       this.#estate.machines,
       target,
       findPool(this.world[side], name),
-      nodes(),
+      members,
       this.#call,
     );
     this.notices.push(...plan.notices);
     this.steps.push(...memberSteps(plan));
     this.hasWork ||= plan.moves.length > 0;
     if (this.#writes && plan.moves.length > 0)
-      this.notices.push(...(await this.#estate.moveMembers(target, nodes, this.#call)));
+      this.notices.push(...(await this.#estate.moveMembers(target, members, this.#call)));
   }
 
   /** A resource that is busy shows what was asked of it, not what is in force, so that is waited for too. */

@@ -108,6 +108,29 @@ export class Machines {
     );
   }
 
+  /** Whether `accepts` the id of a Node's primary interface, or of its subnet. Undefined if it has no machine. */
+  async isConnectedBy(
+    node: Node,
+    accepts: (id: string | undefined) => boolean,
+    call: Call,
+  ): Promise<boolean | undefined> {
+    const acceptsSubnet = ({ properties }: Pick<Nic, 'properties'>) =>
+      accepts(primaryOf(properties.ipConfigurations)?.properties.subnet?.id);
+    const id = machineIdOf(node);
+    if (id && inScaleSet(id)) {
+      // One list of models answers for all scale sets, where their instances take a list each.
+      const profile = (await this.scaleSets.find(parentOf(id), call))?.properties.virtualMachineProfile;
+      const model = primaryOf(profile?.networkProfile?.networkInterfaceConfigurations);
+      if (model && (accepts(`${id}/networkInterfaces/${model.name}`) || acceptsSubnet(model))) return true;
+    }
+    const found = await this.find(node, call);
+    return (
+      found &&
+      (accepts(primaryOf(found.properties.networkProfile?.networkInterfaces)?.id) ||
+        acceptsSubnet(await this.primaryNic(found, call)))
+    );
+  }
+
   async publicAddress(id: string, call: Call): Promise<string | undefined> {
     const path = inScaleSet(id)
       ? `${id.split(/\/virtualMachines\//i)[0]}/publicIPAddresses`

@@ -34,6 +34,13 @@ export interface MemberPlan {
   notices: Notice[];
 }
 
+/** Who should be in a pool. */
+export interface Members {
+  nodes: () => readonly Node[];
+  /** Gives those of the newcomers that must stay out. */
+  screen?: ((newcomers: readonly Node[]) => Promise<Node[]>) | undefined;
+}
+
 /** What has to be written to move an IP configuration: its NIC, or its instance. */
 const holderOf = (configuration: string) =>
   lower(inScaleSet(configuration) ? parentOf(parentOf(configuration)) : parentOf(configuration));
@@ -45,9 +52,10 @@ export async function planMembers(
   machines: Machines,
   target: Pick<MemberPlan, 'poolId' | 'family'>,
   pool: Pool | undefined,
-  nodes: readonly Node[],
+  members: Members,
   call: Call,
 ): Promise<MemberPlan> {
+  const nodes = members.nodes();
   const notices: Notice[] = [];
   const present = holdersIn(pool);
   const holders = await Promise.all(
@@ -67,7 +75,9 @@ export async function planMembers(
       return lower(holder);
     }),
   );
-  const wanted = new Set(holders.filter(Boolean));
+  const newcomers = nodes.filter((_, at) => holders[at] && !present.has(holders[at]));
+  const barred = new Set(await members.screen?.(newcomers));
+  const wanted = new Set(nodes.flatMap((node, at) => (holders[at] && !barred.has(node) ? holders[at] : [])));
   const leaving = wanted.size > 0 ? present.difference(wanted) : [];
   const moves = [
     ...[...wanted.difference(present)].map((holder) => ({ holder, joins: true })),

@@ -80,6 +80,8 @@ export class Estate {
   readonly operations = new Map<string, AsyncOperation>();
   /** By machine name; absent means `running`. */
   readonly powerStates = new Map<string, string>();
+  /** The subnets and NICs that the nodes' security group is attached to. */
+  attachedTo: string[] = [];
   addressLimit = Infinity;
   addressesIssued = 0;
 

@@ -35,6 +35,8 @@ export interface AzureHandles {
   issueToken(): string;
   /** The verdict of the nodes' security group alone. */
   admits(packet: Packet): boolean;
+  /** Attaches the nodes' security group to these subnets and NICs, and to no other. */
+  attachGroup(...ids: string[]): void;
   /** Such as `deallocated`. */
   setPowerState(machine: string, state: string): void;
   /** How many requests found their bucket empty. */
@@ -81,6 +83,7 @@ function createEstate(engine: Engine, options: AzureOptions): Estate {
     const addressPrefixes = [`10.${index}.0.0/16`, ...(options.dualStack ? [`fd00:1${index}::/64`] : [])];
     estate.place(estate.subnets, id, { properties: { addressPrefixes } });
   });
+  estate.attachedTo = [SUBNET];
   return estate;
 }
 
@@ -153,6 +156,10 @@ function createModel(
     call,
     issueToken: () => gate.issueToken(),
     admits: (packet) => admits(rulesInForce(estate), packet),
+    attachGroup(...ids) {
+      estate.attachedTo = ids;
+      estate.touch(estate.securityGroups.byId(NODE_GROUP));
+    },
     setPowerState: (machine, state) => void estate.powerStates.set(machine, state),
     throttled: () => gate.throttled,
   };

@@ -1,11 +1,11 @@
 import { familyOf } from '@fairlead/core';
 import type { Packet, SimulatedResource } from '../cloud.ts';
 import { resourceId, type Estate, type Stored } from './estate.ts';
-import { addressesOf, nicsInPools } from './machines.ts';
+import { addressesOf, nicOf, nicsInPools, SUBNET } from './machines.ts';
 import { admits, destinationsOf, isPrivate, PROBE_SOURCE } from './security-groups.ts';
 import { lower, nameOf, same, type Child, type Frontend, type LoadBalancer, type Rule } from './wire.ts';
 
-/** The group on the nodes' subnet. */
+/** The nodes' group, which starts on their subnet. */
 export const NODE_GROUP = resourceId('networkSecurityGroups', 'nsg');
 
 export const rulesInForce = (estate: Estate) =>
@@ -28,6 +28,15 @@ function membersOf(estate: Estate, balancer: LoadBalancer, { backendAddressPool 
   ];
 }
 
+/** The addresses of the machines that have the group on neither their subnet nor their NIC. */
+function unguarded(estate: Estate): Set<string> {
+  const isAttached = (id: string | undefined) => estate.attachedTo.some((to) => same(to, id));
+  const bare = isAttached(SUBNET)
+    ? []
+    : estate.machines.all().filter((machine) => !isAttached(nicOf(estate, machine)?.id));
+  return new Set(bare.flatMap((machine) => addressesOf(estate, machine)));
+}
+
 /** A packet passes a frontend, a rule, a healthy member and the security group, as they are in force now. */
 export function reach(estate: Estate, packet: Packet): string[] {
   const group = rulesInForce(estate);
@@ -44,7 +53,11 @@ export function reach(estate: Estate, packet: Packet): string[] {
   );
   const endpoint = (address: string, port: number) =>
     `${familyOf(address) === 'IPv6' ? `[${address}]` : address}:${port}`;
-  if (running.has(packet.to)) return admits(group, packet) ? [endpoint(packet.to, packet.port)] : [];
+  const bare = unguarded(estate);
+  // With no group, the network and the probes get in, and a Standard public address stays closed.
+  const passes = (node: string, seen: Packet) =>
+    bare.has(node) ? isPrivate(packet.to) || seen.from === PROBE_SOURCE : admits(group, seen);
+  if (running.has(packet.to)) return passes(packet.to, packet) ? [endpoint(packet.to, packet.port)] : [];
 
   return estate.loadBalancers.all().flatMap(({ inForce }) => {
     const balancer = inForce?.properties;
@@ -58,12 +71,14 @@ export function reach(estate: Estate, packet: Packet): string[] {
     )?.properties;
     if (!balancer || !rule) return [];
     const port = rule.backendPort || packet.port;
-    if (rule.enableFloatingIP && !admits(group, { ...packet, port })) return [];
+    const floatingPasses = rule.enableFloatingIP && admits(group, { ...packet, port });
     const probe = balancer.probes.find(({ name }) => same(name, nameOf(rule.probe?.id ?? '')))?.properties;
     return membersOf(estate, balancer, rule)
       .filter((to) => running.has(to) && familyOf(to) === familyOf(packet.to))
-      .filter((to) => !probe || admits(group, { from: PROBE_SOURCE, to, port: probe.port, protocol: 'TCP' }))
-      .filter((to) => rule.enableFloatingIP || admits(group, { ...packet, to, port }))
+      .filter((to) => !probe || passes(to, { from: PROBE_SOURCE, to, port: probe.port, protocol: 'TCP' }))
+      .filter((to) =>
+        rule.enableFloatingIP && !bare.has(to) ? floatingPasses : passes(to, { ...packet, to, port }),
+      )
       .map((address) => endpoint(address, port))
       .sort();
   });

@@ -1,5 +1,5 @@
 import type { Estate, Machine, Stored } from './estate.ts';
-import { instanceView, nicsInPools, SUBNET } from './machines.ts';
+import { instanceView, nicsInPools } from './machines.ts';
 import { DEFAULT_RULES } from './security-groups.ts';
 import { lower, nameOf, parentOf } from './wire.ts';
 import type { Child, LoadBalancer, Nic, PublicIp, Ref, SecurityGroup } from './wire.ts';
@@ -58,10 +58,15 @@ function showChildren<P>(
 }
 
 export function showSecurityGroup(estate: Estate, group: Stored<SecurityGroup>) {
+  const attached = (table: Estate['subnets' | 'nics']) => {
+    const ids = nameOf(group.id) === 'nsg' ? estate.attachedTo.filter((id) => table.byId(id)) : [];
+    return ids.length > 0 ? ids.map((id) => ({ id })) : undefined;
+  };
   return show(group, {
     securityRules: showChildren(estate, group, 'securityRules', group.body.properties.securityRules),
     defaultSecurityRules: showChildren(estate, group, 'defaultSecurityRules', DEFAULT_RULES),
-    subnets: nameOf(group.id) === 'nsg' ? [{ id: SUBNET }] : undefined,
+    subnets: attached(estate.subnets),
+    networkInterfaces: attached(estate.nics),
   });
 }
 
