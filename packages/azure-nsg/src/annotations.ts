@@ -36,24 +36,27 @@ function address(family: IpFamily): ValueType<string> {
 export const resourceName = matching('resource name', /^[a-z0-9]([\w.-]{0,78}\w)?$/i);
 export const groupName = matching('resource group name', /^[\p{L}\p{N}_().-]{0,89}[\p{L}\p{N}_()-]$/u);
 
+const notATag = (text: string) =>
+  new FairleadError('invalid', `"${printable(text, 80)}" is not a tag of the form key=value`, {
+    fix: 'A key has up to 512 characters, none of them < > % & \\ ? or /, and a value up to 256.',
+  });
+
+export function checkedTag(key: string, value: string): [string, string] {
+  if (!/^[^<>%&\\?/]{1,512}$/.test(key) || value.length > 256) throw notATag(`${key}=${value}`);
+  if (/^(fairlead-|k8s-azure-|kubernetes-(cluster-name|dns-label-service)$|service$)/i.test(key))
+    throw new FairleadError('invalid', `the tag ${printable(key, 80)} is reserved: it records ownership`);
+  return [key, value];
+}
+
 export const tagList: ValueType<Record<string, string>> = {
   name: 'list of key=value',
   parse(text) {
     const pairs = text.split(',').filter((pair) => pair.trim() !== '');
     return Object.fromEntries(
       pairs.map((pair) => {
-        const [, key, value = ''] = /^([^=<>%&\\?/]{1,512})=(.{0,256})$/s.exec(pair.trim()) ?? [];
-        if (!key)
-          throw new FairleadError('invalid', `"${printable(pair, 80)}" is not a tag of the form key=value`);
-        if (
-          /^(fairlead-|k8s-azure-|kubernetes-(cluster-name|dns-label-service)\s*$|service\s*$)/i.test(key)
-        ) {
-          throw new FairleadError(
-            'invalid',
-            `the tag ${printable(key, 80)} is reserved: it records ownership`,
-          );
-        }
-        return [key.trim(), value.trim()];
+        const at = pair.indexOf('=');
+        if (at < 0) throw notATag(pair);
+        return checkedTag(pair.slice(0, at).trim(), pair.slice(at + 1).trim());
       }),
     );
   },

@@ -163,12 +163,25 @@ test.for<[string, RegExp]>([
   [yaml('cloud: AzureStackCloud'), /azure.json:7: the endpoints of the cloud/],
   [json({ cloud: 'Other', resourceManagerEndpoint: 'https://arm.example' }), /knows no cloud of this name/],
   [json({ securityGroupName: undefined }), /azure.json: securityGroupName is required/],
+  [json({ networkResourceTenantID: 'other' }), /azure.json:9: a network in another tenant is not supported/],
+  [yaml('tagsMap: {team: [a, b]}'), /azure.json:7: tagsMap: expected a single value/],
+  [yaml(`tagsMap: {team: ${'x'.repeat(257)}}`), /azure.json:7: tagsMap: .* is not a tag/],
   [yaml(), /azure.json: gives no credentials/],
   [yaml('aadClientCertPath: /nonexistent'), /azure.json:7: the certificate cannot be read/],
 ])('a bad file is refused with its line and cause, and without its secret: %#', async ([text, cause]) => {
   const error = await open(text).catch((thrown) => thrown);
   expect(error).toMatchObject({ kind: 'config', message: expect.stringMatching(cause) });
   expect(`${error.message} ${error.fix}`).not.toContain('hunter22');
+});
+
+test("networkResourceTenantID may repeat the cluster's tenant", async () => {
+  expect((await open(json({ networkResourceTenantID: 'T' }))).logs).toEqual([]);
+});
+
+test('a key of tagsMap may hold the comma and the equals sign that tags cannot', async () => {
+  const { create, read } = await useAzure({ config: { tagsMap: { 'a,b=c': 'd', blank: null } } });
+  await create('web');
+  expect(read('loadBalancers', 'kubernetes').tags).toMatchObject({ 'a,b=c': 'd', blank: '' });
 });
 
 test("upstream's tuning keys get one warning, and a mistyped key a guess", async () => {

@@ -456,3 +456,9 @@ test("a first Service that fails on someone else's empty load balancer holds up 
   await expect(ensure(bad)).rejects.toThrow(/InvalidRule/);
   expect(reach(await create('web'))).toBe(3);
 });
+
+test('an SCTP port that is left out of the load balancer holds up no other port', async () => {
+  const { create, reach } = await useAzure();
+  const spec = { ports: [...ports(80), { name: 'signal', protocol: 'SCTP', port: 9, nodePort: 30009 }] };
+  expect(reach(await create('web', spec, { port_9_no_lb_rule: 'true' }))).toBe(3);
+});

@@ -172,3 +172,22 @@ test('a cluster stays with its own pool after its namesake has left', async () =
   await twin.create('next');
   expect(sim.resources().filter(({ kind }) => kind === 'pool')).toHaveLength(1);
 });
+
+test('a machine without a zone gets no made-up fault domain while its status is not listed', async () => {
+  const { sim, cloud, read } = await useAzure({ nodes: 1 });
+  const value = [{ ...read('virtualMachines', 'node-0'), zones: undefined }];
+  let statuses: object[] = [];
+  sim.intercept(({ path }) =>
+    /virtualMachines\?/.test(path)
+      ? {
+          type: 'reply',
+          status: 200,
+          body: JSON.stringify({ value: /statusOnly/.test(path) ? statuses : value }),
+        }
+      : undefined,
+  );
+  const metadata = () => cloud.instances!.instanceMetadata(sim.nodes()[0]);
+  await expect(metadata()).rejects.toMatchObject({ kind: 'unavailable' });
+  statuses = [{ ...value[0], properties: { instanceView: { platformFaultDomain: 2 } } }];
+  expect(await metadata()).toMatchObject({ zone: '2' });
+});

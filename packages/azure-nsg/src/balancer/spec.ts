@@ -100,8 +100,8 @@ function pinFor(parsed: ParsedService, settings: Settings, family: IpFamily): Pi
   return address || name ? { address, name } : undefined;
 }
 
-function check(parsed: ParsedService, settings: Settings, config: AzureConfig): void {
-  if (parsed.ports.some(({ protocol }) => protocol === 'SCTP')) {
+function check(parsed: ParsedService, served: Port[], settings: Settings, config: AzureConfig): void {
+  if (served.some(({ protocol }) => protocol === 'SCTP')) {
     throw new FairleadError('refused', 'an Azure load balancing rule cannot carry SCTP', {
       fix: 'Use TCP or UDP.',
     });
@@ -126,7 +126,7 @@ export function readSpec(service: Service, config: AzureConfig) {
   const parsed = parseService(service);
   const settings = readAnnotations(service, annotations);
   const security = readSecuritySpec(service, parsed);
-  check(parsed, settings, config);
+  check(parsed, security.ports, settings, config);
   const halves = parsed.families.map((family) => {
     const names = namesFor(parsed, family, settings.internal ? settings.subnet : undefined);
     const nameOf = (protocol: string, port: number) => names.rule(protocol, port);

@@ -36,6 +36,13 @@ async function addressesOf(
   ];
 }
 
+/** A Node's zone is written once and never read again, so a guess would stay. */
+async function faultDomainOf(machines: Machines, found: Machine, call: Call): Promise<string> {
+  const view = await machines.instanceView(found, call);
+  if (view) return String(view.platformFaultDomain ?? 0);
+  throw new FairleadError('unavailable', `the status of the machine ${found.name} is not listed yet`);
+}
+
 async function describe(machines: Machines, node: Node, call: Call): Promise<InstanceMetadata> {
   const found = await machines.find(node, call);
   if (!found) throw new FairleadError('not-found', `no machine matches the Node ${node.metadata.name}`);
@@ -46,9 +53,7 @@ async function describe(machines: Machines, node: Node, call: Call): Promise<Ins
     addresses: await addressesOf(machines, found, node, call),
     instanceType: found.properties.hardwareProfile?.vmSize ?? found.sku?.name ?? undefined,
     region,
-    zone: zone
-      ? `${region}-${zone}`
-      : String((await machines.instanceView(found, call))?.platformFaultDomain ?? 0),
+    zone: zone ? `${region}-${zone}` : await faultDomainOf(machines, found, call),
   };
 }
 

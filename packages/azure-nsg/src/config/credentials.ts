@@ -2,8 +2,10 @@ import { readFile } from 'node:fs/promises';
 import { abortable, explain, FairleadError, parseReply, printable, withQuery } from '@fairlead/core';
 import type { Call, Environment, HttpClient, Runtime } from '@fairlead/core';
 import * as z from 'zod';
+import { same } from '../arm/ids.ts';
 import type { Endpoints } from './endpoints.ts';
 import type { LoadedConfig } from './parse.ts';
+import { ONE_TENANT } from './settings.ts';
 
 const RENEW_BEFORE_MS = 4 * 60_000;
 const LOGIN_TIMEOUT_MS = 60_000;
@@ -34,6 +36,9 @@ export async function createCredential(
   secrets.protect('azure client secret', secret);
   secrets.protect('azure certificate password', config.aadClientCertPassword);
   secrets.protect('azure identity header', env.IDENTITY_HEADER);
+  const tenantId = env.AZURE_TENANT_ID || config.tenantId;
+  if (tenantId && !same(config.networkResourceTenantID ?? tenantId, tenantId))
+    throw errorAt('networkResourceTenantID', 'a network in another tenant is not supported', ONE_TENANT);
   if (!tokenFilePath && config.useFederatedWorkloadIdentityExtension) {
     throw errorAt(
       'useFederatedWorkloadIdentityExtension',
@@ -43,7 +48,6 @@ export async function createCredential(
   if (!tokenFilePath && config.useManagedIdentityExtension)
     return managedIdentity(config.userAssignedIdentityID, env, http);
 
-  const tenantId = env.AZURE_TENANT_ID || config.tenantId;
   const clientId = env.AZURE_CLIENT_ID || config.aadClientId;
   if (!tokenFilePath && !secret && !config.aadClientCertPath) {
     throw errorAt(

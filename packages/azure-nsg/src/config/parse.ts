@@ -10,6 +10,7 @@ import {
 } from '@fairlead/core';
 import type { Setting, SettingValues } from '@fairlead/core';
 import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
+import { checkedTag } from '../annotations.ts';
 import { same } from '../arm/ids.ts';
 import { configKeys, IDLE_KEYS, REFUSED_KEYS } from './settings.ts';
 
@@ -71,15 +72,19 @@ function readEntries(file: string, text: string): Entry[] {
   });
 }
 
-/** Null and blank mean "not set". A bare value is taken as it is written, so an id like 0012 keeps its zeros. */
-function readValue(setting: Setting, node: unknown): unknown {
-  if (isMap(node) && setting.key === 'tagsMap') {
-    const scalar = (part: unknown) => (isScalar(part) ? (part.source ?? '') : '');
-    const tags = node.items.map(({ key, value }) => [scalar(key), scalar(value)] as const);
-    for (const [key] of tags) setting.type.parse(`${key}=`);
-    return Object.fromEntries(tags);
-  }
+/** A bare value is taken as it is written, so an id like 0012 keeps its zeros. */
+function textOf(node: unknown): string {
   if (isCollection(node)) throw new FairleadError('invalid', 'expected a single value');
+  return isScalar(node) && node.value !== null ? (node.source ?? '') : '';
+}
+
+/** Null and blank mean "not set". */
+function readValue(setting: Setting, node: unknown): unknown {
+  if (isMap(node) && setting.key === 'tagsMap')
+    return Object.fromEntries(
+      node.items.map(({ key, value }) => checkedTag(textOf(key).trim(), textOf(value))),
+    );
+  const text = textOf(node);
   if (!isScalar(node) || node.tag || node.anchor)
     throw new FairleadError('invalid', 'a bare value cannot begin with *, & or !', {
       fix: 'Put it in quotes.',
@@ -89,7 +94,6 @@ function readValue(setting: Setting, node: unknown): unknown {
       fix: 'Put the secret in quotes.',
     });
   }
-  const text = node.value === null ? '' : (node.source ?? '');
   return isUnset(setting, text) ? undefined : setting.type.parse(text.trim());
 }
 

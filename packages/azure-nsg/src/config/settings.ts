@@ -15,6 +15,7 @@ const inGroup = (what: string) => ({
 /** These load without a restart. */
 export const credentialKeys = declare({
   tenantId: { type: text, doc: 'Needed unless a managed identity is used. `AZURE_TENANT_ID` beats it.' },
+  networkResourceTenantID: { type: text, doc: 'Refused unless it is the same tenant.' },
   aadClientId: { type: text, doc: "The application's id. `AZURE_CLIENT_ID` beats it." },
   useFederatedWorkloadIdentityExtension: {
     type: boolean,
@@ -119,16 +120,18 @@ export const configKeys = {
   ...credentialKeys,
 };
 
+export const ONE_TENANT = 'Fairlead uses one tenant. Keep the network resources in it, and remove the key.';
+
 /** Each is refused when it is set, with this advice. */
 export const REFUSED_KEYS: Record<string, string> = {
   multipleStandardLoadBalancerConfigurations:
     'Fairlead keeps one public and one internal load balancer. Move the Services to those, and remove the key.',
   serviceGatewayEnabled: 'Fairlead builds Standard load balancers only. Remove the key.',
   extendedLocationName: 'Fairlead builds in regions only, not in edge zones.',
-  auxiliaryTokenProvider: 'Fairlead uses one tenant. Keep the network resources in it, and remove the key.',
+  auxiliaryTokenProvider: ONE_TENANT,
   aadMSIDataPlaneIdentityPath: 'Use workload identity, a managed identity, a secret or a certificate.',
 };
 
 /** Upstream's tuning, its caches, and what belongs to its other components. */
 export const IDLE_KEYS =
-  /^(cloudProvider(Backoff|RateLimit)\w*|\w+(RateLimit|InSeconds)|routeTable\w+|primary\w+SetName|useInstanceMetadata|cloudConfigType|systemTags|userAgent|identitySystem|disableAvailabilitySetNodes|enable(VmssFlexNodes|MigrateToIPBasedBackendPoolAPI|IPTagMutationForExistingPublicIP|MinimumRetryAfter)|disableAPICallCache|maximumLoadBalancerRuleCount|putVMSSVMBatchSize|privateLinkServiceResourceGroup|listVmssVirtualMachinesWithoutInstanceView|extendedLocationType|networkResourceTenantID|providerVault\w+|providerKey\w+)$/i;
+  /^(cloudProvider(Backoff|RateLimit)\w*|\w+(RateLimit|InSeconds)|routeTable\w+|primary\w+SetName|useInstanceMetadata|cloudConfigType|systemTags|userAgent|identitySystem|disableAvailabilitySetNodes|enable(VmssFlexNodes|MigrateToIPBasedBackendPoolAPI|IPTagMutationForExistingPublicIP|MinimumRetryAfter)|disableAPICallCache|maximumLoadBalancerRuleCount|putVMSSVMBatchSize|privateLinkServiceResourceGroup|listVmssVirtualMachinesWithoutInstanceView|extendedLocationType|providerVault\w+|providerKey\w+)$/i;
