@@ -38,7 +38,7 @@ function chooseControllers({ provider, controllers, allocateNodeCidrs }: Control
   if (provider === 'azure' && allocateNodeCidrs && ipam && !ipam.startsWith('-')) {
     throw flagError(
       '--allocate-node-cidrs: Fairlead does not allocate pod ranges',
-      'Have kube-controller-manager allocate them, and drop the flag.',
+      'Have kube-controller-manager allocate them, and drop the flag. Fairlead makes no Azure routes either, which kubenet needs.',
     );
   }
   return blame('--controllers', () => selectControllers(controllers.filter((name) => !NODE_IPAM.test(name))));

@@ -7,7 +7,7 @@ import { connectKubernetes, type KubernetesClient } from './kubernetes/client.ts
 import { Informer } from './kubernetes/informer.ts';
 import { NODES, SERVICES } from './kubernetes/kinds.ts';
 import { findClusterId } from './kubernetes/lists.ts';
-import type { ControllerOptions } from './options.ts';
+import { wantedControllers, type ControllerOptions } from './options.ts';
 import { needsCleanup, wantsLoadBalancer } from './services/ownership.ts';
 import { createMetrics, type Metrics } from './serving/metrics.ts';
 import { chooseControllers, Term, type Starters } from './term.ts';
@@ -158,6 +158,17 @@ class Run {
         wantsLoadBalancer(service, loadBalancerClass) || needsCleanup(service, loadBalancerClass);
       await cloud.loadBalancer?.checkEstate?.(services.all().filter(ours), { signal: this.#signal });
     }
+    const { routes } = this.#options;
+    if (
+      routes &&
+      routes.clusterCidrs?.length &&
+      !cloud.routes &&
+      wantedControllers(this.#options).includes('route')
+    )
+      this.#runtime.logger.warn(
+        { cloud: cloud.name },
+        'no pod routes are made, since this cloud or its config has none',
+      );
     const fields = { cloud: cloud.name, clusterId: cluster.id, controllers: [...starters.keys()] };
     this.#runtime.logger.info(fields, 'ready');
     return { starters, nodes, services };

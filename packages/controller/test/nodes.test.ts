@@ -2,7 +2,7 @@ import type { ControllerOptions } from '@fairlead/controller';
 import { FairleadError, type Cloud, type Node, type Route } from '@fairlead/core';
 import { testNode } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
-import { memoryCloud, service, startCluster, startReplica } from './harness.ts';
+import { memoryCloud, service, startAll, startCluster, startReplica } from './harness.ts';
 
 const UNINITIALISED = {
   key: 'node.cloudprovider.kubernetes.io/uninitialized',
@@ -305,4 +305,9 @@ describe('the route controller', () => {
       expect(k8s.getLease()).toBeUndefined();
     },
   );
+});
+
+test('routes that are asked of a cloud without any get a warning', async () => {
+  const { replica } = await startAll({ routes: { clusterCidrs: ['10.244.0.0/16'] } });
+  expect(replica.logs).toContainEqual(expect.stringMatching(/^warn no pod routes/));
 });

@@ -75,7 +75,7 @@ export const runFlags = {
     key: '--configure-cloud-routes',
     type: boolean,
     default: 'true',
-    doc: "Give each Node's pod range a route, where the cloud config turns routes on.",
+    doc: "Give each Node's pod range a route, on OpenStack, where the cloud config turns routes on. Elsewhere it has no effect, so kubenet on Azure needs another route controller; with `--cluster-cidr` the log warns of this.",
   },
   clusterCidr: {
     key: '--cluster-cidr',
