@@ -33,7 +33,7 @@ function play(context: Context, cloud: BenchCloud, race: Race, contender: Conten
   );
 }
 
-/** Fairlead, then upstream in each setting; or in one, where its workers make no difference. */
+/** Fairlead, then upstream in each setting; or in one, where its workers make no difference or cannot be set. */
 function racing(cloud: BenchCloud, race: Race, only?: UpstreamSetting): Suite {
   return async (context) => {
     for (const contender of [fairlead, ...upstreams(cloud, only ? [only] : context.against)]) {
@@ -64,10 +64,11 @@ export const suites: Record<string, Suite> = {
   ...Object.fromEntries(
     [200, 1000, 3000].map((ms) => [`cloudstack/jobs-${ms}ms`, racing(cloudstack, lifetime(20, ['one'], ms))]),
   ),
-  'cloudstack/estate': racing(cloudstack, lifetime(100, ['restart'], 0)),
+  'cloudstack/estate': racing(cloudstack, lifetime(100, ['restart'], 0), 'unbounded'),
   'cloudstack/library': library(cloudstack, 20),
   'cloudstack/nodes': racing(cloudstack, nodeRefresh, 'shipped'),
-  'azure/estate': racing(azure, lifetime(100, ['one', 'restart'])),
+  // Upstream refuses to start with more than one worker.
+  'azure/estate': racing(azure, lifetime(100, ['one', 'restart']), 'shipped'),
   'azure/edits': (context) => play(context, azure, lifetime(100, ['restrict', 'add', 'delete']), fairlead),
   'azure/planning': (context) => Promise.resolve(planningGroups(reporter(context, 'library'))),
   'azure/library': library(azure, 100),
