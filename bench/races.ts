@@ -41,30 +41,29 @@ async function restrictAll(arena: Arena): Promise<void> {
   await arena.converged();
 }
 
-export type Stage = 'one' | 'restart' | 'restrict' | 'add' | 'replace' | 'delete';
+export type Stage = 'one' | 'create' | 'restart' | 'restrict' | 'add' | 'replace' | 'delete';
 
-/** An estate's life. Creation always runs; `stages` picks from the rest. */
-export function lifetime(services: number, stages: readonly Stage[], buildMs?: number): Race {
+/** An estate's life. Without the `create` stage, the estate is built on a cloud with no delay. */
+export function lifetime(services: number, stages: readonly Stage[]): Race {
   return {
     nodes: 50,
     async run(arena, report) {
       const { cloud, cluster, simulator } = arena;
       const emptyCloud = simulator.stats().resources;
-      const pace = (delayMs: number) => simulator.tune({ delayMs: buildMs ?? delayMs });
+      const pace = (delayMs: number) => simulator.tune({ delayMs });
       let controller = await warm(arena);
-      pace(cloud.buildMs);
       if (stages.includes('one')) {
+        pace(cloud.buildMs);
         report('create 1', await arena.create(1));
-        simulator.tune({ delayMs: 0 });
+        pace(0);
         await cluster.deleteServices();
         await arena.quiet(1000);
-        pace(cloud.buildMs);
       }
-      report(`create ${services}`, {
-        ...(await arena.create(services)),
-        peakMiB: memoryOf(controller).peakMiB,
-      });
+      if (stages.includes('create')) pace(cloud.buildMs);
+      const creation = { ...(await arena.create(services)), peakMiB: memoryOf(controller).peakMiB };
+      report(`create ${services}${stages.includes('create') ? '' : ', no delay'}`, creation);
       await arena.quiet();
+      pace(cloud.buildMs);
 
       if (stages.includes('restart')) {
         await controller.stop();

@@ -57,25 +57,40 @@ function wide(name: string, base: BenchCloud): Suite {
 const { octavia, cloudstack, azure } = clouds;
 
 export const suites: Record<string, Suite> = {
-  'octavia/estate': racing(octavia, lifetime(100, ['one', 'restart', 'add', 'replace', 'delete'])),
+  'octavia/estate': racing(octavia, lifetime(100, ['one', 'create', 'restart', 'add', 'replace', 'delete'])),
   'octavia/library': library(octavia, 100),
   'octavia/nodes': racing(octavia, nodeRefresh, 'shipped'),
   'octavia/hand-over': racing(octavia, handOver, 'shipped'),
   ...Object.fromEntries(
-    [200, 1000, 3000].map((ms) => [`cloudstack/jobs-${ms}ms`, racing(cloudstack, lifetime(20, ['one'], ms))]),
+    [200, 1000, 3000].map((ms) => [
+      `cloudstack/jobs-${ms}ms`,
+      racing({ ...cloudstack, buildMs: ms }, lifetime(20, ['one', 'create'])),
+    ]),
   ),
-  'cloudstack/estate': racing(cloudstack, lifetime(100, ['restart'], 0), 'unbounded'),
+  'cloudstack/estate': racing(
+    { ...cloudstack, buildMs: 1000 },
+    lifetime(100, ['one', 'restart']),
+    'unbounded',
+  ),
   'cloudstack/library': library(cloudstack, 20),
   'cloudstack/nodes': racing(cloudstack, nodeRefresh, 'shipped'),
   // Upstream refuses to start with more than one worker.
-  'azure/estate': racing(azure, lifetime(100, ['one', 'restart']), 'shipped'),
-  'azure/edits': (context) => play(context, azure, lifetime(100, ['restrict', 'add', 'delete']), fairlead),
+  'azure/estate': racing(azure, lifetime(100, ['one', 'create', 'restart']), 'shipped'),
+  'azure/edits': (context) =>
+    play(context, azure, lifetime(100, ['create', 'restrict', 'add', 'delete']), fairlead),
   'azure/planning': (context) => Promise.resolve(planningGroups(reporter(context, 'library'))),
   'azure/library': library(azure, 100),
-  'azure/nodes': racing(azure, nodeRefresh, 'shipped'),
+  // Upstream ships with this controller off; a program on each node does its work.
+  'azure/nodes': (context) => play(context, azure, nodeRefresh, fairlead),
   // These APIs add one member at a time, so fifty nodes would only time the cloud.
-  'lbaas/v2': racing(clouds['lbaas-v2'], { ...lifetime(50, ['restart', 'add', 'delete']), nodes: 3 }),
-  'lbaas/v1': racing(clouds['lbaas-v1'], { ...lifetime(50, ['restart', 'add', 'delete']), nodes: 3 }),
+  'lbaas/v2': racing(clouds['lbaas-v2'], {
+    ...lifetime(50, ['create', 'restart', 'add', 'delete']),
+    nodes: 3,
+  }),
+  'lbaas/v1': racing(clouds['lbaas-v1'], {
+    ...lifetime(50, ['create', 'restart', 'add', 'delete']),
+    nodes: 3,
+  }),
   'big-cluster': racing(octavia, bigCluster, 'unbounded'),
   ...Object.fromEntries(
     Object.entries({ octavia, cloudstack, azure }).map(([name, cloud]) => [
