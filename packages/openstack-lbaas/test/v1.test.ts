@@ -89,3 +89,17 @@ test("a nameless monitor that a crash left off its pool is found again, and a st
   await remove(web);
   expect(sim.resources().map(({ id }) => id)).toEqual([stranger.id]);
 });
+
+test('a monitor that a stale list of pools does not show goes with its Service', async () => {
+  const { sim, ensure, remove } = await setUp(V1);
+  const plain = await ensure(testService('web'));
+  // The simulator remembers reads only while it has an interceptor.
+  sim.intercept(() => undefined);
+  const web = await ensure(edit(plain, { externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 }));
+  let lists = 0;
+  sim.intercept(({ label }) =>
+    label === `GET ${NEUTRON}/lb/pools` && ++lists === 1 ? { type: 'stale' } : undefined,
+  );
+  await remove(web);
+  expect(sim.resources()).toEqual([]);
+});

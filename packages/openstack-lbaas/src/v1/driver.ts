@@ -155,14 +155,18 @@ export class V1Driver implements Driver<V1Unit> {
     const { pool, front } = unit;
     const vip = front ? [deleteVip({ api: this.#api, call }, front)] : [];
     if (!ownsPool(unit)) return vip;
-    const monitors = this.#monitors.plan(pool.name, await this.#monitors.ownOn(pool, call), undefined, call);
+    const removeMonitors = async (seen: Pool | undefined) =>
+      this.#monitors.plan(pool.name, await this.#monitors.ownOn(seen, call), undefined, call);
     // The VIP's port holds the mark, so it goes as late as it can.
     return [
-      ...monitors,
+      ...(await removeMonitors(pool)),
       ...vip,
-      write({ action: 'delete', resource: 'pool', label: pool.id }, () =>
-        this.#api.pools.delete(pool.id, call),
-      ),
+      write({ action: 'delete', resource: 'pool', label: pool.id }, async (made) => {
+        // Only the pool says whose a monitor is, so one that a stale list hid would be lost for good.
+        for (const stage of await removeMonitors(await this.#api.pools.find(pool.id, call)))
+          await stage.run(made);
+        await this.#api.pools.delete(pool.id, call);
+      }),
     ];
   }
 
