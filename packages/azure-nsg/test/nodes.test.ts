@@ -163,6 +163,27 @@ test('a load balancer whose last frontend was removed by hand goes with its Serv
   expect(sim.resources()).toEqual([]);
 });
 
+test.for([0, 1])(
+  'the pool of namesake cluster %i goes with a Service whose frontend was removed by hand',
+  async (at) => {
+    const first = await useAzure();
+    const clusters = [first, await first.start({ cluster: { name: 'kubernetes', id: 'twin' } })];
+    const webs = [await clusters[0].create('web'), await clusters[1].create('web')];
+    first.sim.meddle.deleteLoadBalancer(addressOf(webs[at]));
+    await clusters[at].remove(webs[at]);
+    await clusters[1 - at].remove(webs[1 - at]);
+    expect(first.sim.resources()).toEqual([]);
+  },
+);
+
+test('a public load balancer whose last frontend was removed by hand goes when its Service turns internal', async () => {
+  const { sim, create, ensure } = await useAzure({ pool: 'nodeIPConfiguration', scaleSet: true });
+  const web = await create('web');
+  sim.meddle.deleteLoadBalancer(addressOf(web));
+  await ensure(web, {}, { 'azure-load-balancer-internal': 'true' });
+  expect(sim.resources().filter(({ kind }) => kind === 'load balancer')).toHaveLength(1);
+});
+
 test('a cluster stays with its own pool after its namesake has left', async () => {
   const { sim, start, create, remove } = await useAzure();
   const twin = await start({ cluster: { name: 'kubernetes', id: 'twin' } });

@@ -61,10 +61,11 @@ async function tidy(run: Run, tenancy: Tenancy, claim: Claim, staying?: Intent):
     marksOf(run.world[side]).some(({ uid }) => identity.uids.includes(uid));
   // A busy load balancer may still be taking the Service's rules out.
   const mayBeThere = (side: Side) => isThere(side) || ((pending || !staying) && isBusy(run.world[side]));
+  const mayHaveBeen = (side: Side) => !staying || (side === 'public' && ips.length > 0);
   const left = SIDES.filter(
     (side) =>
       side !== staying?.side &&
-      (mayBeThere(side) || (!staying && isAbandoned(tenancy.estate, run.world[side]))),
+      (mayBeThere(side) || (mayHaveBeen(side) && isAbandoned(tenancy.estate, side, run.world[side]))),
   );
   await allFinished(left.map((side) => leave(run, tenancy, side, pending ? 'serve' : 'release')));
   if (pending) await run.claim(claim);

@@ -131,9 +131,16 @@ export function ensurePools(
   }, balancer.properties.backendAddressPools);
 }
 
-/** Whether only the cluster's pool is left, as after its last frontend was removed by hand. */
-export function isAbandoned({ cluster }: Estate, balancer: Balancer | undefined): boolean {
-  return tagsOf(balancer)[POOL_TAG] === cluster.id && balancer?.properties.loadBalancingRules.length === 0;
+/** Whether a pool of the cluster's is left with no rule, as after its last frontend was removed by hand. */
+export function isAbandoned(estate: Estate, side: Side, balancer: Balancer | undefined): boolean {
+  if (!balancer) return false;
+  const holds = tagsOf(balancer)[POOL_TAG] === estate.cluster.id;
+  if (holds && balancer.properties.loadBalancingRules.length === 0) return true;
+  const staying = prunePools(estate, side, balancer);
+  return balancer.properties.backendAddressPools.some(
+    (pool) =>
+      !staying.includes(pool) && (holds || !usualNames(estate).some((usual) => same(usual, pool.name))),
+  );
 }
 
 const usualNames = ({ cluster }: Estate) => FAMILIES.map((family) => poolNames(cluster, family).usual);
