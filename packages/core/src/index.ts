@@ -6,6 +6,7 @@ export * from './async/batcher.ts';
 export * from './async/keyed-lock.ts';
 export * from './async/poller.ts';
 export * from './async/shared-read.ts';
+export * from './async/slow-start.ts';
 export * from './clock.ts';
 export type * from './cloud.ts';
 export * from './config/files.ts';

@@ -1,4 +1,4 @@
-import type { Cluster } from '@fairlead/core';
+import { SlowStart, type Cluster } from '@fairlead/core';
 import type { OpenStack } from '@fairlead/openstack';
 import { FloatingIps, SecurityGroups, Topology } from '@fairlead/openstack/load-balancing';
 import { Inventory } from './inventory.ts';
@@ -27,6 +27,8 @@ export function createContext(openstack: OpenStack, cluster: Cluster) {
     topology: new Topology(openstack),
     floatingIps: new FloatingIps(openstack),
     groups: new SecurityGroups(openstack, cluster),
+    /** Octavia locks the project for each create, and answers 503 to one that waits 50 s for the lock. */
+    creates: new SlowStart(openstack.runtime.clock),
     /** By the Service's UID. */
     memories: new Map<string, Memory>(),
   };

@@ -19,7 +19,10 @@ export function wasRejected({ memories }: Context, service: Service): boolean {
 export async function createBalancer(context: Context, draft: BalancerDraft, pass: Pass): Promise<Balancer> {
   const { uid } = serviceRef(pass.service);
   try {
-    const balancer = await context.openstack.octavia.loadBalancers.create(draft, pass);
+    const balancer = await context.creates.run(
+      () => context.openstack.octavia.loadBalancers.create(draft, pass),
+      pass,
+    );
     remember(context, uid, { balancerId: balancer.id, servedBy: undefined });
     return balancer;
   } catch (error) {

@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { createOctaviaCloud } from '@fairlead/octavia';
+import { connectTo, hurriedClock } from '@fairlead/simulator';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { addressOf, edit, idOf, INTERNAL, LBAAS, ports, service, setUp } from './support.ts';
 
 test('children that stay PENDING_CREATE are noticed and finished one by one', async () => {
@@ -9,6 +11,28 @@ test('children that stay PENDING_CREATE are noticed and finished one by one', as
   );
   expect(new Set(parts.map((part) => part.provisioning_status))).toEqual(new Set(['ACTIVE']));
   expect([reach(web).length, reach(web, 81).length, (await ensure(web)).steps]).toEqual([3, 3, []]);
+});
+
+test("a burst of creates never outwaits a slow Octavia's project lock", async () => {
+  const { sim } = await setUp();
+  let skippedMs = 0;
+  const clock = { ...hurriedClock, now: () => hurriedClock.now() + skippedMs };
+  const cloud = await connectTo(sim, createOctaviaCloud, { runtime: { clock } });
+  onTestFinished(() => cloud.close());
+  // Each create holds the lock for 6 s on the backend's clock.
+  const waits: number[] = [];
+  let lock = Promise.resolve();
+  sim.intercept(async ({ label }) => {
+    if (label !== `POST ${LBAAS}/loadbalancers`) return undefined;
+    const arrived = skippedMs;
+    await (lock = lock.then(() => hurriedClock.sleep(1000)).then(() => void (skippedMs += 6000)));
+    waits.push(skippedMs - arrived);
+    return undefined;
+  });
+  const burst = Array.from({ length: 12 }, (_, n) => service(`web-${n}`));
+  await Promise.all(burst.map((one) => cloud.loadBalancer!.ensureLoadBalancer(one, sim.nodes())));
+  expect(waits).toHaveLength(12);
+  expect(Math.max(...waits)).toBeLessThanOrEqual(4 * 6000);
 });
 
 describe('a load balancer in ERROR', () => {
