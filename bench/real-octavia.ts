@@ -8,7 +8,7 @@ import type { Report } from './measure.ts';
 
 const SERVICES = 20;
 
-/** Races on real Keystone, Neutron and Octavia. Requests are Octavia's own count, from its access log. */
+/** Races on real Keystone, Neutron and Octavia. Requests are Octavia's own count, from its access log. Errors are its 5xx replies, or the failed passes if those are more. */
 export async function onRealOctavia(cluster: Cluster, contender: Contender, report: Report): Promise<void> {
   const rig = await useOpenStack();
   const accessLog = () => readFileSync(join(rigDirectory('openstack'), 'log/octavia-access.log'), 'utf8');
@@ -29,7 +29,7 @@ export async function onRealOctavia(cluster: Cluster, contender: Contender, repo
     report(name, {
       seconds,
       requests: statuses.length,
-      errors: statuses.filter((status) => status >= 500).length + items.length,
+      errors: Math.max(statuses.filter((status) => status >= 500).length, items.length),
     });
   }
 

@@ -50,7 +50,6 @@ function wide(name: string, base: BenchCloud): Suite {
   return async (context) => {
     for (const { label, cloud, race } of shapes(name, base))
       await play(context, cloud, race, fairlead, `${label}: `);
-    await play(context, base, idleSweep, fairlead);
   };
 }
 
@@ -93,9 +92,9 @@ export const suites: Record<string, Suite> = {
   }),
   'big-cluster': racing(octavia, bigCluster, 'unbounded'),
   ...Object.fromEntries(
-    Object.entries({ octavia, cloudstack, azure }).map(([name, cloud]) => [
-      `wide/${name}`,
-      wide(name, cloud),
+    Object.entries({ octavia, cloudstack, azure }).flatMap(([name, cloud]): [string, Suite][] => [
+      [`wide/${name}`, wide(name, cloud)],
+      [`sweep/${name}`, (context) => play(context, cloud, idleSweep, fairlead)],
     ]),
   ),
   endurance: (context) => play(context, octavia, endurance(context.minutes), probed),
