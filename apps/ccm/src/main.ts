@@ -29,5 +29,8 @@ void import('./cli.ts').then(async ({ runCli, reportCrash }) => {
   });
   const code = await runCli(process.argv.slice(2), process.env, stop.signal);
   await Promise.allSettled(streams.map((stream) => promisify(stream.write.bind(stream))('')));
-  process.exit(code);
+  // `process.exit` deadlocks if one of V8's compiler threads is waiting for a collection just then. So the
+  // program ends by itself, and is forced only if something still keeps it alive once those threads are idle.
+  process.exitCode = code;
+  setTimeout(() => process.exit(), 500).unref();
 });
