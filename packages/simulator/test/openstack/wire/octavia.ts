@@ -16,7 +16,14 @@ export function octaviaExpectations(session: Session) {
   const attempt = async (...args: Parameters<Client['octavia']>) => fault(await octavia(...args));
   const get = async (path: string) => Object.values<any>((await octavia('GET', path)).body)[0];
   const settle = (id: string, state = 'ACTIVE') =>
-    until(async () => expect((await get(`/loadbalancers/${id}`)).provisioning_status).toBe(state));
+    until(async () => {
+      expect((await get(`/loadbalancers/${id}`)).provisioning_status).toBe(state);
+      if (state !== 'ACTIVE') return;
+      // The real worker marks the load balancer ACTIVE a moment before its pools and listeners.
+      for (const path of [`/loadbalancers/${id}/status`, `/pools?loadbalancer_id=${id}`]) {
+        expect(JSON.stringify((await octavia('GET', path)).body)).not.toContain('PENDING_');
+      }
+    });
   const post = (fields: object) =>
     octavia('POST', '/loadbalancers', {
       loadbalancer: { vip_subnet_id: session.target.ids.subnet, ...fields },
