@@ -150,8 +150,8 @@ export async function planAddresses(
     );
   if (!steps.some(({ op }) => op === 'allocate')) return { first: [], last: steps, ip, notices };
 
-  const source = await findFloatingSource(topology, spec.floating, call);
-  if (!source && !view.pinned) {
+  const source = await findFloatingSource(topology, spec.floating, placement.subnets[0]?.id, call);
+  if (source.length === 0 && !view.pinned) {
     const message =
       'The cloud has no external network, so the Service gets a private address. Set floating-network-id.';
     return { ...unchanged, notices: [warning('LoadBalancerForcedInternal', message)] };

@@ -36,7 +36,7 @@ export const annotations = {
   floatingNetworkId: {
     key: `${PREFIX}floating-network-id`,
     type: values.textOrBlank,
-    doc: 'The network of a new floating IP. Blank takes the first external network.',
+    doc: "The network of a new floating IP. Blank takes the one that the VIP's router leads to.",
   },
   floatingSubnetId: {
     key: `${PREFIX}floating-subnet-id`,

@@ -88,7 +88,7 @@ async function checkNetworks(
     }
     const placed = `load balancers go on subnet ${subnet.name || subnet.id} (${subnet.cidr})`;
     if (config.internalLb || subnet.ip_version === 6) return { level: 'ok', message: placed };
-    const source = await findFloatingSource(topology, config, call);
+    const [source] = await findFloatingSource(topology, config, subnet.id, call);
     if (!source)
       return {
         level: 'warning',

@@ -180,7 +180,7 @@ export async function planAddresses(
   const { networkId } = wish;
   const { config, topology } = context;
   const choice = networkId === config.floatingNetworkId ? config : { floatingNetworkId: networkId };
-  const source = !ip && networkId ? await findFloatingSource(topology, choice, pass) : undefined;
+  const source = !ip && networkId ? await findFloatingSource(topology, choice, undefined, pass) : undefined;
   const last = steps.filter(({ op }) => op !== 'allocate' || source);
   if (moving) {
     const summary = `detach floating IP ${moving.floating_ip_address} from the old VIP`;

@@ -143,39 +143,25 @@ export class FloatingIps {
   }
 
   /** A pinned address is allocated loose, since the port may still hold the old one. */
-  async #allocate({ description, address }: Allocation, { source, vipPortId }: AddressTarget, call: Call) {
-    if (!source)
-      throw new FairleadError('refused', 'there is no external network for a floating IP', {
-        fix: 'Set floating-network-id.',
-      });
-    const draft = { floating_network_id: source.networkId, description };
-    if (address) {
-      return this.#api.create({ ...draft, floating_ip_address: address }, call).catch((error: unknown) => {
-        if (
-          !(error instanceof HttpError) ||
-          (error.status !== 403 && !hasCode(error, 'IpAddressAlreadyAllocated', 'IpAddressInUse'))
-        )
-          throw error;
-        throw new FairleadError(
-          'refused',
-          `floating IP ${address} is not in this project, and Neutron will not allocate it (${error.message})`,
-          {
-            fix: "Set spec.loadBalancerIP to one of the project's free floating IPs.",
-            retryable: true,
-          },
-        );
-      });
-    }
-    const create = (subnetId?: string) =>
-      this.#api.create({ ...draft, port_id: vipPortId, subnet_id: subnetId }, call);
-    for (const subnetId of source.subnetIds.slice(0, -1)) {
+  async #allocate(
+    { description, address }: Allocation,
+    { source = [], vipPortId }: AddressTarget,
+    call: Call,
+  ) {
+    let failure = new FairleadError('refused', 'there is no external network for a floating IP', {
+      fix: 'Set floating-network-id.',
+    });
+    for (const { networkId, subnetId } of source) {
+      const place = address ? { floating_ip_address: address } : { port_id: vipPortId, subnet_id: subnetId };
       try {
-        return await create(subnetId);
+        return await this.#api.create({ floating_network_id: networkId, description, ...place }, call);
       } catch (error) {
-        if (!isKind(error, 'quota', 'refused')) throw error;
+        if (address && isWithheld(error)) throw withheld(address, error);
+        if (!isKind(error, 'quota', 'refused', 'invalid')) throw error;
+        failure = error;
       }
     }
-    return create(source.subnetIds.at(-1));
+    throw failure;
   }
 
   /** A port holds one floating IP, so the old one must go first. It comes back if the new one fails. */
@@ -216,3 +202,14 @@ export class FloatingIps {
 
 const moved = (ip: FloatingIp) =>
   new FairleadError('conflict', `floating IP ${ip.floating_ip_address} has just been moved`);
+
+const isWithheld = (error: unknown): error is HttpError =>
+  (error instanceof HttpError && error.status === 403) ||
+  hasCode(error, 'IpAddressAlreadyAllocated', 'IpAddressInUse');
+
+const withheld = (address: string, { message }: HttpError) =>
+  new FairleadError(
+    'refused',
+    `floating IP ${address} is not in this project, and Neutron will not allocate it (${message})`,
+    { fix: "Set spec.loadBalancerIP to one of the project's free floating IPs.", retryable: true },
+  );

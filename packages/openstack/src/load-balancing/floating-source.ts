@@ -1,6 +1,7 @@
 import { runInNewContext } from 'node:vm';
 import { FairleadError, printable, type Call } from '@fairlead/core';
 import type { Subnet } from '../resources/network.ts';
+import { unlessForbidden } from './optional.ts';
 import type { Topology } from './topology.ts';
 
 /** The `floating-*` keys of the config, a class or a Service. */
@@ -11,34 +12,40 @@ export interface FloatingChoice {
   floatingSubnetTags?: string | undefined;
 }
 
-export interface FloatingSource {
-  networkId: string;
-  /** Tried in turn. Empty lets Neutron choose. */
-  subnetIds: string[];
-}
+/** The places to allocate a floating IP from, tried in turn. Without a subnet, Neutron chooses one. */
+export type FloatingSource = { networkId: string; subnetId?: string }[];
 
-/** Where a new floating IP comes from. Undefined when none is named and the cloud has no external network. */
+/** Where a new floating IP for a VIP on that subnet comes from. Empty when the cloud has no external network. */
 export async function findFloatingSource(
   topology: Topology,
   choice: FloatingChoice,
+  vipSubnetId: string | undefined,
   call: Call,
-): Promise<FloatingSource | undefined> {
+): Promise<FloatingSource> {
   const { floatingSubnetId: subnetId, floatingSubnet: name, floatingSubnetTags: tags } = choice;
-  const networkId = choice.floatingNetworkId || (await detectNetwork(topology, subnetId, call));
-  if (!networkId) return undefined;
+  const networkIds = choice.floatingNetworkId
+    ? [choice.floatingNetworkId]
+    : await detectNetworks(topology, subnetId, vipSubnetId, call);
+  const [first] = networkIds;
+  if (!first) return [];
   if (subnetId) {
-    const network = (await topology.externalNetworks(call)).find(({ id }) => id === networkId);
-    if (network?.subnets.includes(subnetId)) return { networkId, subnetIds: [subnetId] };
-    throw refused(`floating subnet ${subnetId} is not on the external network ${networkId}`);
+    const network = (await topology.externalNetworks(call)).find(({ id }) => id === first);
+    if (network?.subnets.includes(subnetId)) return [{ networkId: first, subnetId }];
+    throw refused(`floating subnet ${printable(subnetId, 80)} is not on the external network ${first}`);
   }
-  if (!name && !tags) return { networkId, subnetIds: [] };
-  const subnets = (await topology.subnetsOf(networkId, call)).filter(
-    (subnet) =>
-      subnet.ip_version === 4 && (!name || nameFits(name, subnet)) && (!tags || tagsFit(tags, subnet)),
-  );
-  if (subnets.length > 0) return { networkId, subnetIds: subnets.map(({ id }) => id) };
+  if (!name && !tags) return networkIds.map((networkId) => ({ networkId }));
+  const subnets = (await Promise.all(networkIds.map((id) => topology.subnetsOf(id, call))))
+    .flat()
+    .filter(
+      (subnet) =>
+        subnet.ip_version === 4 && (!name || nameFits(name, subnet)) && (!tags || tagsFit(tags, subnet)),
+    );
+  if (subnets.length > 0)
+    return subnets.map(({ id, network_id }) => ({ networkId: network_id, subnetId: id }));
   const wanted = printable([name, tags].filter(Boolean).join(' and '), 200);
-  throw refused(`no subnet of network ${networkId} that this project can see matches ${wanted}`);
+  throw refused(
+    `no subnet of network ${networkIds.join(' or ')} that this project can see matches ${wanted}`,
+  );
 }
 
 function refused(message: string) {
@@ -46,16 +53,26 @@ function refused(message: string) {
   return new FairleadError('refused', message, { fix, retryable: true });
 }
 
-async function detectNetwork(topology: Topology, subnetId: string | undefined, call: Call) {
+/** The external network that the VIP's router leads to. Where no router can be seen, any of them may be it. */
+async function detectNetworks(
+  topology: Topology,
+  floatingSubnetId: string | undefined,
+  vipSubnetId: string | undefined,
+  call: Call,
+): Promise<string[]> {
   const networks = await topology.externalNetworks(call);
-  const holder = networks.find(({ subnets }) => subnetId && subnets.includes(subnetId));
-  if (holder) return holder.id;
+  const holder = networks.find(({ subnets }) => floatingSubnetId && subnets.includes(floatingSubnetId));
+  if (holder) return [holder.id];
+  const usable: string[] = [];
   for (const { id, subnets } of networks) {
     // Tenants often cannot see an external network's subnets; one that is not known to be IPv6 will do.
     const ipv6 = (await topology.subnetsOf(id, call)).filter((subnet) => subnet.ip_version === 6);
-    if (subnets.length > ipv6.length) return id;
+    if (subnets.length > ipv6.length) usable.push(id);
   }
-  return undefined;
+  if (usable.length < 2 || !vipSubnetId) return usable;
+  const routers = (await unlessForbidden(topology.routersOn(vipSubnetId, call))) ?? [];
+  const routed = usable.filter((id) => routers.some((one) => one.external_gateway_info?.network_id === id));
+  return routed.length > 0 ? routed : usable;
 }
 
 function nameFits(pattern: string, { name }: Subnet): boolean {

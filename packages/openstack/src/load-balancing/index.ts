@@ -7,6 +7,7 @@ export * from './floating-source.ts';
 export * from './group-rules.ts';
 export * from './lookup.ts';
 export * from './members.ts';
+export * from './optional.ts';
 export * from './security-groups.ts';
 export * from './settling.ts';
 export * from './tags.ts';

@@ -1,8 +1,8 @@
-import { canonicalIp, FairleadError, familyOf, nodeAddresses, SharedRead } from '@fairlead/core';
+import { canonicalIp, FairleadError, familyOf, nodeAddresses, printable, SharedRead } from '@fairlead/core';
 import type { Call, IpFamily, Node } from '@fairlead/core';
 import { parseProviderId } from '../compute/provider-id.ts';
 import type { OpenStack } from '../connection.ts';
-import type { Network, Port, Subnet } from '../resources/network.ts';
+import type { Network, Port, Router, Subnet } from '../resources/network.ts';
 import { Lookup, oldestFirst } from './lookup.ts';
 import type { NodeTarget } from './members.ts';
 
@@ -13,14 +13,20 @@ const FRESH_MS = 5 * 60_000;
 export class Topology {
   readonly #openstack: OpenStack;
   readonly #reads = new Map<string, SharedRead<unknown>>();
-  readonly #portsByServer: Lookup<Port>;
+  readonly #subnetsById: Lookup<Subnet>;
+  readonly #portsByDevice: Lookup<Port>;
   readonly #portsBySubnet: Lookup<Port>;
 
   constructor(openstack: OpenStack) {
     const { clock } = openstack.runtime;
-    const { ports } = openstack.network;
+    const { ports, subnets } = openstack.network;
     this.#openstack = openstack;
-    this.#portsByServer = new Lookup({
+    this.#subnetsById = new Lookup({
+      clock,
+      list: (ids, call) => subnets.all({ id: ids }, call),
+      keysOf: (subnet) => [subnet.id],
+    });
+    this.#portsByDevice = new Lookup({
       clock,
       list: (ids, call) => ports.all({ device_id: ids }, call),
       keysOf: (port) => [port.device_id],
@@ -32,13 +38,18 @@ export class Topology {
     });
   }
 
+  /** Concurrent callers share one list, so that many Services with a wrong id do not crowd out the others. */
   subnet(id: string, call: Call): Promise<Subnet> {
     return this.#cached(`subnet ${id}`, call, async (shared) => {
-      const subnet = await this.#openstack.network.subnets.find(id, shared);
+      const [subnet] = /^[\w-]{1,64}$/.test(id) ? await this.#subnetsById.find([id], shared) : [];
       if (subnet) return subnet;
-      throw new FairleadError('not-found', `subnet ${id} does not exist, or this project cannot see it`, {
-        fix: "Correct the subnet's id in the Service's annotations or in the config.",
-      });
+      throw new FairleadError(
+        'not-found',
+        `subnet ${printable(id, 80)} does not exist, or this project cannot see it`,
+        {
+          fix: "Correct the subnet's id in the Service's annotations or in the config.",
+        },
+      );
     });
   }
 
@@ -61,11 +72,26 @@ export class Topology {
     );
   }
 
+  /** The routers on a subnet. One that belongs to another project is not visible. */
+  async routersOn(subnetId: string, call: Call): Promise<Router[]> {
+    const { routers, ports } = await this.#cached('routers', call, async (shared) => {
+      const { network } = this.#openstack;
+      const routers = await network.routers.all({}, shared);
+      const ports = await this.#portsByDevice.find(
+        routers.map(({ id }) => id),
+        shared,
+      );
+      return { routers, ports };
+    });
+    const onSubnet = ports.filter((port) => port.fixed_ips.some((ip) => ip.subnet_id === subnetId));
+    return routers.filter(({ id }) => onSubnet.some((port) => port.device_id === id));
+  }
+
   /** The subnet of the first node whose server has a port with the node's address. */
   async subnetOfNodes(nodes: readonly Node[], family: IpFamily, call: Call): Promise<Subnet | undefined> {
     for (const node of nodes) {
       const [address] = nodeAddresses(node, family);
-      const ports = address ? await this.#portsByServer.find([serverOf(node)], call) : [];
+      const ports = address ? await this.#portsByDevice.find([serverOf(node)], call) : [];
       const fixed = ports
         .flatMap((port) => port.fixed_ips)
         .find((ip) => canonicalIp(ip.ip_address) === address);
@@ -98,23 +124,36 @@ export class Topology {
     };
     const servers = targets.map(({ node }) => serverOf(node));
     match(
-      await this.#portsByServer.find(servers, call),
+      await this.#portsByDevice.find(servers, call),
       (port, _, node) => port.device_id === serverOf(node),
     );
     if (found.size === targets.length) return found;
     match(
       await this.#portsBySubnet.find([subnetId], call),
       (port, subnet, node) =>
-        subnet === subnetId && (!serverOf(node) || port.device_owner === 'trunk:subport'),
+        subnet === subnetId &&
+        this.#isMachinePort(port) &&
+        (!serverOf(node) || port.device_owner === 'trunk:subport'),
     );
     return found;
+  }
+
+  /** A Node may claim any address, such as a VIP's. An amphora is a machine too, but of Octavia's project. */
+  #isMachinePort({ device_owner: owner, name, project_id: project }: Port): boolean {
+    const ofThisProject = project === '' || project === this.#openstack.projectId;
+    return (
+      /^(compute:|baremetal:|trunk:subport$)/.test(owner) && ofThisProject && !name.startsWith('octavia-lb-')
+    );
   }
 
   #cached<T>(key: string, call: Call, read: (call: Call) => Promise<T>): Promise<T> {
     const { clock } = this.#openstack.runtime;
     const shared = this.#reads.get(key) ?? new SharedRead<unknown>({ clock, read });
     this.#reads.set(key, shared);
-    return shared.get(call, clock.now() - FRESH_MS) as Promise<T>;
+    const value = shared.get(call, clock.now() - FRESH_MS) as Promise<T>;
+    // Ids come from Services, so those that lead nowhere must not pile up.
+    value.catch(() => this.#reads.delete(key));
+    return value;
   }
 }
 
