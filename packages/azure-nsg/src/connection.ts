@@ -1,9 +1,9 @@
 import { createRuntime, HttpClient, watchConfig, type CloudOptions } from '@fairlead/core';
-import { Arm } from './arm/client.ts';
-import { readFailure } from './arm/errors.ts';
-import { providerPath } from './arm/ids.ts';
-import { securityGroup } from './arm/resources.ts';
-import { changedFields } from './arm/steps.ts';
+import { Arm } from './api/client.ts';
+import { readFailure } from './api/errors.ts';
+import { providerPath } from './api/ids.ts';
+import { securityGroup } from './api/resources.ts';
+import { changedFields } from './api/steps.ts';
 import { createCredential, Tokens, type Credential } from './config/credentials.ts';
 import { findEndpoints, type Endpoints } from './config/endpoints.ts';
 import { loadConfig, type AzureConfig, type LoadedConfig } from './config/parse.ts';

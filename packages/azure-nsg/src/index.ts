@@ -1,5 +1,5 @@
 export { annotations, portAnnotations, refusedAnnotations } from './annotations.ts';
-export type { SecurityGroup, SecurityRule } from './arm/resources.ts';
+export type { SecurityGroup, SecurityRule } from './api/resources.ts';
 export { createAzureCloud } from './cloud.ts';
 export type { Credential } from './config/credentials.ts';
 export { configKeys } from './config/settings.ts';

@@ -9,7 +9,7 @@ import {
   type ServiceRef,
   type Tags,
 } from '@fairlead/core';
-import { changedFields } from './arm/steps.ts';
+import { changedFields } from './api/steps.ts';
 import { memo } from './memo.ts';
 
 export const MAX_TAGS = 50;

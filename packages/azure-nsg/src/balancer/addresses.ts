@@ -9,8 +9,8 @@ import {
   uidName,
 } from '@fairlead/core';
 import type { IpFamily, Service } from '@fairlead/core';
-import { collectionOf, lower, nameOf, same } from '../arm/ids.ts';
-import type { Frontend, PublicIp } from '../arm/resources.ts';
+import { collectionOf, lower, nameOf, same } from '../api/ids.ts';
+import type { Frontend, PublicIp } from '../api/resources.ts';
 import { marksOf } from '../tags.ts';
 import type { Estate, World } from './estate.ts';
 import {

@@ -2,8 +2,8 @@ import { explain, FairleadError, isPublished, serviceKey, serviceRef, uidName } 
 import type { Call, Finding, Node, Service } from '@fairlead/core';
 import * as z from 'zod';
 import { refuseUnsupported } from '../annotations.ts';
-import { collectionOf, providerPath, same } from '../arm/ids.ts';
-import { hasFailed, loadBalancer } from '../arm/resources.ts';
+import { collectionOf, providerPath, same } from '../api/ids.ts';
+import { hasFailed, loadBalancer } from '../api/resources.ts';
 import { inRanges } from './addresses.ts';
 import { coverageError, coverageOf } from './coverage.ts';
 import { SIDES, type Estate } from './estate.ts';

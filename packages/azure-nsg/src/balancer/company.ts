@@ -1,5 +1,5 @@
 import { abortable, allFinished, FairleadError, type Call, type IpFamily } from '@fairlead/core';
-import { GATHER_MS } from '../arm/shared-resource.ts';
+import { GATHER_MS } from '../api/shared-resource.ts';
 import type { BalancerEdit, Estate, World } from './estate.ts';
 import { bareBalancer } from './revise.ts';
 

@@ -1,6 +1,6 @@
 import { allFinished, warning, type IpFamily, type Node, type Step } from '@fairlead/core';
-import { collectionOf, nameOf, same } from '../arm/ids.ts';
-import { isBusy } from '../arm/resources.ts';
+import { collectionOf, nameOf, same } from '../api/ids.ts';
+import { isBusy } from '../api/resources.ts';
 import { destinationsFor } from '../security/access.ts';
 import type { Claim } from '../security/claims.ts';
 import { Ledger } from '../security/ledger.ts';

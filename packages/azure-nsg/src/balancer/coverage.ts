@@ -1,6 +1,6 @@
 import { FairleadError, isKind, warning, type Call, type Node, type Notice } from '@fairlead/core';
-import { lower, parentOf, same } from '../arm/ids.ts';
-import type { SecurityGroup, SecurityRule } from '../arm/resources.ts';
+import { lower, parentOf, same } from '../api/ids.ts';
+import type { SecurityGroup, SecurityRule } from '../api/resources.ts';
 import { machineIdOf } from '../compute/machines.ts';
 import { memo } from '../memo.ts';
 import { canonical, destinationsOf, isManaged, sourcesOf } from '../security/rule-table.ts';

@@ -1,6 +1,6 @@
 import { publishedAddresses, type IpFamily, type Node, type Notice, type Service } from '@fairlead/core';
-import { nameOf } from '../arm/ids.ts';
-import type { SecurityGroup } from '../arm/resources.ts';
+import { nameOf } from '../api/ids.ts';
+import type { SecurityGroup } from '../api/resources.ts';
 import { mergeDestinations, slot, type Destination } from '../security/access.ts';
 import type { Claim } from '../security/claims.ts';
 import { Ledger } from '../security/ledger.ts';

@@ -1,8 +1,8 @@
 import { allFinished, Batcher, FairleadError, isKind, SharedRead } from '@fairlead/core';
 import type { Call, Cluster, Node, Notice } from '@fairlead/core';
 import * as z from 'zod';
-import { cached, Collection } from '../arm/collection.ts';
-import { collectionOf, lower, nameOf, parentOf, providerPath, same } from '../arm/ids.ts';
+import { cached, Collection } from '../api/collection.ts';
+import { collectionOf, lower, nameOf, parentOf, providerPath, same } from '../api/ids.ts';
 import {
   loadBalancer,
   publicIp,
@@ -13,8 +13,8 @@ import {
   type PublicIp,
   type SecurityGroup,
   type Subnet,
-} from '../arm/resources.ts';
-import { SharedResource } from '../arm/shared-resource.ts';
+} from '../api/resources.ts';
+import { SharedResource } from '../api/shared-resource.ts';
 import type { Machines } from '../compute/machines.ts';
 import {
   applyMembers,

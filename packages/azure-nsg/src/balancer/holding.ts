@@ -1,7 +1,7 @@
 import { familyOf, judgeMark, publishedAddresses, serviceRef, uidName } from '@fairlead/core';
 import type { Cluster, IpFamily, Mark, Service, ServiceRef, Tags } from '@fairlead/core';
-import { lower, nameOf, same } from '../arm/ids.ts';
-import type { Balancer, Frontend, PublicIp, Rule } from '../arm/resources.ts';
+import { lower, nameOf, same } from '../api/ids.ts';
+import type { Balancer, Frontend, PublicIp, Rule } from '../api/resources.ts';
 import { memo } from '../memo.ts';
 import { canonical } from '../security/rule-table.ts';
 import { marksOf, tagsOf } from '../tags.ts';

@@ -1,5 +1,5 @@
 import { heldFields, holdTags, uidName, warning, type Notice, type Tags } from '@fairlead/core';
-import { lower, nameOf, same } from '../arm/ids.ts';
+import { lower, nameOf, same } from '../api/ids.ts';
 import { securityAnnotations } from '../annotations.ts';
 import { canonical, destinationsOf, isManaged } from '../security/rule-table.ts';
 import { chooseFronts, currentSeat, type Situation } from './addresses.ts';

@@ -1,6 +1,6 @@
 import { KEEP_TAG, serviceKey, serviceRef, uidName } from '@fairlead/core';
 import type { Description, Mark, OwnedResource, Service, ServiceCall } from '@fairlead/core';
-import { lower, nameOf, same } from '../arm/ids.ts';
+import { lower, nameOf, same } from '../api/ids.ts';
 import {
   hasFailed,
   isBusy,
@@ -8,7 +8,7 @@ import {
   type Pool,
   type PublicIp,
   type Resource,
-} from '../arm/resources.ts';
+} from '../api/resources.ts';
 import { holdersIn } from '../compute/nic-pools.ts';
 import { Ledger } from '../security/ledger.ts';
 import { canonical, destinationsOf, isManaged, portsOf, sourcesOf } from '../security/rule-table.ts';

@@ -6,8 +6,8 @@ import {
   type NodeAddress,
   type Tags,
 } from '@fairlead/core';
-import { lower, nameOf, same } from '../arm/ids.ts';
-import { withProperties, type Balancer, type Pool } from '../arm/resources.ts';
+import { lower, nameOf, same } from '../api/ids.ts';
+import { withProperties, type Balancer, type Pool } from '../api/resources.ts';
 import { isUnmanaged } from '../compute/machines.ts';
 import { holdersIn } from '../compute/nic-pools.ts';
 import { memo } from '../memo.ts';

@@ -1,7 +1,7 @@
 import { FairleadError, KEEP_TAG, markTags, withoutMark } from '@fairlead/core';
 import type { Cluster, Service, Tags } from '@fairlead/core';
-import { lower, nameOf, same } from '../arm/ids.ts';
-import { withProperties, type PublicIp } from '../arm/resources.ts';
+import { lower, nameOf, same } from '../api/ids.ts';
+import { withProperties, type PublicIp } from '../api/resources.ts';
 import { annotations } from '../annotations.ts';
 import { canonical } from '../security/rule-table.ts';
 import { marksOf, MAX_TAG_VALUE, mergeTags, pickTags, tagsOf, untag, withTags } from '../tags.ts';

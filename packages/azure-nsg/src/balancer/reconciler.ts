@@ -1,8 +1,8 @@
 import { FairleadError, isPublished, KeyedLock, publishedAddresses, warning } from '@fairlead/core';
 import type { Applied, Draft, Pass, Reconciler } from '@fairlead/core';
 import { strayAnnotations } from '../annotations.ts';
-import { lower } from '../arm/ids.ts';
-import { publicIp } from '../arm/resources.ts';
+import { lower } from '../api/ids.ts';
+import { publicIp } from '../api/resources.ts';
 import { inRanges, type Front } from './addresses.ts';
 import { Company } from './company.ts';
 import { establish, withdraw } from './converge.ts';

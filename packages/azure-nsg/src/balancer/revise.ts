@@ -1,6 +1,6 @@
 import { FairleadError, serviceKey, uidName, type IpFamily, type Tags } from '@fairlead/core';
-import { lower, nameOf, same } from '../arm/ids.ts';
-import { withProperties, type Balancer, type Frontend, type Probe, type Rule } from '../arm/resources.ts';
+import { lower, nameOf, same } from '../api/ids.ts';
+import { withProperties, type Balancer, type Frontend, type Probe, type Rule } from '../api/resources.ts';
 import { UPGRADE_BASIC } from '../config/parse.ts';
 import type { Members } from '../compute/nic-pools.ts';
 import { marksOf, mergeTags, tagsOf, untag, withTags } from '../tags.ts';

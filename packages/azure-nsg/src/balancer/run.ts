@@ -1,6 +1,6 @@
 import type { Call, IpFamily, Notice, Step } from '@fairlead/core';
-import { collectionOf, lower, nameOf } from '../arm/ids.ts';
-import { hasFailed, isBusy, withProperties, type PublicIp, type Resource } from '../arm/resources.ts';
+import { collectionOf, lower, nameOf } from '../api/ids.ts';
+import { hasFailed, isBusy, withProperties, type PublicIp, type Resource } from '../api/resources.ts';
 import { memberSteps, planMembers, type Members } from '../compute/nic-pools.ts';
 import { applyClaims, groupSteps, isMet, type Claim } from '../security/claims.ts';
 import type { Company } from './company.ts';

@@ -1,6 +1,6 @@
 import { explain, isKind, warning } from '@fairlead/core';
-import { isRejection } from '../arm/commit.ts';
-import type { PublicIp, Resource } from '../arm/resources.ts';
+import { isRejection } from '../api/commit.ts';
+import type { PublicIp, Resource } from '../api/resources.ts';
 import { memo } from '../memo.ts';
 import { marksOf, tagsOf } from '../tags.ts';
 import { SIDES, type Estate, type World } from './estate.ts';

@@ -1,7 +1,7 @@
 import { FairleadError, familyOf, parseService, printable, readAnnotations } from '@fairlead/core';
 import type { IpFamily, ParsedService, Port, Service, SettingValues } from '@fairlead/core';
-import { same } from '../arm/ids.ts';
-import type { Probe } from '../arm/resources.ts';
+import { same } from '../api/ids.ts';
+import type { Probe } from '../api/resources.ts';
 import { annotations, annotationsForPort, refuseUnsupported } from '../annotations.ts';
 import { isStack, type AzureConfig } from '../config/parse.ts';
 import { backendPort, nodePortOf, readSecuritySpec } from '../security/access.ts';

@@ -1,7 +1,7 @@
 import type { FieldChange, Step } from '@fairlead/core';
-import { same } from '../arm/ids.ts';
-import type { Balancer, Pool, PublicIp } from '../arm/resources.ts';
-import { childSteps, step, stepBetween } from '../arm/steps.ts';
+import { same } from '../api/ids.ts';
+import type { Balancer, Pool, PublicIp } from '../api/resources.ts';
+import { childSteps, step, stepBetween } from '../api/steps.ts';
 import { memo } from '../memo.ts';
 import { canonical } from '../security/rule-table.ts';
 import { tagsOf } from '../tags.ts';

@@ -6,8 +6,8 @@ import {
   type Node,
   type NodeAddress,
 } from '@fairlead/core';
-import { lower, same } from '../arm/ids.ts';
-import type { Machine } from '../arm/resources.ts';
+import { lower, same } from '../api/ids.ts';
+import type { Machine } from '../api/resources.ts';
 import { isUnmanaged, type Machines } from './machines.ts';
 
 async function addressesOf(

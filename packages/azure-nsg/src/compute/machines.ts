@@ -1,6 +1,6 @@
 import { FairleadError, isKind, type Call, type Node } from '@fairlead/core';
-import { Collection } from '../arm/collection.ts';
-import { collectionOf, groupOf, lower, parentOf, providerPath, same } from '../arm/ids.ts';
+import { Collection } from '../api/collection.ts';
+import { collectionOf, groupOf, lower, parentOf, providerPath, same } from '../api/ids.ts';
 import {
   machine,
   nic,
@@ -10,7 +10,7 @@ import {
   type Nic,
   type PublicIp,
   type ScaleSet,
-} from '../arm/resources.ts';
+} from '../api/resources.ts';
 import type { Connection } from '../connection.ts';
 
 const PROVIDER_ID =

@@ -8,9 +8,9 @@ import {
   type Notice,
   type Step,
 } from '@fairlead/core';
-import { isRejection } from '../arm/commit.ts';
-import { lower, nameOf, parentOf, same } from '../arm/ids.ts';
-import { withProperties, type Nic, type NicProfile, type Pool, type Resource } from '../arm/resources.ts';
+import { isRejection } from '../api/commit.ts';
+import { lower, nameOf, parentOf, same } from '../api/ids.ts';
+import { withProperties, type Nic, type NicProfile, type Pool, type Resource } from '../api/resources.ts';
 import { inScaleSet, machineIdOf, primaryOf, type Machines } from './machines.ts';
 
 /** One NIC, or one instance of a scale set, joining or leaving a pool. */

@@ -2,7 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { abortable, explain, FairleadError, parseReply, printable, withQuery } from '@fairlead/core';
 import type { Call, Environment, HttpClient, Runtime } from '@fairlead/core';
 import * as z from 'zod';
-import { same } from '../arm/ids.ts';
+import { same } from '../api/ids.ts';
 import type { Endpoints } from './endpoints.ts';
 import type { LoadedConfig } from './parse.ts';
 import { ONE_TENANT } from './settings.ts';

@@ -9,7 +9,7 @@ import {
 } from '@fairlead/core';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
-import { lower, same } from '../arm/ids.ts';
+import { lower, same } from '../api/ids.ts';
 import { isStack, type LoadedConfig } from './parse.ts';
 
 export interface Endpoints {

@@ -11,7 +11,7 @@ import {
 import type { Setting, SettingValues } from '@fairlead/core';
 import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import { checkedTag } from '../annotations.ts';
-import { same } from '../arm/ids.ts';
+import { same } from '../api/ids.ts';
 import { configKeys, IDLE_KEYS, REFUSED_KEYS } from './settings.ts';
 
 const REQUIRED = ['subscriptionId', 'resourceGroup', 'location', 'securityGroupName'] as const;

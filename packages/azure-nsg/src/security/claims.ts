@@ -1,6 +1,6 @@
 import { FairleadError, familyOf, uidName, type Step, type Tags } from '@fairlead/core';
-import { withProperties, type SecurityGroup } from '../arm/resources.ts';
-import { childSteps, stepBetween } from '../arm/steps.ts';
+import { withProperties, type SecurityGroup } from '../api/resources.ts';
+import { childSteps, stepBetween } from '../api/steps.ts';
 import { memo } from '../memo.ts';
 import { tagsOf, withTags } from '../tags.ts';
 import { mergeDestinations, slot, sourceLists, type Access, type Destination } from './access.ts';

@@ -9,8 +9,8 @@ import {
   refusal,
   type Notice,
 } from '@fairlead/core';
-import { same } from '../arm/ids.ts';
-import type { SecurityGroup, SecurityRule } from '../arm/resources.ts';
+import { same } from '../api/ids.ts';
+import type { SecurityGroup, SecurityRule } from '../api/resources.ts';
 import { memo } from '../memo.ts';
 import { sourceLists, type Access } from './access.ts';
 import type { Claim } from './claims.ts';

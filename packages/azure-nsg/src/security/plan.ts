@@ -1,6 +1,6 @@
 import { canonicalIp, FairleadError, familyOf, parseService, serviceKey, serviceRef } from '@fairlead/core';
 import type { Notice, Service, Step } from '@fairlead/core';
-import { withProperties, type SecurityGroup } from '../arm/resources.ts';
+import { withProperties, type SecurityGroup } from '../api/resources.ts';
 import { destinationsFor, mergeDestinations, readSecuritySpec, slot } from './access.ts';
 import { applyClaims, groupSteps, type Claim } from './claims.ts';
 import { findOpenings, openingNotices } from './openings.ts';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { canonicalIp, FairleadError, familyOf, isIp, type IpFamily } from '@fairlead/core';
-import { lower, same } from '../arm/ids.ts';
-import { withProperties, type SecurityRule } from '../arm/resources.ts';
+import { lower, same } from '../api/ids.ts';
+import { withProperties, type SecurityRule } from '../api/resources.ts';
 
 const FIRST_PRIORITY = 500;
 const LAST_PRIORITY = 4095;

@@ -1,6 +1,6 @@
 import { FairleadError, type Call, type Notice } from '@fairlead/core';
-import { securityGroup, type SecurityGroup } from '../arm/resources.ts';
-import { SharedResource } from '../arm/shared-resource.ts';
+import { securityGroup, type SecurityGroup } from '../api/resources.ts';
+import { SharedResource } from '../api/shared-resource.ts';
 import { connect, securityGroupId, type AzureOptions, type Connection } from '../connection.ts';
 import { applyClaims, groupSteps, type Claim } from './claims.ts';
 import { findOpenings, openingNotices } from './openings.ts';

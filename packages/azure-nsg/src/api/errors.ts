@@ -17,7 +17,7 @@ const MEANINGS: [RegExp, Failure][] = [
     /^(ResourceGroup|Subscription)NotFound$/,
     { kind: 'refused', retryable: true, fix: 'Check the subscription and the resource group.' },
   ],
-  [/LimitReached$|Quota/, { kind: 'quota', fix: 'Raise the quota, or free some of it.' }],
+  [/LimitReached|LimitExceeded|Quota/, { kind: 'quota', fix: 'Raise the quota, or free some of it.' }],
   [
     /AuthorizationFailed$/,
     { kind: 'auth', fix: "Give the controller's identity the Network Contributor role there." },

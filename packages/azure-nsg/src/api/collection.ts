@@ -59,7 +59,8 @@ export class Collection<R extends Resource> {
       settled: () => this.#settled(id, call),
       write: async (current, next) => {
         const operation = await this.#arm.write(
-          id,
+          // Azure takes a resource's spelling from the latest PUT's URL.
+          current?.id ?? id,
           current,
           next && (this.#options.body?.(next) ?? next),
           call,

@@ -29,7 +29,11 @@ export class SharedResource<R extends Resource, Item> {
   #lull: Promise<void> | undefined;
 
   constructor(arm: Arm, options: SharedResourceOptions<R, Item>) {
-    const { id, differs, write = (current, next, call) => arm.write(id, current, next, call) } = options;
+    const {
+      id,
+      differs,
+      write = (current, next, call) => arm.write(current?.id ?? id, current, next, call),
+    } = options;
     const { clock } = arm.runtime;
     this.#arm = arm;
     this.#options = options;
