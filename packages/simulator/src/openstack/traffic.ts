@@ -118,7 +118,9 @@ function forward(
     );
 }
 
-function v1Frontends({ v1, v1Attachments }: World, vip: V1Vip): Frontend[] {
+export function v1Frontends({ v1, v1Attachments, staleConfigs }: World, vip: V1Vip): Frontend[] {
+  const stale = staleConfigs.get(vip.pool_id);
+  if (stale) return stale;
   const pool = v1.pools.get(vip.pool_id);
   if (!pool?.admin_state_up || !vip.admin_state_up || vip.status === 'PENDING_CREATE') return [];
   const targets = v1.members
@@ -161,7 +163,13 @@ export function reach(world: World, packet: Packet): string[] {
   }
   const v2 = world.v2.loadBalancers.get(port.device_id);
   if (v2?.provider !== 'octavia' && !admits(world, port, client, protocol, packet.port)) return [];
-  if (v2) return forward(world, originOf(world, v2), world.v2.frontends(v2), packet);
+  if (v2)
+    return forward(
+      world,
+      originOf(world, v2),
+      world.staleConfigs.get(v2.id) ?? world.v2.frontends(v2),
+      packet,
+    );
   const [v1] = world.v1.vips.where('port_id', port.id);
   if (!v1) return [];
   const subnets = [world.v1.pools.get(v1.pool_id)?.subnet_id ?? v1.subnet_id];

@@ -6,6 +6,7 @@ import { behaviourOf, type Behaviour, type OpenStackOptions } from './options.ts
 import type * as records from './records.ts';
 import { Table } from './table.ts';
 import { timestamp } from './timestamp.ts';
+import type { Frontend } from './traffic.ts';
 
 /** Everything that one cloud's services share. */
 export class World {
@@ -38,6 +39,9 @@ export class World {
 
   /** By the ids of a v1 pool and a monitor on it: the status, and whether HAProxy was last loaded with it. */
   readonly v1Attachments = new Map<string, Map<string, { status: string; loaded: boolean }>>();
+
+  /** By the id of a v2 load balancer or a v1 pool: what HAProxy runs while the agent lags behind the API. */
+  readonly staleConfigs = new Map<string, Frontend[]>();
 
   /** The ids of what Barbican holds, each as `containers/<id>` or `secrets/<id>`. */
   readonly certificates = new Set<string>();

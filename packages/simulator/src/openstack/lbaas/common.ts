@@ -1,5 +1,5 @@
 import { adminState, fixed, is, isObject, optional, required, type Fields } from '../fields.ts';
-import type { Call } from '../http.ts';
+import { ok, type Call, type Router } from '../http.ts';
 import * as kinds from '../neutron/kinds.ts';
 import { createPort } from '../neutron/ports.ts';
 import { badRequest, find } from '../neutron/resource.ts';
@@ -64,4 +64,10 @@ export function createVipPort(world: World, call: Call, { deviceId, subnetId, ad
     status: 'ACTIVE',
   });
   return { port, address: port.fixed_ips[0]?.ip_address ?? '' };
+}
+
+/** Any tenant may read this list. The first provider is the default. */
+export function serveProviders(router: Router, service_type: string, names: string[]): void {
+  const service_providers = names.map((name, index) => ({ service_type, name, default: index === 0 }));
+  router.on('GET', '/v2.0/service-providers', () => ok({ service_providers }));
 }

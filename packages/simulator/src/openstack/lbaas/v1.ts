@@ -9,6 +9,7 @@ import type { Table } from '../table.ts';
 import { isHealthy } from '../traffic.ts';
 import type { World } from '../world.ts';
 import * as common from './common.ts';
+import { attachmentsOf, attachmentStatus, deploy, drop, reload } from './v1-agent.ts';
 
 type Input<T> = Omit<T, keyof V1Part>;
 
@@ -32,45 +33,11 @@ const view = (part: V1Part, ...absent: string[]) => ({
 /** The agent gives every VIP port on its host the same device, so that id leads to no VIP. */
 const AGENT_DEVICE = '0a9e0a9e-0000-5000-8000-000000000001';
 
-function attachmentsOf({ v1Attachments }: World, poolId: string) {
-  const attachments = v1Attachments.get(poolId) ?? new Map<string, { status: string; loaded: boolean }>();
-  v1Attachments.set(poolId, attachments);
-  return attachments;
-}
-
-const attachmentStatus = (world: World, poolId: string, monitorId: string) => ({
-  status: attachmentsOf(world, poolId).get(monitorId)?.status ?? 'ACTIVE',
-  status_description: null,
-});
-
-/** The agent loads HAProxy by the statuses as they are, and only then reports the new one. */
-function reload(
-  world: World,
-  call: Call,
-  pool: V1Pool,
-  name: string,
-  enabled: boolean,
-  part: { status: string },
-) {
-  const fails = world.behaviour.failingParts.some((noun) => name.endsWith(` ${noun}`));
-  world.operate(call, pool.id, `${name} ${pool.name}`, () => {
-    for (const attachment of world.v1Attachments.get(pool.id)?.values() ?? [])
-      attachment.loaded = attachment.status !== 'DISABLED' && attachment.status !== 'ERROR';
-    part.status = fails ? 'ERROR' : enabled || world.options.liberty ? 'ACTIVE' : 'DISABLED';
-  });
-}
-
-/** Nothing is refused while pending: the agent works through each pool's changes in turn. */
-function deploy<T extends V1Part>(world: World, call: Call, pool: V1Pool, name: string, part: T): T {
-  if (part.status !== 'PENDING_CREATE') part.status = 'PENDING_UPDATE';
-  reload(world, call, pool, name, part.admin_state_up, part);
-  return part;
-}
-
 export function removeVip(world: World, vip: V1Vip): void {
   const port = world.ports.where('device_id', AGENT_DEVICE).find(({ name }) => name === `vip-${vip.id}`);
   if (port) deletePort(world, port);
   world.v1.vips.delete(vip);
+  world.staleConfigs.delete(vip.pool_id);
 }
 
 export function removePool({ v1, v1Attachments }: World, pool: V1Pool): void {
@@ -222,7 +189,8 @@ const members = (world: World): Resource<V1Member, Input<V1Member>> => ({
     const pool = poolOf(world, input.pool_id ?? member.pool_id, call);
     deploy(world, call, pool, 'update member', world.v1.members.update(member, input));
   },
-  remove: (member) => world.v1.members.delete(member),
+  remove: (member, call) =>
+    drop(world, call, poolOf(world, member.pool_id, call), 'member', () => world.v1.members.delete(member)),
 });
 
 function checkTiming({ delay, timeout }: Pick<Probe, 'delay' | 'timeout'>): void {
@@ -291,15 +259,17 @@ function serveAttachments(world: World, router: Router): void {
         `Monitor ${call.child} is not associated with Pool ${pool.id}`,
         'PoolMonitorAssociationNotFound',
       );
-    pool.health_monitors = pool.health_monitors.filter((id) => id !== call.child);
-    attachmentsOf(world, pool.id).delete(call.child);
+    drop(world, call, pool, 'healthmonitor', () => {
+      pool.health_monitors = pool.health_monitors.filter((id) => id !== call.child);
+      attachmentsOf(world, pool.id).delete(call.child);
+    });
     return noContent;
   });
 }
 
-/** Neutron LBaaS v1 with the HAProxy driver, whose deletes are immediate. */
+/** Neutron LBaaS v1 with the HAProxy driver, which drops a deleted row before it tells the agent. */
 export const lbaasV1 = (world: World): NeutronPlugin => ({
-  extensions: ['lbaas'],
+  extensions: ['lbaas', 'service-type'],
   quotas: {
     vip: world.v1.vips,
     pool: world.v1.pools,
@@ -312,5 +282,6 @@ export const lbaasV1 = (world: World): NeutronPlugin => ({
     serve(world, router, members(world));
     serve(world, router, monitors(world));
     serveAttachments(world, router);
+    common.serveProviders(router, 'LOADBALANCER', ['haproxy']);
   },
 });

@@ -5,6 +5,13 @@ import type { LoadBalancer, Part } from '../records.ts';
 import type { Table } from '../table.ts';
 import type { World } from '../world.ts';
 
+interface Write {
+  verb: string;
+  noun: string;
+  part: Part;
+  edit(): void;
+}
+
 export const kind = <T extends Part>(table: Table<T>, noun: string): Kind<T> & { legacy: true } => ({
   table,
   legacy: true,
@@ -24,41 +31,64 @@ export function writable(world: World, id: string, call: Call): LoadBalancer {
   return refuse(world.options.liberty ? 500 : 409, message, 'StateInvalid');
 }
 
-/** The three writes of a child, each of which keeps its load balancer pending. */
+/** Until the agent has loaded a change, HAProxy runs what it ran before. */
+function keepRunning({ staleConfigs, v2 }: World, balancer: LoadBalancer): void {
+  if (!staleConfigs.has(balancer.id)) staleConfigs.set(balancer.id, v2.frontends(balancer));
+}
+
+/** A write that keeps the load balancer pending. If the agent fails, only the part shows it. */
+export function change(world: World, call: Call, balancer: LoadBalancer, write: Write): void {
+  const { verb, noun, part, edit } = write;
+  const fails = world.behaviour.failingParts.includes(noun);
+  keepRunning(world, balancer);
+  world.v2.change(
+    call,
+    balancer,
+    `${verb} ${noun}`,
+    () => (edit(), [part]),
+    () => {
+      if (!fails) return world.staleConfigs.delete(balancer.id);
+      keepRunning(world, balancer);
+      part.provisioning_status = 'ERROR';
+    },
+  );
+}
+
+/** HAProxy's driver drops the row and reports ACTIVE before it tells the agent, whose failure nothing records. */
+function drop(world: World, call: Call, balancer: LoadBalancer, { noun, part, edit }: Write): void {
+  if (balancer.provider !== 'haproxy') {
+    const pend = () => ((part.provisioning_status = 'PENDING_DELETE'), []);
+    return world.v2.change(call, balancer, `delete ${noun}`, pend, edit);
+  }
+  const fails = world.behaviour.failingParts.includes(noun);
+  keepRunning(world, balancer);
+  edit();
+  balancer.provisioning_status = 'ACTIVE';
+  world.operate(call, balancer.id, `delete ${noun} ${balancer.name}`, () => {
+    if (!fails && !isPending(balancer)) world.staleConfigs.delete(balancer.id);
+  });
+}
+
+/** The three writes of a child. */
 export function writes<T extends Part>(
   world: World,
   noun: string,
   table: Table<T>,
   parent: (record: T, call: Call) => string,
 ) {
-  const write = (verb: string, record: T, call: Call, edit: () => void, finish?: () => void) => {
-    const fails = verb !== 'delete' && world.behaviour.failingParts.includes(noun);
-    const apply = () => {
-      edit();
-      if (!fails) return [record];
-      record.provisioning_status = 'PENDING_UPDATE';
-      return [];
-    };
-    // The part alone shows it: the load balancer becomes ACTIVE all the same.
-    const fail = () => (record.provisioning_status = 'ERROR');
-    world.v2.change(
-      call,
-      writable(world, parent(record, call), call),
-      `${verb} ${noun}`,
-      apply,
-      fails ? fail : finish,
-    );
-    return record;
-  };
+  const above = (part: T, call: Call) => writable(world, parent(part, call), call);
   return {
-    add: (record: T, call: Call, link?: () => void) =>
-      write('create', record, call, () => {
-        link?.();
-        table.add(record);
-      }),
-    update: (record: T, input: object, call: Call) =>
-      void write('update', record, call, () => Object.assign(record, input)),
-    remove: (record: T, call: Call, finish = () => table.delete(record)) =>
-      void write('delete', record, call, () => (record.provisioning_status = 'PENDING_DELETE'), finish),
+    add(part: T, call: Call, link?: () => void) {
+      const edit = () => (link?.(), void table.add(part));
+      change(world, call, above(part, call), { verb: 'create', noun, part, edit });
+      return part;
+    },
+    update(part: T, input: object, call: Call) {
+      const edit = () => void Object.assign(part, input);
+      change(world, call, above(part, call), { verb: 'update', noun, part, edit });
+    },
+    remove(part: T, call: Call, edit = () => table.delete(part)) {
+      drop(world, call, above(part, call), { verb: 'delete', noun, part, edit });
+    },
   };
 }

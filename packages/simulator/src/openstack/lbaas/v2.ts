@@ -6,7 +6,9 @@ import type { LoadBalancer, Part, Pool } from '../records.ts';
 import type { World } from '../world.ts';
 import * as common from './common.ts';
 import { listeners, members, monitors, pools } from './v2-children.ts';
-import { balancerOf, inUse, kind, writable } from './v2-writes.ts';
+import { balancerOf, change, inUse, kind, writable } from './v2-writes.ts';
+
+const PROVIDERS = ['haproxy', 'octavia'];
 
 function loadBalancers(world: World): Resource<LoadBalancer, Partial<LoadBalancer>> {
   const { v2, options } = world;
@@ -45,8 +47,9 @@ function loadBalancers(world: World): Resource<LoadBalancer, Partial<LoadBalance
       listeners: references(children(balancer.id).listeners),
       pools: options.liberty ? undefined : references(children(balancer.id).pools),
     }),
-    create({ vip_subnet_id = '', vip_address, provider = '', ...input }, call) {
-      if (provider !== 'haproxy' && provider !== 'octavia')
+    create({ vip_subnet_id = '', vip_address, provider: given = '', ...input }, call) {
+      const provider = given.toLowerCase();
+      if (!PROVIDERS.includes(provider))
         refuse(
           400,
           `Service provider '${provider}' could not be found for service type LOADBALANCERV2`,
@@ -79,7 +82,8 @@ function loadBalancers(world: World): Resource<LoadBalancer, Partial<LoadBalance
     },
     update: ({ id }, input, call) => {
       const balancer = writable(world, id, call);
-      v2.change(call, balancer, 'update', () => [Object.assign(balancer, input)]);
+      const edit = () => void Object.assign(balancer, input);
+      change(world, call, balancer, { verb: 'update', noun: 'loadbalancer', part: balancer, edit });
     },
     remove({ id }, call) {
       const {
@@ -88,7 +92,10 @@ function loadBalancers(world: World): Resource<LoadBalancer, Partial<LoadBalance
       } = children(id);
       if (listener) inUse('listener', listener, 'loadbalancer');
       if (pool) inUse('pool', pool, 'loadbalancer');
-      v2.startDelete(call, writable(world, id, call));
+      const balancer = writable(world, id, call);
+      world.staleConfigs.delete(id);
+      if (balancer.provider === 'haproxy') v2.remove(balancer);
+      else v2.startDelete(call, balancer);
     },
   };
 }
@@ -122,8 +129,8 @@ function statusTree({ v2, options }: World, balancer: LoadBalancer) {
 /** Neutron LBaaS v2 with the HAProxy driver, and Octavia's as a second provider. */
 export const lbaasV2 = (world: World): NeutronPlugin => ({
   extensions: world.options.liberty
-    ? ['lbaasv2']
-    : ['lbaasv2', 'shared_pools', 'l7', 'lb-graph', 'hm_max_retries_down'],
+    ? ['lbaasv2', 'service-type']
+    : ['lbaasv2', 'service-type', 'shared_pools', 'l7', 'lb-graph', 'hm_max_retries_down'],
   quotas: {
     loadbalancer: world.v2.loadBalancers,
     listener: world.v2.listeners,
@@ -140,6 +147,7 @@ export const lbaasV2 = (world: World): NeutronPlugin => ({
     router.on('GET', '/v2.0/lbaas/loadbalancers/{id}/statuses', (call) =>
       ok({ statuses: { loadbalancer: statusTree(world, balancerOf(world, call.id, call)) } }),
     );
+    common.serveProviders(router, 'LOADBALANCERV2', PROVIDERS);
     if (world.options.liberty) return;
     router.on('POST', '/v2.0/lbaas/graphs', () =>
       refuse(
