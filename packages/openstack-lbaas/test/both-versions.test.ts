@@ -139,7 +139,7 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
 
     sim.server(second.metadata.name).status = 'SHUTOFF';
     const writes = await sent(() => ensure(web, [second]), 'write');
-    expect(writes.map((label) => label.split(' ')[0])).toEqual(['POST', 'DELETE']);
+    expect(writes.map((label) => label.split(' ')[0])).toEqual(['POST', 'DELETE', 'PUT']);
     await ensure(web, [bare]);
     expect(members()).toEqual([`${ip(second)}:30080`]);
   });

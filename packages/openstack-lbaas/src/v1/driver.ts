@@ -123,7 +123,11 @@ export class V1Driver implements Driver<V1Unit> {
     const plan = (design: Design) => {
       const [port] = design.ports;
       if (!port) throw new Error('A design has a port');
-      const { add, finish } = this.#members.plan(members, port, call);
+      const confirm = async (id: string) => {
+        await this.#api.pools.update(id, { lb_method: port.method }, call);
+        checkSettled(`pool ${id}`, await this.#pools.settling.until({ id }, call));
+      };
+      const { add, finish } = this.#members.plan(members, port, confirm, call);
       const monitors = this.#monitors.plan(
         name,
         uniqueById([...loose, ...attached]).reverse(),

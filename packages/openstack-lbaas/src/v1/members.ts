@@ -20,7 +20,12 @@ export class Members {
   }
 
   /** `add` sends all new members at once. `finish` waits until they serve, and only then removes the old. */
-  plan(actual: Member[], port: DesignedPort, call: Call): Record<'add' | 'finish', Stage> {
+  plan(
+    actual: Member[],
+    port: DesignedPort,
+    confirm: (poolId: string) => Promise<void>,
+    call: Call,
+  ): Record<'add' | 'finish', Stage> {
     const difference = () => diffMembers(actual, port.members() ?? actual);
     // HAProxy is loaded without a member in ERROR, until that is written again.
     const failedBesides = (gone: { id: string }[]) =>
@@ -58,6 +63,7 @@ export class Members {
         run: async ({ id }) => {
           await this.#awaitService(id, staying, call);
           await allFinished(leaving.map((member) => this.#api.delete(member.id, call)));
+          if (leaving.length > 0) await confirm(id ?? '');
         },
       },
     };

@@ -240,6 +240,28 @@ export class V2Driver implements Driver<V2Unit> {
       },
     };
     await applyTree(steps, target).finally(() => this.#parts.forget(balancerId));
+    const removes = steps.some(
+      (step) => step.op === 'delete' || step.changes?.some(({ field, from }) => field === 'member' && from),
+    );
+    const [pool] = removes
+      ? await this.#read.pools(
+          (
+            await this.#read.listeners(
+              (await this.#api.loadBalancers.get(balancerId, call)).listeners.map(({ id }) => id),
+              call,
+            )
+          ).map((one) => one.default_pool_id),
+          call,
+        )
+      : [];
+    if (pool) {
+      const session_persistence = pool.session_persistence && {
+        ...pool.session_persistence,
+        cookie_name: pool.session_persistence.cookie_name ?? undefined,
+      };
+      await this.#api.pools.update(pool.id, { lb_algorithm: pool.lb_algorithm, session_persistence }, call);
+      await target.settle();
+    }
     await this.#parts.check(
       balancerId,
       call,
