@@ -1,7 +1,7 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { rig } from './rigs.ts';
+import { stopRigs } from './rigs.ts';
 
 /** With FAIRLEAD_RIGS set, the servers live in that folder and stay up for the next run. */
 export default async function setup() {
@@ -9,7 +9,7 @@ export default async function setup() {
   const directory = await mkdtemp(join(tmpdir(), 'fairlead-rigs-'));
   process.env.FAIRLEAD_RIGS = directory;
   return async () => {
-    await Promise.all([rig('kubernetes', 'down'), rig('openstack', 'down')]);
+    await stopRigs();
     await rm(directory, { recursive: true, force: true });
   };
 }

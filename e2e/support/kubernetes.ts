@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { waitFor, systemClock, type Node, type Service } from '@fairlead/core';
 import { Agent, request } from 'undici';
 import { parse } from 'yaml';
-import { isUp, rig, rigDirectory, run } from './rigs.ts';
+import { rig, rigDirectory, run, startRig } from './rigs.ts';
 
 /** Polls until `check` gives something truthy. */
 export function eventually<T>(what: string, check: () => T | Promise<T>, timeoutMs = 120_000) {
@@ -16,7 +16,7 @@ export type Kubernetes = Awaited<ReturnType<typeof useKubernetes>>;
 /** Installs and starts etcd and kube-apiserver if need be, and acts on them as the administrator. */
 export async function useKubernetes() {
   const programs = await rig('kubernetes', 'install');
-  if (!isUp('kubernetes')) await rig('kubernetes', 'up');
+  await startRig('kubernetes');
   const kubeconfig = join(rigDirectory('kubernetes'), 'kubeconfig');
   const { clusters, users } = parse(await readFile(kubeconfig, 'utf8'));
   const { server, 'certificate-authority-data': ca } = clusters[0].cluster;
