@@ -3,13 +3,14 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { logIn } from '../../packages/simulator/test/openstack/wire/client.ts';
 import { wireExpectations } from '../../packages/simulator/test/openstack/wire/index.ts';
-import { rigDirectory, useOpenStack } from '../support/rigs.ts';
+import { OPENSTACK_RELEASE, rigDirectory, useOpenStack } from '../support/rigs.ts';
 
 wireExpectations(async () => {
   const env = await useOpenStack();
   const admin = await logIn(env.OS_AUTH_URL, 'admin', env.OS_PASSWORD);
   const file = (name: string) => join(rigDirectory('openstack'), name);
   return {
+    release: OPENSTACK_RELEASE === 'zed' ? 'zed' : 'newest',
     authUrl: env.OS_AUTH_URL,
     passwords: { k8s: env.OS_PASSWORD, other: env.OS_PASSWORD },
     applicationCredential: {

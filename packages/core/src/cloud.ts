@@ -85,6 +85,8 @@ export interface LoadBalancer {
 export interface InstanceMetadata {
   providerID: string;
   addresses: NodeAddress[];
+  /** What the machine has beyond `addresses`. One is published only if the kubelet's `--node-ip` names it. */
+  otherAddresses?: NodeAddress[] | undefined;
   /** The operator chose the order of the addresses, so a Node that has them in another is rewritten. */
   ordered?: boolean | undefined;
   instanceType?: string | undefined;
@@ -113,6 +115,8 @@ export interface Routes {
   listRoutes(nodes: readonly Node[], call?: Call): Promise<Route[]>;
   createRoute(node: Node, destination: string, call?: Call): Promise<void>;
   deleteRoute(route: Route, call?: Call): Promise<void>;
+  /** Whether anything has the route's next hop. False gets a route deleted, so doubt is true, or throws. */
+  nextHopExists?(route: Route, call?: Call): Promise<boolean>;
 }
 
 /** What one config file gives a controller. A part that the config turns off is absent. */

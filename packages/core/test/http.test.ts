@@ -226,14 +226,16 @@ describe('the budget', () => {
 });
 
 describe('connections', () => {
-  function certificate() {
+  function certificate({ name = 'test', issuer = undefined } = {}) {
     const directory = mkdtempSync(join(tmpdir(), 'fairlead-'));
     onTestFinished(() => rmSync(directory, { recursive: true }));
-    const options =
-      '-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key -out cert';
+    const options = '-x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert';
     const args = ['req', ...options.split(' '), '-addext', 'subjectAltName=IP:127.0.0.1,DNS:cloud.test'];
+    args.push('-subj', `/CN=${name}`);
+    if (issuer) args.push('-CA', join(issuer.directory, 'cert'), '-CAkey', join(issuer.directory, 'key'));
     execFileSync('openssl', args, { cwd: directory, stdio: 'ignore' });
     return {
+      directory,
       key: readFileSync(join(directory, 'key'), 'utf8'),
       cert: readFileSync(join(directory, 'cert'), 'utf8'),
     };
@@ -249,6 +251,22 @@ describe('connections', () => {
     await expect(get(url, {})).rejects.toMatchObject({ kind: 'auth', fix: expect.stringContaining('CA') });
     expect((await get(url, { tls: { ca: pem.cert } })).status).toBe(200);
     expect((await get(url, { tls: { insecure: true } })).status).toBe(200);
+  });
+
+  test('an intermediate CA is trusted without its root, and only for what it signed', async () => {
+    const root = certificate({ name: 'root' });
+    const [issuer, sibling] = ['issuer', 'sibling'].map((name) => certificate({ name, issuer: root }));
+    const { key, cert } = certificate({ issuer });
+    const server = createTlsServer({ key, cert: cert + issuer.cert }, (_, response) => response.end());
+    const url = await listen(server, 'https');
+    expect((await get(url, { tls: { ca: issuer.cert } })).status).toBe(200);
+    await expect(get(url, { tls: { ca: sibling.cert } })).rejects.toMatchObject({ kind: 'auth' });
+  });
+
+  test('a reply may carry a header of 20 KiB', async () => {
+    const token = 'x'.repeat(20 * 1024);
+    const url = await listen(createServer((_, response) => response.writeHead(200, { token }).end()));
+    expect((await get(url, {})).headers.token).toBe(token);
   });
 
   test('a client certificate and the CA are used through a proxy too', async () => {

@@ -42,11 +42,6 @@ test.each([
 test.each([
   [{ api: 'lbaas-v2' }, OCTAVIA, /no public load-balancer endpoint/],
   [{ api: 'octavia' }, { 'lb-version': 'v1' }, /:\d+: lb-version: Neutron has no LBaaS/],
-  [
-    { api: 'lbaas-v1', hiddenExtensions: ['lbaas'] },
-    { 'lb-version': undefined },
-    /no load-balancer endpoint, and Neutron has no LBaaS/,
-  ],
 ] as const)('on %o, the config %o is refused', async (options, config, message) => {
   await expect(setUp(options as any, config, choosing())).rejects.toThrow(message);
 });

@@ -9,9 +9,12 @@ import {
 } from '@fairlead/core';
 import type { Call, CloudOptions, Environment, HttpReply, Runtime } from '@fairlead/core';
 import * as z from 'zod';
+import { BodyLimits } from './client/body-size.ts';
+import { hasCode } from './client/failures.ts';
+import type { Requester, ServiceRequest } from './client/definition.ts';
 import type { ServiceName } from './client/catalog.ts';
 import { checkSameProject, Session } from './client/session.ts';
-import type { Requester, ServiceRequest, SessionOptions } from './client/session.ts';
+import type { SessionOptions } from './client/session.ts';
 import { loadConfig, type ConfigSource, type LoadedConfig, type OpenStackConfig } from './config/load.ts';
 import { computeResources } from './resources/compute.ts';
 import { loadBalancerResources } from './resources/load-balancers.ts';
@@ -27,8 +30,6 @@ interface Opened extends LoadedConfig {
   session: Session;
   files: Files;
 }
-
-const NO_SUCH_ID = '00000000-0000-4000-8000-000000000000';
 
 const versionsSchema = z.object({ versions: z.array(z.object({ id: z.string() })) });
 
@@ -76,7 +77,7 @@ export class OpenStack implements Requester {
   readonly #closed = new AbortController();
   readonly #retiring = new Set<Session>();
   readonly #extensions: SharedRead<Set<string>>;
-  readonly #longTags: SharedRead<boolean>;
+  readonly #bodyLimits = new BodyLimits();
   readonly #octaviaVersion: SharedRead<number>;
   #session: Session;
   #files: Files;
@@ -93,7 +94,6 @@ export class OpenStack implements Requester {
     this.#files = first.files;
     const { clock } = runtime;
     this.#octaviaVersion = new SharedRead({ clock, read: (call) => this.#readOctaviaVersion(call) });
-    this.#longTags = new SharedRead({ clock, read: (call) => this.#readLongTags(call) });
     this.#extensions = new SharedRead({
       clock,
       read: async (call) => new Set((await this.network.extensions.all({}, call)).map(({ alias }) => alias)),
@@ -110,8 +110,13 @@ export class OpenStack implements Requester {
     return this.#session.grant.catalog.require(service).base;
   }
 
-  request(service: ServiceName, request: ServiceRequest): Promise<HttpReply> {
-    return this.#session.request(service, request);
+  async request(service: ServiceName, request: ServiceRequest): Promise<HttpReply> {
+    try {
+      return await this.#session.request(service, request);
+    } catch (error) {
+      if (hasCode(error, 'TooLarge')) this.#bodyLimits.noteRefusal(service, request.json);
+      throw error;
+    }
   }
 
   /** The aliases of Neutron's extensions, read once. */
@@ -119,9 +124,9 @@ export class OpenStack implements Requester {
     return this.#extensions.get(call, -Infinity);
   }
 
-  /** Whether Neutron has tags of up to 255 characters, read once. Before Neutron 19 they end at 60. */
-  networkHasLongTags(call?: Call): Promise<boolean> {
-    return this.#longTags.get(call, -Infinity);
+  /** The most bytes to put in one request's body. It falls when the service answers 413. */
+  bodyLimit(service: ServiceName): number {
+    return this.#bodyLimits.of(service);
   }
 
   /** The N of Octavia's newest API version 2.N, read once. A failure rejects, and is not remembered. */
@@ -186,19 +191,6 @@ export class OpenStack implements Requester {
     for (const service of ['network', 'compute', 'load-balancer'] as const) {
       if (this.has(service)) grant.catalog.require(service);
     }
-  }
-
-  /** No extension tells the length, but Neutron checks a tag before it looks for the resource. */
-  async #readLongTags(call: Call): Promise<boolean> {
-    if (!(await this.networkExtensions(call)).has('standard-attr-tag')) return false;
-    const { status } = await this.request('network', {
-      ...call,
-      method: 'GET',
-      path: `/floatingips/${NO_SUCH_ID}/tags/${'x'.repeat(255)}`,
-      operation: 'floating_ip_tag_get',
-      accept: [400, 403, 404],
-    });
-    return status !== 400;
   }
 
   async #readOctaviaVersion(call: Call): Promise<number> {

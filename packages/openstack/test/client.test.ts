@@ -92,7 +92,7 @@ describe('services', () => {
       expect(await failure(os.octaviaVersion())).toMatchObject({ kind: 'unavailable' });
     }
     const requests = record(sim);
-    expect([await os.octaviaVersion(), await os.octaviaVersion(), requests.length]).toEqual([26, 26, 1]);
+    expect([await os.octaviaVersion(), await os.octaviaVersion(), requests.length]).toEqual([30, 30, 1]);
   });
 
   test.each([
@@ -254,13 +254,17 @@ describe('lists', () => {
 });
 
 describe('errors', () => {
-  test('every quota is a quota, sent once', async () => {
+  test.for([
+    ['2.30', 409],
+    ['2.26', 500],
+  ])('on %s every quota is a quota, sent once', async ([version, portStatus]) => {
     const { sim, os } = await setUp();
+    sim.behaviour.octaviaVersion = version;
     const balancer = () => os.octavia.loadBalancers.create({ vip_subnet_id: sim.ids.subnet });
     const address = () => os.network.floatingIps.create({ floating_network_id: sim.ids.externalNetwork });
     for (const [quota, create, status] of [
       ['load_balancer', balancer, 403],
-      ['port', balancer, 500],
+      ['port', balancer, portStatus],
       ['floatingip', address, 409],
     ]) {
       sim.behaviour.quotas = { [quota]: 0 };

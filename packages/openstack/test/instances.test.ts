@@ -207,3 +207,13 @@ test('with load balancers off, nodes are still served', async () => {
     await failure(cloud.instances.instanceMetadata(testNode('x', '', 'openstack:///gone'))),
   ).toMatchObject({ kind: 'not-found' });
 });
+
+test('addresses that are not published are still reported, for --node-ip', async () => {
+  const sim = await simulate({ nodes: 1, dualStack: true });
+  sim.attach('node-0', { network: sim.ids.twinNetwork, address: '10.0.7.7' }).status = 'DOWN';
+  const Networking = { 'internal-network-name': 'nodes', 'ipv6-support-disabled': true };
+  const { instances } = await openCloud(sim, { Networking });
+  const { addresses, otherAddresses } = await instances.instanceMetadata(sim.nodes()[0]);
+  expect(addresses).toEqual([{ type: 'InternalIP', address: '10.0.0.10' }]);
+  expect(otherAddresses.map(({ address }) => address).sort()).toEqual(['10.0.7.7', 'fd00:10::a']);
+});

@@ -138,3 +138,35 @@ test('a wrong router or a missing extension is named', async () => {
     (await openCloud(sim, { Route: { 'router-id': 'typo' } })).routes.listRoutes([]),
   ).rejects.toThrow(/router typo does not exist/);
 });
+
+test('a next hop is gone only where the project can see that nothing has its address', async () => {
+  const { sim, routes, portOf } = await setUp({ dualStack: true });
+  sim.addServer({ name: 'twin', network: sim.ids.twinNetwork, address: '10.0.0.11' });
+  sim.removeNode('node-1');
+  sim.server('node-2').status = 'SHUTOFF';
+  portOf('node-0').allowed_address_pairs = [{ ip_address: '10.0.9.9' }, { ip_address: '0.0.0.0/0' }];
+  const expected = {
+    '10.0.0.10': true,
+    'FD00:10:0::A': true,
+    '10.0.0.11': false,
+    'fd00:10::b': false,
+    '10.0.0.12': true,
+    '10.0.9.9': true,
+    '198.18.0.9': true,
+  };
+  const exists = (nextHop) => routes.nextHopExists({ destination: podRange(0), nextHop });
+  expect(await Promise.all(Object.keys(expected).map(exists))).toEqual(Object.values(expected));
+
+  record(sim, ({ path }) => (path.includes('/ports') ? { type: 'fail', status: 503 } : undefined));
+  await expect(exists('10.0.0.11')).rejects.toMatchObject({ kind: 'unavailable' });
+});
+
+test('the next hops of 400 nodes are checked in a few requests', async () => {
+  const { sim, routes, nodes } = await setUp({ nodes: 400 });
+  const requests = record(sim);
+  const found = await Promise.all(
+    nodes.map(({ status }) => routes.nextHopExists({ nextHop: status.addresses[0].address })),
+  );
+  expect(found).not.toContain(false);
+  expect(requests.length).toBeLessThan(12);
+});

@@ -39,7 +39,7 @@ export async function serveCloud<Model extends CloudModel>(
   engine: Engine,
   build: (url: string) => Model | Promise<Model>,
 ): Promise<SimulatedCloud & Model> {
-  const server = createServer({ keepAliveTimeout: 120_000 });
+  const server = createServer({ keepAliveTimeout: 120_000, maxHeaderSize: 2 ** 17 });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   const model = await build(origin);

@@ -13,6 +13,9 @@ export interface TlsOptions {
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
+/** A token can arrive in a header, and some are larger than Node's 16 KiB. */
+const MAX_HEADER_BYTES = 2 ** 20;
+
 export interface Connections {
   for(url: URL): Dispatcher;
   close(): Promise<void>;
@@ -20,9 +23,17 @@ export interface Connections {
 
 export function createConnections(tls: TlsOptions, env: Environment): Connections {
   const { ca, cert, key, serverName, insecure } = tls;
-  const connect = { ca, cert, key, servername: serverName, rejectUnauthorized: !insecure };
+  const connect = {
+    ca,
+    cert,
+    key,
+    servername: serverName,
+    rejectUnauthorized: !insecure,
+    // As in Go, a configured CA is trusted even if it is an intermediate and its root is not given.
+    allowPartialTrustChain: ca !== undefined,
+  };
   // On HTTP/1.1 a request that times out takes its dead connection with it; HTTP/2 would use it again.
-  const pooling = { connect, allowH2: false };
+  const pooling = { connect, allowH2: false, maxHeaderSize: MAX_HEADER_BYTES };
   const direct = new Agent(pooling);
   const variable = (name: string) => env[name.toUpperCase()] || env[name] || '';
   const withScheme = (proxy: string) => (proxy === '' || proxy.includes('://') ? proxy : `http://${proxy}`);

@@ -10,6 +10,11 @@ const EXHAUSTED: Failure = { kind: 'quota', fix: 'Free an address on that networ
 
 const IN_USE: Failure = { kind: 'refused', retryable: true, code: 'IpAddressInUse' };
 
+const TOO_LARGE: Failure = {
+  message: 'the request is larger than the server takes',
+  fix: "Have max_request_body_size, or the proxy's limit, raised.",
+};
+
 /** Neutron's error types whose HTTP status misleads. */
 const NEUTRON_TYPES: Record<string, Failure> = {
   OverQuota: QUOTA,
@@ -35,6 +40,9 @@ const NEUTRON_TYPES: Record<string, Failure> = {
 /** Octavia's errors have no type, so the text decides. The codes are Neutron's where it has one. */
 const OCTAVIA_TEXTS: [status: number, text: RegExp, failure: Failure][] = [
   [409, /is immutable|^Invalid state /, { code: 'StateInvalid' }],
+  // From Octavia 17 these two begin like an address in use, so they come before it.
+  [409, /Quota exceeded/, { ...QUOTA, code: 'OverQuota' }],
+  [409, /No more IP addresses available/, { ...EXHAUSTED, code: 'IpAddressGenerationFailure' }],
   [409, /^The VIP IP address is already in use/, IN_USE],
   [409, /already|duplicate/i, { code: 'Duplicate' }],
   [403, /^Quota has been met/, { ...QUOTA, code: 'OverQuota' }],
@@ -60,7 +68,11 @@ const readOctavia: FailureReader = (body, reply) => {
   const text = octaviaError.safeParse(body).data?.faultstring;
   if (text === undefined) return undefined;
   const known = OCTAVIA_TEXTS.find(([status, pattern]) => status === reply.status && pattern.test(text));
-  return { ...known?.[2], message: text };
+  const isQuota = known?.[2].kind === 'quota';
+  return {
+    ...known?.[2],
+    message: isQuota ? text.replace(/^The VIP IP address is already in use: /, '') : text,
+  };
 };
 
 const readNova: FailureReader = (body, { status }) => {
@@ -106,7 +118,13 @@ const READERS: Record<ServiceName | 'identity', FailureReader> = {
 };
 
 export function failureReader(service: ServiceName | 'identity'): FailureReader {
-  return (body, reply) => READERS[service](body, reply) ?? readMiddleware(body, reply);
+  return (body, reply) => {
+    const failure = READERS[service](body, reply) ?? readMiddleware(body, reply);
+    // Nova, Cinder and Designate use 413 for a quota too. Any other comes from a size limit, in any format.
+    return reply.status === 413 && failure?.kind !== 'quota'
+      ? { ...TOO_LARGE, ...failure, code: 'TooLarge' }
+      : failure;
+  };
 }
 
 /** Whether the error carries one of Neutron's error types, or one of the codes given to Octavia's texts. */

@@ -1,4 +1,5 @@
 import { FairleadError, type Query } from '@fairlead/core';
+import { inRuns } from './body-size.ts';
 import type { ServiceName } from './catalog.ts';
 import { isLongTag, joinTags, keyOfTag } from './long-tags.ts';
 
@@ -45,13 +46,15 @@ function neutronTags(filter: string, tags: string[]): string[] {
   return filter === 'tags' ? tags.filter((tag) => !isLongTag(tag)) : tags;
 }
 
-/** Neutron refuses a URL beyond 8 KiB. */
+/** Neutron refuses a URL beyond 8 KiB. The lists of one filter share this much of it. */
 const LONGEST_LIST_CHARS = 5500;
 
 export function compileFilter(filter: object, service: ServiceName, rules: Record<string, FilterRule> = {}) {
   let queries: Query[] = [{}];
   const checks: ((item: RawItem) => boolean)[] = [];
   const reads: string[] = [];
+  const lists = Object.values(filter).filter((value) => Array.isArray(value) && value.length > 1);
+  const room = LONGEST_LIST_CHARS / Math.max(1, lists.length);
   const sendOneOf = (key: string, choices: Query[string][]) => {
     queries = queries.flatMap((query) => choices.map((choice) => ({ ...query, [key]: choice })));
   };
@@ -71,8 +74,11 @@ export function compileFilter(filter: object, service: ServiceName, rules: Recor
         return tagTest(texts, (tag) => own.has(tag));
       });
       // Every Octavia reads a repeated tag filter; the first ones with tags do not split at commas.
-      const tags = service === 'load-balancer' ? texts : neutronTags(key, texts).join(',');
-      if (tags.length > 0 && !texts.some((tag) => tag.includes(','))) sendOneOf(key, [tags]);
+      const runs = inUrlSizedRuns(key, service === 'load-balancer' ? texts : neutronTags(key, texts), room);
+      // Only `tags-any` can be asked in parts. Another tag filter that is too long is checked here alone.
+      const sendable = runs.length === 1 || (runs.length > 1 && key === 'tags-any');
+      if (sendable && !texts.some((tag) => tag.includes(',')))
+        sendOneOf(key, service === 'load-balancer' ? runs : runs.map((run) => run.join(',')));
       continue;
     }
     const rule = rules[key] ?? { field: key };
@@ -84,23 +90,12 @@ export function compileFilter(filter: object, service: ServiceName, rules: Recor
     const sent = texts.map((text) => (rule.send ? rule.send(text) : text));
     if (!sent.every((text) => text !== undefined)) continue;
     // Only Neutron reads a repeated parameter as "any of these"; Octavia answers 500.
-    if (sent.length <= 1 || service === 'network') sendOneOf(key, inUrlSizedRuns(key, sent));
+    if (sent.length <= 1 || service === 'network') sendOneOf(key, inUrlSizedRuns(key, sent, room));
   }
   return { queries, reads, matches: (item: RawItem) => checks.every((check) => check(item)) };
 }
 
 /** Splits the values of a repeated parameter into runs that each fit one URL. */
 export function inUrlSizedRuns(key: string, values: string[], mostChars = LONGEST_LIST_CHARS): string[][] {
-  const runs: string[][] = [];
-  let length = Infinity;
-  for (const value of values) {
-    const size = new URLSearchParams({ [key]: value }).toString().length + 1;
-    if (length + size > mostChars) {
-      runs.push([]);
-      length = 0;
-    }
-    runs.at(-1)?.push(value);
-    length += size;
-  }
-  return runs;
+  return inRuns(values, mostChars, (value) => new URLSearchParams({ [key]: value }).toString().length + 1);
 }

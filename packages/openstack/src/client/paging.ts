@@ -1,8 +1,7 @@
 import { FairleadError, HttpError, isKind, parseReply, type Call, type Query } from '@fairlead/core';
 import * as z from 'zod';
+import type { Definition, Requester } from './definition.ts';
 import type { RawItem } from './filter.ts';
-import type { Definition } from './resource.ts';
-import type { Requester } from './session.ts';
 
 export const MAX_LIST_ITEMS = 100_000;
 const MOST_PAGES = 10_000;

@@ -1,36 +1,11 @@
 import { FairleadError, parseReply, path, unlessMissing } from '@fairlead/core';
 import type { Call, HttpRequest, Query } from '@fairlead/core';
 import * as z from 'zod';
-import type { ServiceName } from './catalog.ts';
-import { compileFilter, type Filter, type FilterRule, type RawItem } from './filter.ts';
-import { isLongTag, splitTag } from './long-tags.ts';
+import { inBodySizedRuns } from './body-size.ts';
+import type { Definition, Requester } from './definition.ts';
+import { hasCode } from './failures.ts';
+import { compileFilter, type Filter, type RawItem } from './filter.ts';
 import { listItems, MAX_LIST_ITEMS } from './paging.ts';
-import type { Requester } from './session.ts';
-
-/** All that is particular to one kind of resource. */
-export interface Definition<Item> {
-  service: ServiceName;
-  /** Below the service's versioned root. */
-  path: string;
-  /** Where it differs from `path`, such as `/servers/detail`. */
-  listPath?: string;
-  /** The key that wraps one item. Glance and Designate have none. */
-  one?: string;
-  many: string;
-  /** The first half of the metric label, as in `floating_ip_create`. */
-  label: string;
-  /** Names only the fields that are used. */
-  schema: z.ZodObject & z.ZodType<Item>;
-  filters?: Record<string, FilterRule>;
-  /** Each item of a list is wrapped in `one` too. */
-  wrappedItems?: boolean;
-  pagedByOffset?: boolean;
-  /** A field of a request body that goes beside `one`, not inside it. */
-  beside?: string;
-  createHeaders?(draft: unknown): Record<string, string | undefined>;
-  /** The path holds a parent's id, so a 404 for the list means that the parent is gone. */
-  nested?: boolean;
-}
 
 /** A request body: the item's fields, of which `Needed` must be given. */
 export type Draft<Item, Needed extends keyof Item = never> = Partial<Omit<Item, 'id'>> & Pick<Item, Needed>;
@@ -133,12 +108,22 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
     );
   }
 
-  /** Neutron's bulk create, which is all or nothing. */
+  /** Neutron's bulk create. Each request is all or nothing, and a list that is too long for one takes several. */
   async createMany(drafts: readonly Create[], call: Call = {}): Promise<Item[]> {
-    if (drafts.length === 0) return [];
-    const { many, schema } = this.#definition;
-    const reply = await this.send('POST', '', 'create', { json: { [many]: drafts } }, call);
-    return parseReply(reply, wrappedIn(many, z.array<z.ZodType<Item>>(schema)));
+    const { service, many, schema } = this.#definition;
+    const created: Item[] = [];
+    while (created.length < drafts.length) {
+      const limit = this.#api.bodyLimit(service);
+      const [run] = inBodySizedRuns(drafts.slice(created.length), limit);
+      try {
+        const reply = await this.send('POST', '', 'create', { json: { [many]: run } }, call);
+        const items = z.array<z.ZodType<Item>>(schema).length(run?.length ?? 0);
+        created.push(...parseReply(reply, wrappedIn(many, items)));
+      } catch (error) {
+        if (!hasCode(error, 'TooLarge') || this.#api.bodyLimit(service) === limit) throw error;
+      }
+    }
+    return created;
   }
 
   async update(id: string, changes: Update, call: UpdateCall = {}): Promise<Item> {
@@ -160,26 +145,6 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
     await unlessMissing(this.send('DELETE', path`/${id}`, 'delete', { query: call.query }, call));
   }
 
-  /** Replaces all tags, through Neutron's tag API. Octavia takes `tags` in `update`. */
-  async setTags(id: string, tags: readonly string[], call: Call = {}): Promise<void> {
-    const splits = tags.some(isLongTag) && (await this.#api.networkHasLongTags?.(call)) === false;
-    const json = { tags: [...new Set(splits ? tags.flatMap(splitTag) : tags)] };
-    await this.send('PUT', path`/${id}/tags`, 'tag_update', { json }, call);
-  }
-
-  async addTag(id: string, tag: string, call: Call = {}): Promise<void> {
-    if (tag.includes('/') || isLongTag(tag)) return this.#rewriteTags(id, (tags) => [...tags, tag], call);
-    await this.send('PUT', path`/${id}/tags/${tag}`, 'tag_add', {}, call);
-  }
-
-  async removeTag(id: string, tag: string, call: Call = {}): Promise<void> {
-    await unlessMissing<unknown>(
-      tag.includes('/') || isLongTag(tag)
-        ? this.#rewriteTags(id, (tags) => tags.filter((other) => other !== tag), call)
-        : this.send('DELETE', path`/${id}/tags/${tag}`, 'tag_delete', {}, call),
-    );
-  }
-
   /** Any other request below this resource's path. Build `below` with core's `path` tag. */
   send(method: HttpRequest['method'], below: string, verb: string, request: Send = {}, call: Call = {}) {
     const { service, path: collection, label } = this.#definition;
@@ -193,12 +158,6 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
       signal,
       priority,
     });
-  }
-
-  /** Neutron answers 404 for a tag with a slash in a path, however it is encoded. A long tag may be in pieces. */
-  async #rewriteTags(id: string, edit: (tags: string[]) => string[], call: Call): Promise<void> {
-    const { tags = [] } = (await this.get(id, call)) as { tags?: string[] };
-    await this.setTags(id, edit(tags), call);
   }
 
   #wrap(body: unknown): unknown {

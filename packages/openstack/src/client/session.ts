@@ -8,24 +8,12 @@ import {
   isKind,
   withQuery,
 } from '@fairlead/core';
-import type { Call, HttpClientOptions, HttpReply, HttpRequest, Query, RetryPolicy } from '@fairlead/core';
+import type { HttpClientOptions, HttpReply, RetryPolicy } from '@fairlead/core';
 import type { Login } from '../config/login.ts';
 import type { ServiceName } from './catalog.ts';
+import type { ServiceRequest } from './definition.ts';
 import { failureReader } from './failures.ts';
 import { logIn, type Grant } from './keystone.ts';
-
-export interface ServiceRequest extends Omit<HttpRequest, 'url'> {
-  /** Below the service's versioned root. */
-  path: string;
-  query?: Query | undefined;
-  /** Counts `path` from the root that has no version. */
-  unversioned?: boolean | undefined;
-}
-
-export interface Requester {
-  request(service: ServiceName, request: ServiceRequest): Promise<HttpReply>;
-  networkHasLongTags?(call?: Call): Promise<boolean>;
-}
 
 export interface SessionOptions extends Pick<
   HttpClientOptions,
@@ -40,7 +28,7 @@ const RENEW_AFTER = 0.8;
 const AFTER_REFUSAL = { firstMs: 1000, maxMs: 30_000 };
 
 /** One set of credentials: its token, and a connection pool and request budget for each service. */
-export class Session implements Requester {
+export class Session {
   readonly #login: Login;
   readonly #options: SessionOptions;
   readonly #clients = new Map<string, HttpClient>();

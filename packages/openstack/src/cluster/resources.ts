@@ -1,7 +1,7 @@
 import { path } from '@fairlead/core';
 import * as z from 'zod';
-import { Resource, type Definition, type Draft } from '../client/resource.ts';
-import type { Requester } from '../client/session.ts';
+import { Resource, type Draft } from '../client/resource.ts';
+import type { Definition, Requester } from '../client/definition.ts';
 import {
   listOf,
   number,

@@ -54,6 +54,15 @@ export function nodeAddresses(
   );
 }
 
+/** What the machine has besides: on a port that is down, or left out by `[Networking]`. */
+export function unpublishedAddresses(server: Server, ports: Port[], published: NodeAddress[]): NodeAddress[] {
+  const fromNeutron = ports.flatMap(({ fixed_ips }) => fixed_ips.map(({ ip_address }) => ip_address));
+  const fromNova = Object.values(server.addresses).flatMap((listed) => listed.map(({ addr }) => addr));
+  const shown = new Set(published.map(({ address }) => address));
+  const others = new Set([...fromNeutron, ...fromNova]).difference(shown);
+  return [...others].map((address) => ({ type: 'InternalIP', address }));
+}
+
 function compareText(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }

@@ -1,7 +1,7 @@
 import { Batcher, type Call, type Instances } from '@fairlead/core';
 import type { OpenStack } from '../connection.ts';
 import type { Port } from '../resources/network.ts';
-import { nodeAddresses, type NamedAddress } from './addresses.ts';
+import { nodeAddresses, unpublishedAddresses, type NamedAddress } from './addresses.ts';
 import type { Machines } from './machines.ts';
 import { formatProviderId } from './provider-id.ts';
 
@@ -36,9 +36,11 @@ export function createInstances(openstack: OpenStack, machines: Machines): Insta
       ]);
       const trunked = await Promise.all(ports.trunked.map((port) => addressesOf(port, call)));
       const region = env.OS_CCM_REGIONAL === 'true' ? (config.region ?? '') : '';
+      const addresses = nodeAddresses(server, ports.attached, trunked.flat(), config.Networking);
       return {
         providerID: formatProviderId({ region, serverId: server.id }),
-        addresses: nodeAddresses(server, ports.attached, trunked.flat(), config.Networking),
+        addresses,
+        otherAddresses: unpublishedAddresses(server, [...ports.attached, ...ports.trunked], addresses),
         ordered: Boolean(config.Networking.addressSortOrder),
         instanceType,
         zone: toLabelValue(server['OS-EXT-AZ:availability_zone']) || undefined,

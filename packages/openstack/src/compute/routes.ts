@@ -16,10 +16,8 @@ import type { OpenStack } from '../connection.ts';
 import type { Port } from '../resources/network.ts';
 import { AddressPairs, admits } from './address-pairs.ts';
 import type { Machines } from './machines.ts';
-import { RouteTable, type RouterRoute } from './router.ts';
-
-/** This many addresses fit one URL. */
-const MOST_DELETIONS = 80;
+import { holds, NextHops } from './next-hops.ts';
+import { RouteTable, type RouterRoute } from './route-table.ts';
 
 function internalIps({ status }: Node): string[] {
   const internal = (status?.addresses ?? []).filter(
@@ -28,27 +26,22 @@ function internalIps({ status }: Node): string[] {
   return internal.map(({ address }) => canonicalIp(address));
 }
 
-function holds(port: Port, address: string): boolean {
-  return port.fixed_ips.some(({ ip_address }) => canonicalIp(ip_address) === address);
-}
-
 /** A route is two things: an entry on the router, and an address pair on the node's port. */
 export class RouterRoutes implements Routes {
-  readonly #openstack: OpenStack;
   readonly #machines: Machines;
   readonly #table: RouteTable;
+  readonly #nextHops: NextHops;
   readonly #pairs: AddressPairs;
   readonly #deletions: Batcher<RouterRoute, undefined>;
 
   constructor(openstack: OpenStack, machines: Machines, routerId: string) {
-    this.#openstack = openstack;
     this.#machines = machines;
     this.#table = new RouteTable(openstack, routerId);
+    this.#nextHops = new NextHops(openstack, this.#table);
     this.#pairs = new AddressPairs(openstack);
     const { clock } = openstack.runtime;
     this.#deletions = new Batcher({
       clock,
-      maxSize: MOST_DELETIONS,
       run: (routes, call) => this.#delete(routes, call),
     });
   }
@@ -95,6 +88,10 @@ export class RouterRoutes implements Routes {
     }
   }
 
+  nextHopExists({ nextHop }: Route, call?: Call): Promise<boolean> {
+    return this.#nextHops.exists(nextHop, call);
+  }
+
   async deleteRoute({ destination, nextHop }: Route, call?: Call): Promise<void> {
     await this.#deletions.submit(
       { destination: canonicalCidr(destination), nexthop: canonicalIp(nextHop) },
@@ -103,12 +100,12 @@ export class RouterRoutes implements Routes {
   }
 
   async #delete(routes: RouterRoute[], call: Call): Promise<(Error | undefined)[]> {
-    // The Node may be gone. An address is unique among the networks of one router.
+    // The Node may be gone, so its port is found by its address.
     const { networkIds } = await this.#table.read(call);
-    const query = { fixed_ips: routes.map(({ nexthop }) => `ip_address=${nexthop}`) };
-    const ports = await this.#openstack.network.ports.all(
-      { network_id: [...networkIds] },
-      { ...call, query },
+    const ports = await this.#nextHops.portsAt(
+      routes.map(({ nexthop }) => nexthop),
+      networkIds,
+      call,
     );
     const outcome = (work: Promise<unknown>) =>
       work.then(() => undefined).catch((error: unknown) => error as Error);

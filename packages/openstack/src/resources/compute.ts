@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { Resource, type Draft } from '../client/resource.ts';
-import type { Requester } from '../client/session.ts';
+import type { Requester } from '../client/definition.ts';
 import { namePattern } from '../compute/name-pattern.ts';
 import { listOf, number, orElse, string, text, textMap } from './fields.ts';
 

@@ -1,8 +1,8 @@
 import { parseReply, path, type Call } from '@fairlead/core';
 import * as z from 'zod';
 import { related } from '../client/filter.ts';
-import { Resource, wrappedIn, type Definition, type Draft } from '../client/resource.ts';
-import type { Requester } from '../client/session.ts';
+import { Resource, wrappedIn, type Draft } from '../client/resource.ts';
+import type { Definition, Requester } from '../client/definition.ts';
 import {
   listOf,
   number,
@@ -31,6 +31,7 @@ const loadBalancer = z.object({
   vip_subnet_id: text,
   vip_network_id: text,
   additional_vips: listOf(z.object({ subnet_id: string, ip_address: string.nullish() })),
+  vip_sg_ids: texts,
   flavor_id: textOrNull,
   availability_zone: textOrNull,
   updated_at: textOrNull,
@@ -75,6 +76,7 @@ const member = z.object({
   backup: offByDefault,
   monitor_address: textOrNull,
   monitor_port: numberOrNull,
+  updated_at: textOrNull,
 });
 
 const monitor = z.object({

@@ -11,6 +11,9 @@ export const transportOf = (protocol: string): Protocol =>
 
 export const isPending = ({ provisioning_status }: Part) => provisioning_status.startsWith('PENDING_');
 
+/** OVN accepts a weight and `backup`, and acts on neither. */
+const IGNORED_BY_OVN = { weight: 1, backup: false };
+
 /** The load balancers of Octavia or of LBaaS v2: their parts, pending states and health. */
 export class Balancers {
   readonly loadBalancers = new Table<LoadBalancer>();
@@ -75,8 +78,8 @@ export class Balancers {
         targets: this.members
           .where('pool_id', pool.id)
           .filter((member) => balancer.provider !== 'haproxy' || member.provisioning_status !== 'ERROR')
-          .map((member) => ({ ...member })),
-        probe: monitor?.admin_state_up ? monitor.type : undefined,
+          .map((member) => ({ ...member, ...(balancer.provider === 'ovn' && IGNORED_BY_OVN) })),
+        probe: monitor?.admin_state_up && !monitor.inert ? monitor.type : undefined,
       };
     });
   }
@@ -91,8 +94,18 @@ export class Balancers {
     });
   }
 
-  /** Runs `edit` now, and keeps the load balancer and the parts that it returns pending for the cloud's delay. */
-  change(call: Call, balancer: LoadBalancer, name: string, edit: () => Part[], finish?: () => void): void {
+  /**
+   * Runs `edit` now, and keeps the load balancer and the parts that it returns pending for the cloud's delay.
+   * Then `finish` runs, they turn ACTIVE, and `after` runs.
+   */
+  change(
+    call: Call,
+    balancer: LoadBalancer,
+    name: string,
+    edit: () => Part[],
+    finish?: () => void,
+    after?: () => void,
+  ): void {
     const serving = this.frontends(balancer);
     const touched = edit();
     this.#frozen.set(balancer.id, serving);
@@ -101,6 +114,7 @@ export class Balancers {
     this.#later(call, balancer, name, () => {
       finish?.();
       this.#activate(balancer, touched);
+      after?.();
     });
   }
 
@@ -157,8 +171,9 @@ export class Balancers {
     const members = this.members.where('pool_id', pool.id);
     for (const member of members) {
       if (!monitor?.admin_state_up) this.#report(member, 'NO_MONITOR');
+      else if (monitor.inert) this.#report(member, 'ONLINE');
       else if (!isHealthy(this.#world, origin, member, monitor.type)) this.#report(member, 'ERROR');
-      else this.#report(member, member.weight === 0 ? 'DRAINING' : 'ONLINE');
+      else this.#report(member, member.weight === 0 && balancer.provider !== 'ovn' ? 'DRAINING' : 'ONLINE');
     }
     if (monitor) this.#report(monitor, 'ONLINE');
     const failed = members.filter((member) => member.operating_status === 'ERROR').length;

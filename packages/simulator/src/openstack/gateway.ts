@@ -7,6 +7,15 @@ import type { World } from './world.ts';
 type Caller = Pick<Call, 'project' | 'admin'>;
 
 const LONGEST_URL = 8192;
+/** The size limit stands in front of a service, so its reply is in no service's format. */
+const TOO_LARGE: Reply = {
+  status: 413,
+  body: {
+    message: 'Request is too large. Larger than max_request_body_size (%s).<br /><br />\n\n\n',
+    code: '413 Request Entity Too Large',
+    title: 'Request Entity Too Large',
+  },
+};
 const NOVA_FAULTS: Record<number, string> = {
   400: 'badRequest',
   403: 'forbidden',
@@ -43,11 +52,13 @@ function parseBody(text: string): unknown {
 export class Gateway {
   readonly keystone: Keystone;
   readonly #url: string;
+  readonly #behaviour: World['behaviour'];
   readonly #services: ApiService[] = [];
   readonly #routers = new Map<string, Router>();
 
   constructor(world: World) {
     this.#url = world.url;
+    this.#behaviour = world.behaviour;
     this.keystone = new Keystone(world, this.#services);
     this.add(this.keystone.service());
   }
@@ -101,11 +112,13 @@ export class Gateway {
     const { prefix, service, route, base } = this.#resolve(method, url.pathname);
     if (!service) return htmlError(404);
     if (prefix === '/region-two') return htmlError(503);
+    if (!direct && Buffer.byteLength(text) > (service.bodyLimit?.() ?? Infinity)) return TOO_LARGE;
     try {
       const project = direct?.project ?? this.keystone.projectOf(headers.get('x-auth-token'));
       if (!project && !route?.open) refuse(401, UNAUTHORIZED);
       if (!route)
         return service.unknownPath ?? refuse(404, 'The resource could not be found.', 'HTTPNotFound');
+      if (!direct) this.#checkPolicy(service, method, url);
       return route.handle({
         address: url.origin + url.pathname,
         base,
@@ -122,6 +135,13 @@ export class Gateway {
       if (error instanceof ApiError) return this.#refusal(service, error);
       throw error;
     }
+  }
+
+  #checkPolicy(service: ApiService, method: string, url: URL): void {
+    const { forbidden } = this.#behaviour;
+    if (!forbidden.some((pattern) => this.classify(method, url).label.search(pattern) >= 0)) return;
+    service.forbid?.();
+    refuse(403, "Policy doesn't allow this request to be performed.");
   }
 
   #refusal(service: ApiService | undefined, error: ApiError): Reply {

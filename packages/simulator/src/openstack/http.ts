@@ -78,6 +78,9 @@ export class Router {
   }
 }
 
+/** The default of oslo.middleware's `max_request_body_size`. */
+export const OSLO_BODY_LIMIT = 114_688;
+
 export interface ApiService {
   /** Its type and name in the catalog. */
   type: string;
@@ -89,6 +92,10 @@ export interface ApiService {
   routes(router: Router): void;
   /** The body of an error. The default is Nova's format. */
   error?(error: ApiError): unknown;
+  /** The most bytes that a body may hold. */
+  bodyLimit?(): number;
+  /** Throws the service's own 403 for what a policy forbids. */
+  forbid?(): never;
   /** The answer to a path that it does not have. */
   unknownPath?: Reply;
   /** Turns other spellings of a path into the one that the routes use. */

@@ -57,6 +57,12 @@ function stateOf(world: World) {
   };
 }
 
+function balancerWithId({ octavia, v2 }: World, id: string) {
+  const balancer = octavia.loadBalancers.get(id) ?? v2.loadBalancers.get(id);
+  if (!balancer) throw new Error(`no load balancer has the id ${id}`);
+  return balancer;
+}
+
 /** What tests can do beyond what every simulated cloud offers. */
 function handles(world: World, gateway: Gateway, site: Site) {
   const { keystone } = gateway;
@@ -83,15 +89,18 @@ function handles(world: World, gateway: Gateway, site: Site) {
     /** A machine that is not a Node. */
     addServer: (settings: NewServer) => site.addServer(settings),
     attach: (serverName: string, attachment: Attachment) => site.attach(site.server(serverName), attachment),
-    addTlsRef(kind: 'containers' | 'secrets' = 'containers') {
+    /** Octavia reads a secret only as PKCS12. A container's parts are PEM, and are read. */
+    addTlsRef(kind: 'containers' | 'secrets' = 'containers', format: 'pkcs12' | 'pem' = 'pkcs12') {
       const path = `${kind}/${world.engine.random.uuid()}`;
-      world.certificates.add(path);
+      world.certificates.set(path, format);
       return `${world.url}/key-manager/v1/${path}`;
     },
-    failLoadBalancer(id: string) {
-      const balancer = world.octavia.loadBalancers.get(id) ?? world.v2.loadBalancers.get(id);
-      if (!balancer) throw new Error(`no load balancer has the id ${id}`);
-      balancer.provisioning_status = 'ERROR';
+    failLoadBalancer: (id: string) => void (balancerWithId(world, id).provisioning_status = 'ERROR'),
+    /** Leaves it serving in PENDING_UPDATE, as a worker that died does. The result makes it ACTIVE again. */
+    stickLoadBalancer(id: string) {
+      const balancer = balancerWithId(world, id);
+      balancer.provisioning_status = 'PENDING_UPDATE';
+      return () => void (balancer.provisioning_status = 'ACTIVE');
     },
     /** From now on, HTTP monitors on this port pass only on these nodes. */
     setLocalEndpoints: (port: number, nodeNames: string[]) => void world.localEndpoints.set(port, nodeNames),

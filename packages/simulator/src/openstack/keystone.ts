@@ -270,7 +270,7 @@ export class Keystone {
   }
 
   #issue(token: Omit<Token, 'expiresAt'>): string {
-    const id = this.#remember('gAAAAA');
+    const id = this.#remember('gAAAAA', this.#world.behaviour.tokenLength);
     this.#tokens.set(id, { ...token, expiresAt: Date.now() + this.#world.behaviour.tokenTtlMs });
     return id;
   }
@@ -281,8 +281,11 @@ export class Keystone {
     return secret;
   }
 
-  #remember(prefix: string): string {
-    const secret = prefix + this.#world.engine.random.hex(`secret ${this.secrets.length}`);
+  #remember(prefix: string, length = 0): string {
+    const secret = (prefix + this.#world.engine.random.hex(`secret ${this.secrets.length}`)).padEnd(
+      length,
+      'A',
+    );
     this.secrets.push(secret);
     return secret;
   }

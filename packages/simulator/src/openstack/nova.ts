@@ -1,28 +1,36 @@
 import { familyOf } from '@fairlead/core';
-import { noContent, ok, refuse, type ApiService, type Call, type Reply, type Router } from './http.ts';
+import {
+  noContent,
+  ok,
+  OSLO_BODY_LIMIT,
+  refuse,
+  type ApiService,
+  type Call,
+  type Reply,
+  type Router,
+} from './http.ts';
 import { pageLink } from './lists.ts';
 import { deletePort } from './neutron/ports.ts';
 import type { Flavor, Port, Server } from './records.ts';
 import type { World } from './world.ts';
-
-const NEWEST = 93;
 
 export function deleteServer(world: World, server: Server): void {
   for (const port of world.ports.where('device_id', server.id)) deletePort(world, port);
   world.servers.delete(server);
 }
 
-function microversion({ headers }: Call): number {
+function microversion({ behaviour }: World, { headers }: Call): number {
+  const newest = Number(behaviour.novaVersion.split('.')[1]);
   const asked =
     /compute (\S+)/i.exec(headers.get('openstack-api-version') ?? '')?.[1] ??
     headers.get('x-openstack-nova-api-version') ??
     '2.1';
-  if (asked === 'latest') return NEWEST;
+  if (asked === 'latest') return newest;
   const minor = Number(
     /^2\.(\d+)$/.exec(asked)?.[1] ?? refuse(400, `API Version String ${asked} is of invalid format.`),
   );
-  if (minor > NEWEST)
-    refuse(406, `Version ${asked} is not supported by the API. Minimum is 2.1 and maximum is 2.${NEWEST}.`);
+  if (minor > newest)
+    refuse(406, `Version ${asked} is not supported by the API. Minimum is 2.1 and maximum is 2.${newest}.`);
   return minor;
 }
 
@@ -60,7 +68,7 @@ function serverView(world: World, call: Call, server: Server) {
     ...server,
     ...brief(call, 'servers', server),
     flavor:
-      microversion(call) >= 47
+      microversion(world, call) >= 47
         ? { ...size, original_name: name, ephemeral: 0, swap: 0, extra_specs: {} }
         : { id, links: [{ rel: 'bookmark', href: `${call.base}/flavors/${id}` }] },
     image: '',
@@ -104,7 +112,7 @@ function page<T extends { id: string }>(
   view: (item: T) => object,
 ): Reply {
   const { query } = call;
-  microversion(call);
+  microversion(world, call);
   const marker = query.get('marker');
   const start = marker ? all.findIndex(({ id }) => id === marker) + 1 : 0;
   if (marker && start === 0) refuse(400, `marker [${marker}] not found`);
@@ -169,7 +177,7 @@ export function nova(world: World): ApiService {
   const version = ({ base }: Call) => ({
     id: 'v2.1',
     status: 'CURRENT',
-    version: `2.${NEWEST}`,
+    version: world.behaviour.novaVersion,
     min_version: '2.1',
     links: [{ rel: 'self', href: `${base}/v2.1/` }],
   });
@@ -178,6 +186,7 @@ export function nova(world: World): ApiService {
     name: 'nova',
     path: '/compute',
     catalogPath: '/compute/v2.1',
+    bodyLimit: () => OSLO_BODY_LIMIT,
     routes(router) {
       router.on('GET', '/', (call) => ok({ versions: [version(call)] }), { open: true });
       router.on('GET', '/v2.1', (call) => ok({ version: version(call) }), { open: true });

@@ -123,6 +123,7 @@ export interface LoadBalancer extends Part {
   vip_subnet_id: string;
   vip_network_id: string;
   additional_vips: FixedIp[];
+  vip_sg_ids?: string[];
   flavor_id: string | null;
   availability_zone: string | null;
   /** What OVN really does, by protocol. The API never shows it. */
@@ -181,6 +182,8 @@ export interface Probe {
 
 export interface Monitor extends Part, Probe {
   pool_id: string;
+  /** OVN could not set it up, so it probes nothing whatever its status. The API never shows this. */
+  inert?: boolean;
 }
 
 export interface V1Part extends Owned {

@@ -33,10 +33,18 @@ function createNetworks({ projects, options }: World, gateway: Gateway) {
     const reply = gateway.call('POST', `/network/v2.0/${key}s`, { [key]: body }, { project, admin: true });
     return (reply as Record<string, { id: string }>)[key]?.id ?? '';
   };
+  const unroutedExternalNetwork = options.twoExternalNetworks
+    ? create('network', { name: 'provider', 'router:external': true }, projects.service)
+    : undefined;
+  if (unroutedExternalNetwork) {
+    const subnet = { network_id: unroutedExternalNetwork, cidr: '198.19.0.0/16', ip_version: 4 };
+    create('subnet', { name: 'provider', ...subnet }, projects.service);
+  }
   const externalNetwork = create('network', { name: 'public', 'router:external': true }, projects.service);
   const [network, twinNetwork] = [create('network', { name: 'nodes' }), create('network', { name: 'twin' })];
   const ids = {
     externalNetwork,
+    unroutedExternalNetwork,
     externalSubnet: create(
       'subnet',
       { name: 'public', network_id: externalNetwork, cidr: '198.18.0.0/16', ip_version: 4 },

@@ -58,7 +58,7 @@ const BUILDERS = {
 /** Other people's load balancers in the same project, and machines on the twin network at the next VIPs' addresses. */
 export function strangers(world: World, gateway: Gateway, site: Site): (count: number) => void {
   const { ids } = site;
-  const api = world.options.api ?? 'octavia';
+  const { api = 'octavia' } = world.options;
   const post: Post = (path, key, body) =>
     (
       gateway.call('POST', path, { [key]: body }, { project: ids.project, admin: false }) as Record<
@@ -69,6 +69,7 @@ export function strangers(world: World, gateway: Gateway, site: Site): (count: n
   let made = 0;
 
   function addOne(index: number): void {
+    if (api === 'none') throw new Error('strangers need a load balancer API');
     const [service, cluster] = [`stranger-${index}`, index % 2 === 0 ? 'kubernetes' : 'elsewhere'];
     const uid = world.engine.random.uuid();
     const upstreamName =

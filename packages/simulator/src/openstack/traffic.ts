@@ -158,6 +158,13 @@ export function reach(world: World, packet: Packet): string[] {
     world.octavia.loadBalancers.where('vip_port_id', port.id)[0] ??
     world.octavia.loadBalancers.get(/^ovn-lb-vip-additional-\d+-(.*)/.exec(port.name)?.[1]);
   if (octavia) {
+    // With `vip_sg_ids` an amphora opens no listener's port by itself.
+    const security_groups = octavia.provider === 'ovn' ? [] : (octavia.vip_sg_ids ?? []);
+    if (
+      security_groups.length > 0 &&
+      !admits(world, { ...port, security_groups }, client, protocol, packet.port)
+    )
+      return [];
     const kept = octavia.provider === 'ovn' ? client : undefined;
     return forward(world, originOf(world, octavia), world.octavia.frontends(octavia), packet, kept);
   }

@@ -43,8 +43,8 @@ export class World {
   /** By the id of a v2 load balancer or a v1 pool: what HAProxy runs while the agent lags behind the API. */
   readonly staleConfigs = new Map<string, Frontend[]>();
 
-  /** The ids of what Barbican holds, each as `containers/<id>` or `secrets/<id>`. */
-  readonly certificates = new Set<string>();
+  /** What Barbican holds, by `containers/<id>` or `secrets/<id>`. */
+  readonly certificates = new Map<string, 'pkcs12' | 'pem'>();
   /** By health check port, the names of the only machines that pass an HTTP check on it. */
   readonly localEndpoints = new Map<number, string[]>();
 

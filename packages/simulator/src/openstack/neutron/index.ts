@@ -77,6 +77,8 @@ export function neutron(world: World, plugin?: NeutronPlugin): ApiService {
     name: 'neutron',
     path: '/network',
     error: ({ type, message }) => ({ NeutronError: { type, message, detail: '' } }),
+    bodyLimit: () => world.behaviour.neutronBodyLimit,
+    forbid: () => forbidden('this request'),
     routes(router) {
       router.on('GET', '/', (call) => ok({ versions: [version(call)] }), { open: true });
       router.on('GET', '/v2.0', () => ok({ resources: [] }));

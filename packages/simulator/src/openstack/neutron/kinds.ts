@@ -14,11 +14,14 @@ export const networks = (world: World): Kind<Network> => ({
   shownTo: (network) => network.shared || network['router:external'],
 });
 
-/** A tenant sees an external network, but not its subnets unless it is shared. */
+/** Before Neutron 25 a tenant sees an external network, but not its subnets unless it is shared. */
 export const subnets = (world: World): Kind<Subnet> => ({
   table: world.subnets,
   missing: notFound('Subnet', 'SubnetNotFound'),
-  shownTo: (subnet) => world.networks.get(subnet.network_id)?.shared ?? false,
+  shownTo(subnet) {
+    const network = world.networks.get(subnet.network_id);
+    return Boolean(network?.shared || (network?.['router:external'] && world.behaviour.neutronRelease >= 25));
+  },
 });
 
 export const ports = (world: World): Kind<Port> => ({

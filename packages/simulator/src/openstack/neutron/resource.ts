@@ -162,12 +162,16 @@ export function serve<T extends Owned, Input>(
 }
 
 function serveTags<T extends Owned>(world: World, router: Router, path: string, kind: Kind<T>): void {
-  const own = (call: Call) =>
-    world.hasExtension('standard-attr-tag')
-      ? findOwn(kind, call.id, call)
-      : refuse(404, 'The resource could not be found.', 'HTTPNotFound');
+  const { behaviour } = world;
+  const own = (call: Call) => {
+    if (!world.hasExtension('standard-attr-tag'))
+      refuse(404, 'The resource could not be found.', 'HTTPNotFound');
+    // From Neutron 26 the policy check runs first, and crashes on a resource that is not there.
+    if (behaviour.neutronRelease >= 26 && !kind.table.get(call.id)) serverError();
+    return findOwn(kind, call.id, call);
+  };
   const checkLength = (tag: string) => {
-    const most = world.behaviour.neutronTagLength;
+    const most = behaviour.neutronTagLength;
     if (tag.length > most) invalidInput(`'${tag}' exceeds maximum length of ${most}`);
   };
   const set = (call: Call, tags: unknown, reply: Reply) => {
@@ -177,6 +181,9 @@ function serveTags<T extends Owned>(world: World, router: Router, path: string, 
     const list = tags as string[];
     list.forEach(checkLength);
     if (new Set(list).size < list.length) invalidInput(`Duplicate items in the list: '${list.join(', ')}'`);
+    if (behaviour.forbidTags && !call.instant) forbidden('rule:update_tags');
+    if (behaviour.neutronRelease >= 26 && list.length > 50)
+      refuse(400, 'Bad request: The number of tags exceed the per-resource limit of 50.', 'BadRequest');
     if (repeatsInDatabase(list))
       refuse(409, 'Failed to create a duplicate Tag.', 'NeutronDbObjectDuplicateEntry');
     if (staleRevision(world, record, call)) serverError();

@@ -2,7 +2,7 @@ import { fixed, is, optional, required } from '../fields.ts';
 import { noContent, refuse, type Call, type Router } from '../http.ts';
 import type { Listener, LoadBalancer, Monitor, Part, Pool } from '../records.ts';
 import type { World } from '../world.ts';
-import { programOvn } from './ovn.ts';
+import { awaitFirstProbe, programOvn, startOvnMonitor } from './ovn.ts';
 import * as parts from './parts.ts';
 import { find, kindsOf, list, show, type Kind } from './reading.ts';
 import { invalid, minorVersion, readBody, standalone } from './schema.ts';
@@ -31,8 +31,8 @@ export interface Child<T extends Part> {
   /** Whether the provider accepts this update and then fails on it. */
   failsOn?(changes: Partial<T>, place: Place): boolean;
   remove?(record: T): void;
-  /** Called when the provider has carried out a write. */
-  applied?(verb: string, record: T, place: Place): void;
+  /** Called when the provider has carried out a write, and reported on it. */
+  applied?(verb: string, record: T, place: Place, call: Call): void;
 }
 
 /** Serves the five calls of a child. Each write keeps the load balancer pending for the cloud's delay. */
@@ -45,10 +45,9 @@ export function serveChild<T extends Part>(world: World, router: Router, child: 
       edit(place);
       return [record, ...child.place(record, call).above];
     };
-    world.octavia.change(call, place.balancer, `${verb} ${kind.key}`, apply, () => {
-      finish?.();
-      child.applied?.(verb, record, place);
-    });
+    world.octavia.change(call, place.balancer, `${verb} ${kind.key}`, apply, finish, () =>
+      child.applied?.(verb, record, place, call),
+    );
   };
   const addressed = (call: Call) => {
     const record = find(kind, call.child, call);
@@ -192,5 +191,10 @@ export function monitors(world: World): Child<Monitor> {
     },
     check: (monitor, { balancer }, call) =>
       parts.checkMonitor(world, balancer, placeInPool(world, monitor.pool_id, call).pool, monitor),
+    applied(verb, monitor, { balancer }, call) {
+      if (verb !== 'create') return;
+      startOvnMonitor(world, balancer, monitor);
+      awaitFirstProbe(world, call, balancer, monitor);
+    },
   };
 }

@@ -7,6 +7,7 @@ import type { World } from '../world.ts';
 import {
   checkPairing,
   checkQuota,
+  checkVipGroups,
   findSubnet,
   newListener,
   newMembers,
@@ -14,7 +15,7 @@ import {
   newPool,
   unsupported,
 } from './parts.ts';
-import { programOvn } from './ovn.ts';
+import { programOvn, startOvnMonitor } from './ovn.ts';
 import type { Input, ListenerInput, PoolInput } from './parts.ts';
 import { kindsOf, viewer } from './reading.ts';
 import {
@@ -29,7 +30,7 @@ import {
   readBody,
 } from './schema.ts';
 
-interface Request extends Pick<LoadBalancer, 'provider' | 'flavor_id' | 'availability_zone'> {
+interface Request extends Pick<LoadBalancer, 'provider' | 'vip_sg_ids' | 'flavor_id' | 'availability_zone'> {
   vip_address?: string;
   vip_port_id?: string;
   vip_subnet_id?: string;
@@ -104,7 +105,8 @@ function allocateVips(world: World, call: Call, id: string, request: Request, su
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     for (const port of world.ports.where('device_id', `lb-${id}`)) deletePort(world, port);
-    if (!ovn && minorVersion(world) >= 30 && error.message.includes('already allocated'))
+    // The newest amphora driver words every conflict of Neutron's so, a spent quota too.
+    if (!ovn && minorVersion(world) >= 30 && error.status === 409)
       refuse(409, `The VIP IP address is already in use: ${error.message}`);
     return refuse(500, `Provider '${request.provider}' reports error: ${error.message}`);
   }
@@ -176,7 +178,7 @@ function plugAmphora(world: World, balancer: LoadBalancer): void {
     name: `lb-${balancer.id}`,
   });
   const vipPort = world.ports.get(balancer.vip_port_id);
-  if (vipPort) vipPort.security_groups = [group.id];
+  if (vipPort) vipPort.security_groups = [...(balancer.vip_sg_ids ?? []), group.id];
   const subnet = world.subnets.get(balancer.vip_subnet_id);
   if (!subnet || world.addresses.upcoming(subnet).next().done) return;
   createPort(world, projects.service, {
@@ -197,6 +199,7 @@ function newBalancer(world: World, call: Call, request: Request): LoadBalancer {
     refuse(400, `Port ${request.vip_port_id} not found.`);
   const subnet = vipSubnet(world, call, request, brought);
   checkPlacement(world, call, request, subnet);
+  checkVipGroups(world, call, request);
   checkQuota(world, 'Load Balancer', world.octavia.loadBalancers, call.project);
   const part = world.octavia.newPart(call.project);
   const ports = brought ? [brought] : allocateVips(world, call, part.id, request, subnet);
@@ -250,6 +253,7 @@ export function createLoadBalancer(world: World, call: Call): Reply {
   octavia.build(call, balancer, () => {
     if (balancer.provider !== 'ovn') plugAmphora(world, balancer);
     for (const pool of children.pools) programOvn(balancer, 'create', pool);
+    for (const monitor of children.monitors) startOvnMonitor(world, balancer, monitor);
     return builtChildren(world, balancer);
   });
 
@@ -257,9 +261,10 @@ export function createLoadBalancer(world: World, call: Call): Reply {
   const poolView = viewer(world, kinds.pool);
   const fullPools = children.pools.map((pool) => {
     const { healthmonitor_id, ...view } = poolView(pool);
+    const monitor = minorVersion(world) >= 30 ? octavia.monitorOf(pool) : undefined;
     return {
       ...view,
-      healthmonitor: null,
+      healthmonitor: monitor ? viewer(world, kinds.monitor)(monitor) : null,
       members: octavia.members.where('pool_id', pool.id).map(viewer(world, kinds.member)),
     };
   });

@@ -1,11 +1,12 @@
 import { isPending } from '../balancers.ts';
 import { htmlError } from '../gateway.ts';
-import { noContent, ok, refuse, type ApiService, type Call, type Router } from '../http.ts';
+import { noContent, ok, OSLO_BODY_LIMIT, refuse, type ApiService, type Call, type Router } from '../http.ts';
 import type { LoadBalancer } from '../records.ts';
 import type { World } from '../world.ts';
 import { listeners, monitors, pools, serveChild } from './children.ts';
 import { createLoadBalancer, LB_FLAVOR, PROVIDERS, ZONES } from './create.ts';
 import { members, MEMBERS_PATH, replaceMembers } from './members.ts';
+import { checkVipGroups } from './parts.ts';
 import { find, kindsOf, list, show, statusTree } from './reading.ts';
 import { forbidden, invalid, minorVersion, readBody } from './schema.ts';
 
@@ -31,6 +32,7 @@ function serveLoadBalancers(world: World, router: Router): void {
     const changes = readBody<Partial<LoadBalancer>>(world, call, kind.key, kind.fields, 'update');
     const balancer = find(kind, call.id, call);
     if (balancer.provisioning_status !== 'ACTIVE') invalidState(balancer);
+    checkVipGroups(world, call, changes);
     world.octavia.change(call, balancer, 'update', () => [kind.table.update(balancer, changes)]);
     return show(world, kind, balancer, call);
   });
@@ -80,6 +82,9 @@ export function octavia(world: World): ApiService {
       faultstring: message,
       debuginfo: null,
     }),
+    bodyLimit: () =>
+      world.behaviour.octaviaBodyLimit ?? (minorVersion(world) >= 28 ? OSLO_BODY_LIMIT : Infinity),
+    forbid: forbidden,
     unknownPath: htmlError(404),
     normalise: (path) => path.replace(/^\/v2\.0/, '/v2'),
     routes(router) {

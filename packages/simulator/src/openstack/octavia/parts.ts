@@ -68,8 +68,40 @@ function checkTls(world: World, { protocol, default_tls_container_ref: ref }: Li
   if (!terminates && ref)
     invalid(`Certificate container references are not allowed on ${protocol} protocol listeners.`);
   // A reference to another store is taken on trust.
-  if (ref?.startsWith(world.url) && !world.certificates.has(ref.split('/').slice(-2).join('/')))
-    refuse(400, `Could not retrieve certificate: ['${ref}']`);
+  if (!ref?.startsWith(world.url)) return;
+  const path = ref.split('/').slice(-2).join('/');
+  const format = world.certificates.get(path);
+  if (!format || world.behaviour.secretsUnreadable) refuse(400, `Could not retrieve certificate: ['${ref}']`);
+  if (format === 'pem' && path.startsWith('secrets/'))
+    refuse(
+      400,
+      'The PKCS12 bundle is unreadable. Please check the PKCS12 bundle validity. In addition, make sure it does not require a pass phrase. Error: Could not deserialize PKCS12 data',
+    );
+}
+
+export function checkVipGroups(
+  world: World,
+  call: Call,
+  { vip_sg_ids = [] }: Pick<LoadBalancer, 'vip_sg_ids'>,
+): void {
+  for (const id of vip_sg_ids)
+    if (world.securityGroups.get(id)?.project_id !== call.project)
+      refuse(400, `Security Group ${id} not found.`);
+}
+
+function checkRanges(world: World, balancer: LoadBalancer, ranges: string[]): void {
+  if (ranges.length === 0) return;
+  const { rangesFollowFirstVip, rangesFailSingleCall } = world.behaviour;
+  if (balancer.vip_sg_ids?.length)
+    invalid('Allowed CIDRs are not allowed when using custom VIP Security Groups.');
+  // Those releases check the ranges against a record that does not hold the VIP's address yet.
+  if (rangesFailSingleCall && !world.octavia.loadBalancers.get(balancer.id))
+    refuse(500, 'failed to detect a valid IP address from None');
+  const others = rangesFollowFirstVip ? [] : balancer.additional_vips.map((vip) => vip.ip_address);
+  const families = [balancer.vip_address, ...others].map(familyOf);
+  const misfit = ranges.find((range) => !families.includes(familyOf(range)));
+  if (misfit)
+    invalid(`CIDR ${misfit} IP version incompatible with all VIPs ${balancer.vip_address} IP version.`);
 }
 
 /** Gives the listener as Octavia stores it. */
@@ -82,12 +114,7 @@ export function checkListener(world: World, balancer: LoadBalancer, listener: Li
     if (!/^X-(Forwarded-(For|Port|Proto)|SSL-[\w-]+)$/.test(header)) notAnOption(header, 'insert_headers');
   }
   const ranges = [...new Set(listener.allowed_cidrs?.map(normalCidr))].sort();
-  const families = [balancer.vip_address, ...balancer.additional_vips.map((vip) => vip.ip_address)].map(
-    familyOf,
-  );
-  const misfit = ranges.find((range) => !families.includes(familyOf(range)));
-  if (misfit)
-    invalid(`CIDR ${misfit} IP version incompatible with all VIPs ${balancer.vip_address} IP version.`);
+  checkRanges(world, balancer, ranges);
   if (balancer.provider === 'ovn' && transportOf(protocol) !== protocol)
     unsupported(balancer, `${protocol} protocol`);
   if (balancer.provider === 'ovn' && ranges.length > 0) unsupported(balancer, 'allowed_cidrs option');

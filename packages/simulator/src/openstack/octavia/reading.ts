@@ -91,6 +91,8 @@ const tooNew = (world: World, fields: Fields, version = minorVersion(world)) =>
 export function viewer<T extends Part>(world: World, kind: Kind<T>): (record: T) => Json {
   const hidden = [
     kind.parent ?? '',
+    'ovnRows',
+    'inert',
     ...tooNew(world, kind.fields),
     ...('description' in kind.fields ? [] : ['description']),
   ];
@@ -146,7 +148,7 @@ export function list<T extends Part>(world: World, kind: Kind<T>, call: Call, sc
   const { query } = call;
   const filters = filtersOf(world, kind, query);
   if (!call.admin && (query.get('project_id') || call.project) !== call.project) forbidden();
-  if (Number(query.get('limit') ?? 1) < 1) refuse(500, 'list index out of range');
+  if (Number(query.get('limit') ?? 1) < 1 && minorVersion(world) < 30) refuse(500, 'list index out of range');
   const asked = Number(query.get('limit'));
   const limit = Math.min(asked > 0 ? asked : Infinity, world.behaviour.pageSize);
   const marker = query.get('marker');

@@ -29,6 +29,7 @@ export const LOAD_BALANCER: Fields = {
   vip_subnet_id: fixed(optional(is.uuid)),
   vip_network_id: fixed(optional(is.uuid)),
   vip_qos_policy_id: optional(is.uuid, null),
+  vip_sg_ids: optional(is.listOf(is.uuid), [], 29),
   flavor_id: fixed(optional(is.uuid, null, 6)),
   availability_zone: fixed(optional(is.text, null, 14)),
   additional_vips: fixed(

@@ -3,6 +3,7 @@ import { expect, vi } from 'vitest';
 
 /** A cloud that the expectations run against: the simulator, or the real servers. */
 export interface Target {
+  release: 'newest' | 'zed';
   authUrl: string;
   /** The users `k8s` and `other` each have a project of the same name. */
   passwords: { k8s: string; other: string };
@@ -94,6 +95,10 @@ export interface Session {
   client: Client;
   other: Client;
 }
+
+/** Picks the value that this target's release gives. */
+export const byRelease = <T>({ target }: Session, values: Record<Target['release'], T>) =>
+  values[target.release];
 
 /** A Neutron reply as its status and error type, such as `409 OverQuota`. */
 export const outcome = ({ status, body }: Answer) => `${status} ${body?.NeutronError?.type ?? ''}`.trim();

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { passwordLogin, send, type Session } from './client.ts';
+import { byRelease, passwordLogin, send, type Session } from './client.ts';
 
 export function keystoneExpectations(session: Session) {
   const login = (body: object) => send('POST', `${session.target.authUrl}/auth/tokens`, body);
@@ -18,11 +18,12 @@ export function keystoneExpectations(session: Session) {
       ]);
       expect((await send('GET', client.endpoint('compute'))).body.version).toMatchObject({
         min_version: '2.1',
-        version: '2.93',
+        version: byRelease(session, { newest: '2.104', zed: '2.93' }),
       });
       const { versions } = (await send('GET', client.endpoint('load-balancer'))).body;
-      expect(versions).toHaveLength(27);
-      expect(versions.at(-1)).toMatchObject({ id: 'v2.26', status: 'CURRENT' });
+      const minor = byRelease(session, { newest: 30, zed: 26 });
+      expect(versions).toHaveLength(minor + 1);
+      expect(versions.at(-1)).toMatchObject({ id: `v2.${minor}`, status: 'CURRENT' });
 
       const error = {
         code: 401,

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, it } from 'vitest';
-import { NO_SUCH_ID, outcome, type Client, type Session } from './client.ts';
+import { byRelease, NO_SUCH_ID, outcome, type Client, type Session } from './client.ts';
 
 export function neutronExpectations(session: Session) {
   const neutron: Client['neutron'] = (...args) => session.client.neutron(...args);
@@ -105,15 +105,20 @@ export function neutronExpectations(session: Session) {
       expect(await attempt('PUT', path, { tags: ['a'] }, { 'if-match': 'revision_number=77' })).toMatch(
         /^500/,
       );
-      const probe = (length: number) =>
-        attempt('GET', `/floatingips/${NO_SUCH_ID}/tags/${'x'.repeat(length)}`);
-      expect(await probe(256)).toBe('400 InvalidInput');
-      expect(await probe(255)).toMatch(/^404/);
+      const tooLong = await neutron('PUT', path, { tags: ['x'.repeat(256)] });
+      expect(tooLong.body.NeutronError.message).toContain('exceeds maximum length of 255');
+      const onAbsent = byRelease(session, { newest: /^500/, zed: /^404/ });
+      expect(await attempt('PUT', `/floatingips/${NO_SUCH_ID}/tags`, { tags: ['a'] })).toMatch(onAbsent);
+      expect(await attempt('DELETE', `/floatingips/${NO_SUCH_ID}/tags/a`)).toMatch(onAbsent);
       expect(await attempt('DELETE', `${path}/absent`)).toBe('404 TagNotFound');
       const found = async (query: string) => (await neutron('GET', `/ports?fields=id&${query}`)).body.ports;
       expect(await found('tags=wire-a,wire-b')).toEqual([{ id: port.id }]);
       expect(await found('tags=wire-a,absent')).toEqual([]);
       expect(await found('tags-any=wire-a,absent')).toEqual([{ id: port.id }]);
+      const tags = Array.from({ length: 51 }, (_, n) => `wire-${n}`);
+      expect(await attempt('PUT', path, { tags })).toBe(
+        byRelease(session, { newest: '400 BadRequest', zed: '200' }),
+      );
     });
 
     it('filters and pages lists', async () => {
@@ -218,7 +223,9 @@ export function neutronExpectations(session: Session) {
       expect((await neutron('GET', '/networks?router:external=true')).body.networks).toMatchObject([
         { subnets: [externalSubnet] },
       ]);
-      expect((await neutron('GET', `/subnets?network_id=${externalNetwork}`)).body.subnets).toEqual([]);
+      expect((await neutron('GET', `/subnets?network_id=${externalNetwork}`)).body.subnets).toMatchObject(
+        byRelease(session, { newest: [{ id: externalSubnet }], zed: [] }),
+      );
     });
 
     it('enforces quotas, and reports their use', async () => {

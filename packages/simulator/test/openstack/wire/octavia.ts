@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { fault, NO_SUCH_ID, outcome, until, type Client, type Session } from './client.ts';
+import { byRelease, fault, NO_SUCH_ID, outcome, until, type Client, type Session } from './client.ts';
 
 const member = (host: number, fields = {}) => ({
   address: `10.0.0.${host}`,
@@ -79,7 +79,7 @@ export function octaviaExpectations(session: Session) {
       await session.client.cleanUp();
     });
 
-    it('answers a single-call create with the whole tree, less the monitor', async () => {
+    it('answers a single-call create with the whole tree, on Zed less the monitor', async () => {
       const pending = { provisioning_status: 'PENDING_CREATE' };
       expect(lb).toMatchObject({
         ...pending,
@@ -97,7 +97,14 @@ export function octaviaExpectations(session: Session) {
             insert_headers: {},
           },
         ],
-        pools: [{ ...pending, healthmonitor: null, session_persistence: null, members: [pending, pending] }],
+        pools: [
+          {
+            ...pending,
+            healthmonitor: byRelease<unknown>(session, { newest: MONITOR, zed: null }),
+            session_persistence: null,
+            members: [pending, pending],
+          },
+        ],
       });
       expect(await get(`/loadbalancers/${lb.id}`)).toMatchObject({
         listeners: [{ id: lb.listeners[0].id }],
@@ -160,7 +167,7 @@ export function octaviaExpectations(session: Session) {
       expect((await octavia('GET', `/listeners?load_balancer_id=${lb.id}`)).body.listeners).toHaveLength(1);
       const statuses = {
         [`/loadbalancers?id=${lb.id}&id=${NO_SUCH_ID}`]: 500,
-        '/loadbalancers?limit=0': 500,
+        '/loadbalancers?limit=0': byRelease(session, { newest: 200, zed: 500 }),
         '/loadbalancers?colour=red': 400,
         '/loadbalancers?tenant_id=abc': 400,
         '/loadbalancers?project_id=abc': 403,
@@ -220,7 +227,10 @@ export function octaviaExpectations(session: Session) {
       expect(
         await leaks(
           { vip_address: lb.vip_address },
-          /^500 Provider 'amphora' reports error: IP address .* already allocated/,
+          byRelease(session, {
+            newest: /^409 The VIP IP address is already in use: IP address .* already allocated/,
+            zed: /^500 Provider 'amphora' reports error: IP address .* already allocated/,
+          }),
         ),
       ).toBe(0);
       expect(await leaks({ vip_subnet_id: NO_SUCH_ID }, /^400 Subnet .* not found/)).toBe(0);
@@ -228,7 +238,7 @@ export function octaviaExpectations(session: Session) {
       expect(await leaks({ flavor_id: NO_SUCH_ID }, /^400 .*Invalid flavor_id/)).toBe(0);
     });
 
-    it('reports its own quota as 403, and Neutron’s as 500', async () => {
+    it('reports its own quota as 403, and Neutron’s as its provider’s error', async () => {
       const { target } = session;
       const refusal = async (service: 'network' | 'load-balancer', name: string) => {
         await target.setQuota(service, name, 1);
@@ -238,8 +248,41 @@ export function octaviaExpectations(session: Session) {
         '403 Quota has been met for resources: Load Balancer',
       );
       expect(await refusal('network', 'port')).toMatch(
-        /^500 Provider 'amphora' reports error: Quota exceeded for resources: \['port'\]/,
+        byRelease(session, {
+          newest: /^409 The VIP IP address is already in use: Quota exceeded for resources: \['port'\]/,
+          zed: /^500 Provider 'amphora' reports error: Quota exceeded for resources: \['port'\]/,
+        }),
       );
+    });
+
+    it('takes a body of at most 114,688 bytes, except on Zed', async () => {
+      const sized = (bytes: number) => {
+        const padding = bytes - JSON.stringify({ loadbalancer: { name: '' } }).length;
+        return octavia('PUT', `/loadbalancers/${lb.id}`, { loadbalancer: { name: 'x'.repeat(padding) } });
+      };
+      expect((await sized(114_688)).status).toBe(400);
+      expect(await sized(114_689)).toMatchObject(
+        byRelease<object>(session, {
+          newest: { status: 413, body: { message: expect.stringContaining('Request is too large') } },
+          zed: { status: 400 },
+        }),
+      );
+    });
+
+    it('takes no source ranges beside the VIP’s own groups, which Zed lacks', async () => {
+      const group = await session.client.create('security-group', { name: 'wire' });
+      const reply = await post({ tags: ['wire'], vip_sg_ids: [group.id] });
+      if (session.target.release === 'zed') return expect(fault(reply)).toMatch(/^400 Unknown attribute/);
+      const { id, vip_sg_ids } = reply.body.loadbalancer;
+      expect(vip_sg_ids).toEqual([group.id]);
+      await settle(id);
+      const listen = (allowed_cidrs: string[]) =>
+        attempt('POST', '/listeners', { listener: { ...LISTENER, loadbalancer_id: id, allowed_cidrs } });
+      expect(await listen(['0.0.0.0/0'])).toMatch(
+        /^400 .*Allowed CIDRs are not allowed when using custom VIP/,
+      );
+      expect(await listen([])).toBe('201');
+      await settle(id);
     });
 
     it('refuses nested, duplicate and mismatched children', async () => {

@@ -29,7 +29,11 @@ export class RouteTable {
   readonly #openstack: OpenStack;
   readonly routerId: string;
   readonly #changes: Batcher<Change, undefined>;
-  readonly #state: SharedRead<{ routes: RouterRoute[]; networkIds: Set<string> }>;
+  readonly #state: SharedRead<{
+    routes: RouterRoute[];
+    networkIds: Set<string>;
+    gatewayNetworkId: string | undefined;
+  }>;
 
   constructor(openstack: OpenStack, routerId: string) {
     const { clock } = openstack.runtime;
@@ -70,7 +74,11 @@ export class RouteTable {
       });
     }
     const connected = [...interfaces, router.external_gateway_info].flatMap((one) => one?.network_id ?? []);
-    return { routes: router.routes, networkIds: new Set(connected) };
+    return {
+      routes: router.routes,
+      networkIds: new Set(connected),
+      gatewayNetworkId: router.external_gateway_info?.network_id,
+    };
   }
 
   /** One bad route fails the whole request, so a refused batch is halved until that route is alone. */

@@ -1,0 +1,1 @@
+export { fitsInBody, inBodySizedRuns } from './client/body-size.ts';
