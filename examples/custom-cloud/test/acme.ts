@@ -1,5 +1,6 @@
 import type { ConformanceOptions } from '@fairlead/simulator/conformance';
-import { annotations, createAcmeCloud } from '../backend.ts';
+import { createAcmeCloud } from '../backend.ts';
+import { annotations } from '../parse.ts';
 import { simulateAcme } from '../simulator.ts';
 
 export const acme: Omit<ConformanceOptions<Awaited<ReturnType<typeof simulateAcme>>>, 'test'> = {

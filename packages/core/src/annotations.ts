@@ -2,7 +2,9 @@ import { defaultValues, isUnset, type Settings, type SettingValues } from './con
 import { values } from './config/values.ts';
 import { FairleadError } from './errors.ts';
 import type { Service } from './kubernetes.ts';
-import { warning, type Notice } from './plan.ts';
+import type { Notice } from './plan.ts';
+import { notices } from './rules/notices.ts';
+import { errorOf, problems, type Problem } from './rules/problems.ts';
 import { closest } from './text.ts';
 
 /** Those that mean the same on every cloud. */
@@ -10,6 +12,7 @@ export const commonAnnotations = {
   sourceRanges: {
     key: 'service.beta.kubernetes.io/load-balancer-source-ranges',
     type: values.list(values.cidr),
+    concerns: 'sourceRanges',
     doc: 'The sources that may connect. `spec.loadBalancerSourceRanges` wins when it is set.',
   },
   paused: {
@@ -29,12 +32,22 @@ export const commonAnnotations = {
     default: 'false',
     doc: 'Lets a vanished load balancer be rebuilt even while a mass rebuild is held.',
   },
+  targets: {
+    key: 'fairlead/targets',
+    type: values.oneOf('nodes', 'pods'),
+    default: 'nodes',
+    doc: "With `pods`, the members are the pods' own addresses and ports. The cloud must route to them.",
+  },
 } satisfies Settings;
 
-/** Throws an `invalid` error that names the first bad annotation. Pass only those that you need. */
-export function readAnnotations<S extends Settings>(service: Service, settings: S): SettingValues<S> {
+/** Never throws: a bad annotation is a problem, and its value is the setting's `whenUnreadable` or default. */
+export function parseAnnotations<S extends Settings>(
+  service: Service,
+  settings: S,
+): { values: SettingValues<S>; problems: Problem[] } {
   const given = service.metadata.annotations ?? {};
   const result: Record<string, unknown> = defaultValues(settings);
+  const found: Problem[] = [];
   for (const [name, setting] of Object.entries(settings)) {
     const key = [setting.key, ...(setting.aliases ?? [])].find((known) => given[known] !== undefined);
     const text = key === undefined ? undefined : given[key];
@@ -44,10 +57,18 @@ export function readAnnotations<S extends Settings>(service: Service, settings: 
     } catch (error) {
       if (!(error instanceof FairleadError)) throw error;
       const fix = error.fix ?? 'Correct or remove the annotation.';
-      throw new FairleadError('invalid', `annotation ${key}: ${error.message}`, { fix });
+      found.push(problems.invalid(`annotation ${key}: ${error.message}`, fix, setting.concerns));
+      if (setting.whenUnreadable !== undefined) result[name] = setting.type.parse(setting.whenUnreadable);
     }
   }
-  return result as SettingValues<S>;
+  return { values: result as SettingValues<S>, problems: found };
+}
+
+/** Throws an `invalid` error that names the first bad annotation. Pass only those that you need. */
+export function readAnnotations<S extends Settings>(service: Service, settings: S): SettingValues<S> {
+  const parsed = parseAnnotations(service, settings);
+  if (parsed.problems[0]) throw errorOf([parsed.problems[0]]);
+  return parsed.values;
 }
 
 /** A warning for each annotation under one of the prefixes that nothing declares. */
@@ -62,8 +83,7 @@ export function unknownAnnotations(
     if (prefix === undefined || known.includes(key)) return [];
     const endings = known.filter((name) => name.startsWith(prefix)).map((name) => name.slice(prefix.length));
     const guess = closest(key.slice(prefix.length), endings);
-    const hint = guess === undefined ? '' : ` Did you mean ${prefix}${guess}?`;
-    return [warning('UnknownAnnotation', `Annotation ${key} is not known, and has no effect.${hint}`)];
+    return [notices.unknownAnnotation(key, guess && prefix + guess)];
   });
 }
 
@@ -71,6 +91,6 @@ export function unknownAnnotations(
 export function sharesWith(owner: Service, guest: Service): boolean {
   const { name, namespace = 'default' } = guest.metadata;
   if ((owner.metadata.namespace ?? 'default') === namespace) return true;
-  const { shareWith = [] } = readAnnotations(owner, { shareWith: commonAnnotations.shareWith });
+  const { shareWith = [] } = parseAnnotations(owner, { shareWith: commonAnnotations.shareWith }).values;
   return shareWith.some((entry) => ['*', namespace, `${namespace}/${name}`].includes(entry));
 }

@@ -4,6 +4,26 @@ import type { Cluster, Mark } from './marks.ts';
 import type { Notice, Plan, Step } from './plan.ts';
 import type { Call, Runtime } from './runtime.ts';
 
+/** The Nodes as a controller watches them. Return the same object until something changes. */
+export interface ClusterNodes {
+  /** Every Node, whatever its state. */
+  all: readonly Node[];
+  /** The names of leaving Nodes whose drain period has ended. */
+  drained?: ReadonlySet<string> | undefined;
+  /** Nodes whose deletion was seen lately. */
+  departed?: readonly Node[] | undefined;
+}
+
+/** One pod behind a Service, from its EndpointSlices. */
+export interface Endpoint {
+  address: string;
+  nodeName: string | undefined;
+  /** The pod's port for the name of each port of the Service. A port with no name is under "". */
+  ports: Readonly<Record<string, number>>;
+  /** `gated` is ready but for our readiness gate. `terminating` still answers. Leave out pods that do not. */
+  state: 'ready' | 'gated' | 'terminating';
+}
+
 export interface ServiceCall extends Call {
   /**
    * The cluster's Services of type LoadBalancer, those being deleted too, for a backend whose resources
@@ -12,6 +32,15 @@ export interface ServiceCall extends Call {
   services?: (() => readonly Service[]) | undefined;
   /** The newest eligible nodes. A step that runs after a long wait uses these, not the call's own. */
   latestNodes?: (() => readonly Node[]) | undefined;
+  /**
+   * Outranks the call's nodes and `latestNodes`. A caller's list of nodes is an order, but a watch can be
+   * wrong, so with this a mass removal of members is held.
+   */
+  clusterNodes?: (() => ClusterNodes) | undefined;
+  /** The Service's newest endpoints, or undefined where they cannot be read. */
+  endpoints?: (() => readonly Endpoint[] | undefined) | undefined;
+  /** Hears that the cloud does not match the Service yet, with a phrase that follows "waiting for". */
+  onWaiting?: ((what: string) => void) | undefined;
 }
 
 export interface Outcome {
@@ -21,6 +50,8 @@ export interface Outcome {
   notices: Notice[];
   /** What this call wrote; empty when the cloud was already right. */
   applied: Step[];
+  /** Asks for another call after this long, even if nothing changes. */
+  againAfterMs?: number | undefined;
 }
 
 /** Something in the cloud that Fairlead made, or may have made. */

@@ -51,3 +51,16 @@ export function anywhere(family: IpFamily): string {
 export function asRange(text: string): string {
   return isIp(text) ? `${text}/${familyOf(text) === 'IPv4' ? 32 : 128}` : text;
 }
+
+/** Whether each of `inner` lies inside one of `outer`. */
+export function rangesCover(outer: readonly string[], inner: readonly string[]): boolean {
+  return inner.every((range) => outer.some((wide) => cidrContains(wide, range)));
+}
+
+/** The sources that both lists admit, sorted. It is `a` itself where `b` admits all of that. */
+export function intersectRanges(a: readonly string[], b: readonly string[]): string[] {
+  const inside = (some: readonly string[], others: readonly string[]) =>
+    some.filter((range) => rangesCover(others, [range]));
+  const kept = inside(a, b);
+  return [...kept, ...inside(b, a).filter((range) => !rangesCover(kept, [range]))].sort();
+}

@@ -24,6 +24,8 @@ export interface Mark extends ServiceRef {
 export const CLUSTER_TAG = 'fairlead-cluster';
 /** On an address that outlives its Service, so that `gc` knows it once the annotation is gone. */
 export const KEEP_TAG = 'fairlead-keep';
+/** On a kept address that its Service has left: `<cluster id>/<namespace>/<name>`, so that a namesake inherits it. */
+export const KEPT_FOR_TAG = 'fairlead-kept-for';
 const SERVICE_TAG = 'fairlead-service-';
 const HELD_TAG = 'fairlead-held-';
 

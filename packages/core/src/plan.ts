@@ -4,7 +4,7 @@ export interface FieldChange {
   to?: unknown;
 }
 
-/** One write, as people see it. A backend's own steps extend this with what applying them needs. */
+/** One write, as people see it. */
 export interface Step {
   action: 'create' | 'update' | 'delete';
   /** The cloud's word for the kind of thing, such as `listener`. */
@@ -14,6 +14,10 @@ export interface Step {
   /** Traffic that both the old and the new spec allow stops for a while. */
   breaksTraffic?: boolean | undefined;
   changes?: FieldChange[] | undefined;
+  /** The address that this step gives back to the cloud for good. */
+  releases?: string | undefined;
+  /** Whose resource this step takes over, such as "Service dns/dns of cluster blue". */
+  takesOverFrom?: string | undefined;
 }
 
 /** Something that the Service's owner should know. It becomes an Event. */

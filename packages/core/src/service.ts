@@ -1,8 +1,9 @@
-import { commonAnnotations, readAnnotations } from './annotations.ts';
+import { commonAnnotations, parseAnnotations } from './annotations.ts';
 import { values } from './config/values.ts';
 import { FairleadError } from './errors.ts';
 import { anywhere, canonicalCidr, canonicalIp, familyOf, isIp, type IpFamily } from './ip.ts';
 import type { Node, Service } from './kubernetes.ts';
+import { errorOf, problems, type Problem } from './rules/problems.ts';
 
 export type Protocol = 'TCP' | 'UDP' | 'SCTP';
 
@@ -55,36 +56,62 @@ export function serviceKey({
   return `${namespace}/${name}`;
 }
 
-function field<T>(name: string, read: () => T): T {
-  try {
-    return read();
-  } catch (error) {
-    if (!(error instanceof FairleadError)) throw error;
-    throw new FairleadError('invalid', `${name}: ${error.message}`, {
-      fix: error.fix ?? 'Correct the field.',
-    });
-  }
-}
-
-/** Throws an `invalid` error that names the field. */
-export function parseService(service: Service): ParsedService {
+/** Never throws for the spec: a bad field is a problem, and reads as whatever admits least. */
+export function parseSpec(service: Service): ParsedService & { problems: Problem[] } {
   const { spec } = service;
+  const found: Problem[] = [];
+  function field<T>(name: string, read: () => T, concerns?: 'address' | 'sourceRanges'): T | undefined {
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof FairleadError)) throw error;
+      found.push(problems.invalid(`${name}: ${error.message}`, error.fix ?? 'Correct the field.', concerns));
+      return undefined;
+    }
+  }
+  function sourceRanges() {
+    const listed = spec.loadBalancerSourceRanges;
+    if (listed?.length) {
+      const read = () => listed.map((range) => canonicalCidr(range.trim()));
+      return field('spec.loadBalancerSourceRanges', read, 'sourceRanges') ?? [];
+    }
+    const annotated = parseAnnotations(service, { ranges: commonAnnotations.sourceRanges });
+    found.push(...annotated.problems);
+    return annotated.problems.length > 0 ? [] : annotated.values.ranges;
+  }
+
   const family = values.oneOf('IPv4', 'IPv6');
   const [first = 'IPv4', ...others] =
     field('spec.ipFamilies', () => spec.ipFamilies?.map((f) => family.parse(f))) ?? [];
   const local = spec.externalTrafficPolicy === 'Local';
   const wantedIp = spec.loadBalancerIP?.trim();
+  const ports = field('spec.ports', () => parsePorts(service)) ?? [];
+  const ranges = sourceRanges();
   return {
     ...serviceRef(service),
-    ports: field('spec.ports', () => parsePorts(service)),
+    ports,
     families: [first, ...others],
-    sourceRanges: parseSourceRanges(service),
+    sourceRanges: ranges && [...new Set(ranges)].sort(),
     clientIpAffinity: spec.sessionAffinity === 'ClientIP',
     local,
     healthCheckNodePort: (local && spec.healthCheckNodePort) || undefined,
-    loadBalancerIP: wantedIp ? field('spec.loadBalancerIP', () => canonicalIp(wantedIp)) : undefined,
+    loadBalancerIP: wantedIp
+      ? field('spec.loadBalancerIP', () => canonicalIp(wantedIp), 'address')
+      : undefined,
+    problems: found,
   };
 }
+
+/** Throws an `invalid` error that names the field. */
+export function parseService(service: Service): ParsedService {
+  const { problems: found, ...parsed } = parseSpec(service);
+  if (found[0]) throw errorOf([found[0]]);
+  return parsed;
+}
+
+/** Names a listener, such as `TCP:80`, in steps and problems. */
+export const listenerKey = ({ protocol, port }: { protocol: string; port: number }) =>
+  `${protocol.toUpperCase()}:${port}`;
 
 function parsePorts({ spec }: Service): Port[] {
   if (!spec.ports?.length) throw new FairleadError('invalid', 'a load balancer needs at least one port');
@@ -104,14 +131,6 @@ function parsePorts({ spec }: Service): Port[] {
       appProtocol,
     };
   });
-}
-
-function parseSourceRanges(service: Service): string[] | undefined {
-  const listed = service.spec.loadBalancerSourceRanges;
-  const ranges = listed?.length
-    ? field('spec.loadBalancerSourceRanges', () => listed.map((range) => canonicalCidr(range.trim())))
-    : readAnnotations(service, { ranges: commonAnnotations.sourceRanges }).ranges;
-  return ranges && [...new Set(ranges)].sort();
 }
 
 /** The sources that may connect in one family. Empty admits nobody, which many clouds read as everybody. */

@@ -8,6 +8,10 @@ export interface Setting<T = unknown> {
   default?: string;
   /** Other spellings that are read as this key. */
   aliases?: readonly string[];
+  /** For an annotation: the safe value to go on with while its own cannot be read. Otherwise the default. */
+  whenUnreadable?: string;
+  /** For an annotation: a bad value freezes only this. Otherwise it freezes every addition and removal. */
+  concerns?: 'address' | 'sourceRanges';
   doc: string;
 }
 

@@ -1,0 +1,126 @@
+import { commonAnnotations, parseAnnotations } from '../annotations.ts';
+import { KeyedLock } from '../async/keyed-lock.ts';
+import type { ClusterNodes, LoadBalancer, Outcome, ServiceCall } from '../cloud.ts';
+import { FairleadError } from '../errors.ts';
+import type { Node, Service } from '../kubernetes.ts';
+import type { Cluster } from '../marks.ts';
+import type { Plan } from '../plan.ts';
+import type { AddressEvidence } from '../rules/addresses.ts';
+import { notices } from '../rules/notices.ts';
+import type { Evidence } from '../rules/ownership.ts';
+import { errorOf } from '../rules/problems.ts';
+import type { Runtime } from '../runtime.ts';
+import { serviceKey, serviceRef } from '../service.ts';
+import type { Backend } from './backend.ts';
+import { Convergence, despiteConflicts } from './converge.ts';
+import { publicStep } from './draft.ts';
+import { readIntent, type Intent } from './intent.ts';
+import { ListedNodes } from './listed-nodes.ts';
+import { Planner, type Pass } from './planner.ts';
+import { Turns } from './turns.ts';
+
+export type EngineMethods = Pick<
+  LoadBalancer,
+  | 'ensureLoadBalancer'
+  | 'updateLoadBalancer'
+  | 'ensureLoadBalancerDeleted'
+  | 'planLoadBalancer'
+  | 'planLoadBalancerDeletion'
+>;
+
+/** A mistyped pause still pauses a deletion, and is an error otherwise. */
+function isPaused(service: Service, deletes: boolean): boolean {
+  const { values, problems } = parseAnnotations(service, { paused: commonAnnotations.paused });
+  if (problems[0] && !deletes) throw errorOf([problems[0]]);
+  return values.paused || problems.length > 0;
+}
+
+/** Makes create, edit, node change, repair, deletion and dry run out of one backend, under one set of rules. */
+export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, A extends AddressEvidence>(
+  given: Backend<Spec, Seen, Op, B, A>,
+  { cluster, runtime: { clock } }: { cluster: Cluster; runtime: Pick<Runtime, 'clock'> },
+): EngineMethods {
+  // The engine hands a backend only the evidence that the same backend gave.
+  const backend = given as unknown as Backend<Spec, Seen, Op>;
+  const parts = { backend, clock, planner: new Planner(backend, clock), turns: new Turns() };
+  const lock = new KeyedLock();
+  const listedNodes = new ListedNodes();
+
+  /** No nodes means deletion. */
+  function passFor(
+    service: Service,
+    listed: readonly Node[] | undefined,
+    call: ServiceCall,
+    dryRun: boolean,
+  ): Pass {
+    const { signal, priority, onWaiting } = call;
+    function nodes(): ClusterNodes {
+      if (!listed) return { all: [] };
+      return call.clusterNodes?.() ?? listedNodes.note(call.latestNodes?.() ?? listed);
+    }
+    const fixed = {
+      cluster,
+      capabilities: backend.capabilities,
+      goal: listed ? 'present' : 'absent',
+    } as const;
+    return {
+      call: { signal, priority, dryRun, waitingFor: (what) => onWaiting?.(what) },
+      nodes,
+      watchesNodes: call.clusterNodes !== undefined,
+      intent: () =>
+        readIntent(service, {
+          ...fixed,
+          services: call.services?.(),
+          nodes: nodes(),
+          endpoints: call.endpoints?.(),
+        }),
+      problems: [],
+      freezes: [],
+    };
+  }
+
+  async function run(
+    service: Service,
+    nodes: readonly Node[] | undefined,
+    call: ServiceCall = {},
+  ): Promise<Outcome> {
+    const key = serviceKey(serviceRef(service));
+    if (isPaused(service, !nodes)) {
+      const fix = `Remove the annotation ${commonAnnotations.paused.key} to go on.`;
+      if (!nodes) throw new FairleadError('fenced', 'deletion is paused', { fix });
+      return {
+        status: service.status?.loadBalancer ?? {},
+        annotations: {},
+        notices: [notices.paused()],
+        applied: [],
+      };
+    }
+    // By name, not UID: a Service that is made again must wait for its namesake's deletion.
+    return lock.run(
+      key,
+      () => new Convergence(parts, passFor(service, nodes, call, false)).run(),
+      call.signal,
+    );
+  }
+
+  async function preview(
+    service: Service,
+    nodes: readonly Node[] | undefined,
+    call: ServiceCall = {},
+  ): Promise<Plan> {
+    if (isPaused(service, !nodes)) return { steps: [], notices: [notices.paused()] };
+    const pass = passFor(service, nodes, call, true);
+    const draft = await despiteConflicts(clock, pass, () => parts.planner.plan(pass));
+    // With steps left to show, the refusal is among the notices.
+    if (draft.error && draft.steps.length === 0) throw draft.error;
+    return { steps: draft.steps.map(publicStep), notices: nodes ? draft.notices : [] };
+  }
+
+  return {
+    ensureLoadBalancer: run,
+    updateLoadBalancer: run,
+    ensureLoadBalancerDeleted: async (service, call) => void (await run(service, undefined, call)),
+    planLoadBalancer: preview,
+    planLoadBalancerDeletion: (service, call) => preview(service, undefined, call),
+  };
+}
