@@ -47,7 +47,7 @@ export function change(world: World, call: Call, balancer: LoadBalancer, write: 
     `${verb} ${noun}`,
     () => (edit(), [part]),
     () => {
-      if (!fails) return world.staleConfigs.delete(balancer.id);
+      if (!fails) return void world.staleConfigs.delete(balancer.id);
       keepRunning(world, balancer);
       part.provisioning_status = 'ERROR';
     },
