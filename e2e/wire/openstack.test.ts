@@ -29,8 +29,10 @@ wireExpectations(async () => {
     },
     async setQuota(service, name, limit) {
       const api = service === 'network' ? admin.neutron : admin.octavia;
+      // The newest Neutron refuses a quota below its use unless it is forced.
+      const force = (service === 'network' && OPENSTACK_RELEASE !== 'zed') || undefined;
       expect(
-        (await api('PUT', `/quotas/${env.RIG_PROJECT_ID}`, { quota: { [name]: limit } })).status,
+        (await api('PUT', `/quotas/${env.RIG_PROJECT_ID}`, { quota: { [name]: limit, force } })).status,
       ).toBeLessThan(300);
     },
     setSlow: (slow) => writeFile(file('delay'), slow ? '3' : '0.2'),

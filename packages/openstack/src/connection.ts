@@ -9,10 +9,10 @@ import {
 } from '@fairlead/core';
 import type { Call, CloudOptions, Environment, HttpReply, Runtime } from '@fairlead/core';
 import * as z from 'zod';
-import { BodyLimits } from './client/body-size.ts';
-import { hasCode } from './client/failures.ts';
+import { SizeLimits } from './client/request-size.ts';
 import type { Requester, ServiceRequest } from './client/definition.ts';
 import type { ServiceName } from './client/catalog.ts';
+import { FORBIDDEN_FOR_MS, unlessForbidden } from './client/failures.ts';
 import { checkSameProject, Session } from './client/session.ts';
 import type { SessionOptions } from './client/session.ts';
 import { loadConfig, type ConfigSource, type LoadedConfig, type OpenStackConfig } from './config/load.ts';
@@ -76,8 +76,8 @@ export class OpenStack implements Requester {
   readonly #open: (files: Files) => Promise<Opened>;
   readonly #closed = new AbortController();
   readonly #retiring = new Set<Session>();
-  readonly #extensions: SharedRead<Set<string>>;
-  readonly #bodyLimits = new BodyLimits();
+  readonly #extensions: SharedRead<Set<string> | undefined>;
+  readonly #sizeLimits = new SizeLimits();
   readonly #octaviaVersion: SharedRead<number>;
   #session: Session;
   #files: Files;
@@ -94,10 +94,7 @@ export class OpenStack implements Requester {
     this.#files = first.files;
     const { clock } = runtime;
     this.#octaviaVersion = new SharedRead({ clock, read: (call) => this.#readOctaviaVersion(call) });
-    this.#extensions = new SharedRead({
-      clock,
-      read: async (call) => new Set((await this.network.extensions.all({}, call)).map(({ alias }) => alias)),
-    });
+    this.#extensions = new SharedRead({ clock, read: (call) => this.#readExtensions(call) });
   }
 
   /** Whether the catalog has the service, in the configured region and interface. */
@@ -114,19 +111,27 @@ export class OpenStack implements Requester {
     try {
       return await this.#session.request(service, request);
     } catch (error) {
-      if (hasCode(error, 'TooLarge')) this.#bodyLimits.noteRefusal(service, request.json);
+      this.#sizeLimits.noteFailure(service, request, error);
       throw error;
     }
   }
 
-  /** The aliases of Neutron's extensions, read once. */
-  networkExtensions(call?: Call): Promise<ReadonlySet<string>> {
-    return this.#extensions.get(call, -Infinity);
+  /** The aliases of Neutron's extensions, read once. While their list is forbidden, none is relied on. */
+  async networkExtensions(call?: Call): Promise<ReadonlySet<string>> {
+    const known = await this.#extensions.get(call, -Infinity);
+    return (
+      known ?? (await this.#extensions.get(call, this.runtime.clock.now() - FORBIDDEN_FOR_MS)) ?? new Set()
+    );
   }
 
   /** The most bytes to put in one request's body. It falls when the service answers 413. */
   bodyLimit(service: ServiceName): number {
-    return this.#bodyLimits.of(service);
+    return this.#sizeLimits.body(service);
+  }
+
+  /** The most characters of filters to put in one URL. It falls when the service finds a URL too long. */
+  filterLimit(service: ServiceName): number {
+    return this.#sizeLimits.filter(service);
   }
 
   /** The N of Octavia's newest API version 2.N, read once. A failure rejects, and is not remembered. */
@@ -191,6 +196,12 @@ export class OpenStack implements Requester {
     for (const service of ['network', 'compute', 'load-balancer'] as const) {
       if (this.has(service)) grant.catalog.require(service);
     }
+  }
+
+  async #readExtensions(call: Call): Promise<Set<string> | undefined> {
+    const listed = await unlessForbidden(this.network.extensions.all({}, call));
+    if (!listed) this.runtime.logger.warn({}, "Neutron's list of extensions is forbidden, so none is used");
+    return listed && new Set(listed.map(({ alias }) => alias));
   }
 
   async #readOctaviaVersion(call: Call): Promise<number> {

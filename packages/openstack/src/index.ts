@@ -1,11 +1,10 @@
 export type { ServiceName } from './client/catalog.ts';
 export { hasCode, isBusy } from './client/failures.ts';
-export { related, type Filter, type FilterRule } from './client/filter.ts';
+export { related, type Filter } from './client/filter.ts';
 export { MAX_LIST_ITEMS } from './client/paging.ts';
 export * from './client/resource.ts';
 export { editWithRevision } from './client/revision.ts';
-export type { Definition, Requester, ServiceRequest } from './client/definition.ts';
-export type { TaggedResource } from './client/tagged-resource.ts';
+export type { Definition, FilterRule, Requester, ServiceRequest } from './client/definition.ts';
 export * from './cloud.ts';
 export * from './compute/provider-id.ts';
 export type { OpenStackConfig } from './config/load.ts';

@@ -1,6 +1,6 @@
 import { FairleadError } from '@fairlead/core';
 import { createOpenStackCloud } from '@fairlead/openstack';
-import { chooseBackend } from '@fairlead/openstack/load-balancing';
+import { chooseBackend } from '@fairlead/openstack/internal';
 import { connectTo, hurriedClock, testService } from '@fairlead/simulator';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { connect, failure, record, reply, simulate } from './support.ts';
@@ -89,10 +89,34 @@ describe('sizes', () => {
       expect(await networks.all(filter)).toMatchObject([{ id: sim.ids.network }]);
   });
 
+  test("a proxy's shorter URLs are learned from one refusal", async () => {
+    const { sim, os } = await open({ longestUrl: 4094 });
+    const id = [...Array.from({ length: 300 }, (_, n) => `${NO_SUCH_ID}${n}`), sim.ids.network];
+    expect(await os.network.networks.all({ id })).toMatchObject([{ id: sim.ids.network }]);
+    const requests = record(sim);
+    await os.network.ports.all({ id });
+    expect(requests.filter(({ path }) => path.length > 4094)).toEqual([]);
+  });
+
   test('a token of 20 KiB works', async () => {
     const { os } = await open({ tokenLength: 20 * 1024 });
     expect(await os.compute.servers.all()).toHaveLength(3);
   });
+});
+
+test('a forbidden list of extensions reads as none, and is asked for again after an hour', async () => {
+  let ahead = 0;
+  const clock = { ...hurriedClock, now: () => hurriedClock.now() + ahead };
+  const { sim, os } = await open({ forbidden: ['/extensions'] }, { clock });
+  const requests = record(sim);
+  expect([await os.networkExtensions(), await os.networkExtensions(), requests.length]).toEqual([
+    new Set(),
+    new Set(),
+    1,
+  ]);
+  sim.behaviour.forbidden = [];
+  ahead = 3_600_001;
+  expect(await os.networkExtensions()).toContain('standard-attr-tag');
 });
 
 describe('start-up', () => {

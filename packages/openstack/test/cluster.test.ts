@@ -202,6 +202,7 @@ describe('what the services are strict about', () => {
   test('a filter that Glance or Designate would refuse is not sent', async () => {
     const sent: unknown[] = [];
     const api = {
+      filterLimit: () => 5500,
       async request(_, { query }) {
         sent.push(query);
         throw new Error('sent');

@@ -217,3 +217,14 @@ test('addresses that are not published are still reported, for --node-ip', async
   expect(addresses).toEqual([{ type: 'InternalIP', address: '10.0.0.10' }]);
   expect(otherAddresses.map(({ address }) => address).sort()).toEqual(['10.0.7.7', 'fd00:10::a']);
 });
+
+test('where lists of servers and flavors are forbidden, Nodes with a provider id are still served', async () => {
+  const sim = await simulate({ nodes: 5, forbidden: ['/servers/detail', '/flavors/detail'] });
+  sim.server('node-1').flavor = {
+    id: sim.state.flavors.add({ id: '3', name: 'big', vcpus: 8, ram: 1, disk: 1 }).id,
+  };
+  const cloud = await openCloud(sim);
+  const byName = failure(cloud.instances.instanceExists({ ...sim.nodes()[0], spec: {} }));
+  await refresh(cloud, sim.nodes());
+  expect(await byName).toMatchObject({ status: 403 });
+});

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { FairleadError } from '@fairlead/core';
-import { formatProviderId, parseProviderId } from '@fairlead/openstack';
+import { formatProviderId, parseProviderId } from '@fairlead/openstack/internal';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';

@@ -170,3 +170,21 @@ test('the next hops of 400 nodes are checked in a few requests', async () => {
   expect(found).not.toContain(false);
   expect(requests.length).toBeLessThan(12);
 });
+
+test('where pairs are forbidden, a route that others made stays, and a wider pair is enough', async () => {
+  const { sim, routes, nodes, portOf, table } = await setUp({ forbidden: ['PUT /network/v2.0/ports'] });
+  const existing = { destination: podRange(0), nexthop: '10.0.0.10' };
+  sim.call('PUT', `/network/v2.0/routers/${sim.ids.router}`, { router: { routes: [existing] } });
+  await expect(routes.createRoute(nodes[0], podRange(0))).rejects.toMatchObject({ status: 403 });
+  expect(table()).toEqual([existing]);
+
+  portOf('node-0').allowed_address_pairs = [
+    { ip_address: '10.244.0.0/16', mac_address: 'fa:16:3e:00:00:00' },
+  ];
+  portOf('node-1').allowed_address_pairs = [{ ip_address: '10.244.0.0/16' }];
+  await routes.createRoute(nodes[1], podRange(1));
+  const listed = await routes.listRoutes(nodes);
+  expect(listed).toMatchObject([{ nodeName: 'node-1' }]);
+  await routes.deleteRoute(listed[0]);
+  expect([table(), portOf('node-1').allowed_address_pairs.length]).toEqual([[existing], 1]);
+});

@@ -1,7 +1,6 @@
 import type { Call, HttpReply, HttpRequest, Query, Runtime } from '@fairlead/core';
 import type * as z from 'zod';
 import type { ServiceName } from './catalog.ts';
-import type { FilterRule } from './filter.ts';
 
 export interface ServiceRequest extends Omit<HttpRequest, 'url'> {
   /** Below the service's versioned root. */
@@ -16,7 +15,18 @@ export interface Requester {
   readonly runtime: Runtime;
   request(service: ServiceName, request: ServiceRequest): Promise<HttpReply>;
   bodyLimit(service: ServiceName): number;
+  filterLimit(service: ServiceName): number;
   networkExtensions(call?: Call): Promise<ReadonlySet<string>>;
+}
+
+/** For a filter that is not simply a field's value. */
+export interface FilterRule {
+  /** The item's field that answers it. */
+  field: string;
+  /** The values that the field holds. */
+  read?(value: unknown): unknown[];
+  /** The text to send, or undefined to check it only here. */
+  send?(value: string): string | undefined;
 }
 
 /** All that is particular to one kind of resource. */

@@ -10,7 +10,9 @@ const EXHAUSTED: Failure = { kind: 'quota', fix: 'Free an address on that networ
 
 const IN_USE: Failure = { kind: 'refused', retryable: true, code: 'IpAddressInUse' };
 
+const URL_TOO_LONG: Failure = { code: 'UrlTooLong', message: 'the URL is longer than the server takes' };
 const TOO_LARGE: Failure = {
+  code: 'TooLarge',
   message: 'the request is larger than the server takes',
   fix: "Have max_request_body_size, or the proxy's limit, raised.",
 };
@@ -121,9 +123,12 @@ export function failureReader(service: ServiceName | 'identity'): FailureReader 
   return (body, reply) => {
     const failure = READERS[service](body, reply) ?? readMiddleware(body, reply);
     // Nova, Cinder and Designate use 413 for a quota too. Any other comes from a size limit, in any format.
-    return reply.status === 413 && failure?.kind !== 'quota'
-      ? { ...TOO_LARGE, ...failure, code: 'TooLarge' }
-      : failure;
+    if (reply.status === 413 && failure?.kind !== 'quota') return TOO_LARGE;
+    // Gunicorn says 400 where other web servers say 414.
+    const tooLong =
+      reply.status === 414 ||
+      (reply.status === 400 && !failure && /Request Line is too large/.test(reply.text));
+    return tooLong ? URL_TOO_LONG : failure;
   };
 }
 
@@ -135,4 +140,17 @@ export function hasCode(error: unknown, ...codes: string[]): error is HttpError 
 /** The load balancer is pending or in ERROR, and so refused a write that is otherwise fine. */
 export function isBusy(error: unknown): boolean {
   return hasCode(error, 'StateInvalid');
+}
+
+/** An operator may change a policy, so its refusal is believed only for this long. */
+export const FORBIDDEN_FOR_MS = 3_600_000;
+
+/** For a call that the work can do without. Resolves to undefined where a policy answers 403. */
+export async function unlessForbidden<T>(work: Promise<T>): Promise<T | undefined> {
+  try {
+    return await work;
+  } catch (error) {
+    if (error instanceof HttpError && error.status === 403 && error.kind === 'auth') return undefined;
+    throw error;
+  }
 }

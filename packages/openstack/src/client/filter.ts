@@ -1,7 +1,7 @@
 import { FairleadError, type Query } from '@fairlead/core';
-import { inRuns } from './body-size.ts';
-import type { ServiceName } from './catalog.ts';
+import type { Definition, FilterRule } from './definition.ts';
 import { isLongTag, joinTags, keyOfTag } from './long-tags.ts';
+import { inRuns, USUAL_FILTER_CHARS } from './request-size.ts';
 
 export type RawItem = Record<string, unknown>;
 
@@ -14,16 +14,6 @@ export type Filter<Item, Extra extends string = never> = {
     NonNullable<Item[Key]> | (Item[Key] & string)[] | readonly (Item[Key] & string)[];
 } & Partial<Record<Extra, string | readonly string[]>> &
   ('tags' extends keyof Item ? Partial<Record<TagFilter, readonly string[]>> : unknown);
-
-/** For a filter that is not simply a field's value. */
-export interface FilterRule {
-  /** The item's field that answers it. */
-  field: string;
-  /** The values that the field holds. */
-  read?(value: unknown): unknown[];
-  /** The text to send, or undefined to check it only here. */
-  send?(value: string): string | undefined;
-}
 
 /** A filter on a list of objects, such as `loadbalancers: [{ id }]`. */
 export function related(field: string, key = 'id'): FilterRule {
@@ -46,15 +36,17 @@ function neutronTags(filter: string, tags: string[]): string[] {
   return filter === 'tags' ? tags.filter((tag) => !isLongTag(tag)) : tags;
 }
 
-/** Neutron refuses a URL beyond 8 KiB. The lists of one filter share this much of it. */
-const LONGEST_LIST_CHARS = 5500;
-
-export function compileFilter(filter: object, service: ServiceName, rules: Record<string, FilterRule> = {}) {
+/** The queries that together answer a filter, each within `mostChars`, and the check of what they return. */
+export function compileFilter(
+  filter: object,
+  { service, filters: rules = {} }: Definition<unknown>,
+  mostChars: number,
+) {
   let queries: Query[] = [{}];
   const checks: ((item: RawItem) => boolean)[] = [];
   const reads: string[] = [];
   const lists = Object.values(filter).filter((value) => Array.isArray(value) && value.length > 1);
-  const room = LONGEST_LIST_CHARS / Math.max(1, lists.length);
+  const room = mostChars / Math.max(1, lists.length);
   const sendOneOf = (key: string, choices: Query[string][]) => {
     queries = queries.flatMap((query) => choices.map((choice) => ({ ...query, [key]: choice })));
   };
@@ -96,6 +88,6 @@ export function compileFilter(filter: object, service: ServiceName, rules: Recor
 }
 
 /** Splits the values of a repeated parameter into runs that each fit one URL. */
-export function inUrlSizedRuns(key: string, values: string[], mostChars = LONGEST_LIST_CHARS): string[][] {
+export function inUrlSizedRuns(key: string, values: string[], mostChars = USUAL_FILTER_CHARS): string[][] {
   return inRuns(values, mostChars, (value) => new URLSearchParams({ [key]: value }).toString().length + 1);
 }

@@ -1,10 +1,11 @@
 import { FairleadError, parseReply, path, unlessMissing } from '@fairlead/core';
 import type { Call, HttpRequest, Query } from '@fairlead/core';
 import * as z from 'zod';
-import { inBodySizedRuns } from './body-size.ts';
+import { inBodySizedRuns } from './request-size.ts';
 import type { Definition, Requester } from './definition.ts';
 import { hasCode } from './failures.ts';
 import { compileFilter, type Filter, type RawItem } from './filter.ts';
+import { NeutronTags } from './neutron-tags.ts';
 import { listItems, MAX_LIST_ITEMS } from './paging.ts';
 
 /** A request body: the item's fields, of which `Needed` must be given. */
@@ -26,12 +27,14 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
   readonly #api: Requester;
   readonly #definition: Definition<Item>;
   readonly #fields: string[] | undefined;
+  readonly #tags: NeutronTags;
   readonly #wrapped: z.ZodType<Item>;
 
   constructor(api: Requester, definition: Definition<Item>, fields?: string[]) {
     this.#api = api;
     this.#definition = definition;
     this.#fields = fields;
+    this.#tags = new NeutronTags(api, this);
     const { one, schema } = definition;
     this.#wrapped = one === undefined ? schema : wrappedIn(one, schema);
   }
@@ -62,30 +65,20 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
 
   /** Every item is checked against the filter again, since servers ignore some filters and blur others. */
   async *list(filter: Filter<Item, Extra> = {}, call: QueryCall = {}): AsyncGenerator<Item> {
-    const { service, filters, schema, label } = this.#definition;
-    const { queries, matches, reads } = compileFilter(filter, service, filters);
-    const fields = this.#fields && [...new Set(['id', ...this.#fields, ...reads])];
+    const { service, schema, label } = this.#definition;
     const seen = new Set<unknown>();
-    let count = 0;
-    for (const query of queries) {
-      for await (const raw of listItems(
-        this.#api,
-        this.#definition,
-        { ...call.query, ...query, fields },
-        call,
-      )) {
-        if (++count > MAX_LIST_ITEMS) {
-          throw new FairleadError('failed', `the ${label} list has over ${MAX_LIST_ITEMS} items`);
-        }
-        if (!matches(raw) || seen.has(raw.id ?? raw)) continue;
-        seen.add(raw.id);
-        const { data, error } = schema.safeParse(raw);
-        if (!error) {
+    for (let limit = this.#api.filterLimit(service); ; limit = this.#api.filterLimit(service)) {
+      try {
+        for await (const raw of this.#matching(filter, limit, call)) {
+          if (seen.has(raw.id ?? raw)) continue;
+          seen.add(raw.id);
+          const { data, error } = schema.safeParse(raw);
+          if (error) throw unexpectedItem(label, error);
           yield data as Item;
-          continue;
         }
-        const issue = `"${error.issues[0]?.path.join('.')}": ${error.issues[0]?.message}`;
-        throw new FairleadError('unavailable', `unexpected item in the ${label} list, at ${issue}`);
+        return;
+      } catch (error) {
+        if (!hasCode(error, 'UrlTooLong') || this.#api.filterLimit(service) === limit) throw error;
       }
     }
   }
@@ -145,6 +138,29 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
     await unlessMissing(this.send('DELETE', path`/${id}`, 'delete', { query: call.query }, call));
   }
 
+  /** Replaces all tags, through Neutron's tag API. Octavia takes `tags` in `update`. */
+  setTags(id: string, tags: readonly string[], call: Call = {}): Promise<void> {
+    return this.#tags.set(id, tags, call);
+  }
+
+  /** `setTags` for a caller that can do without them. False means that this cloud allows none. */
+  trySetTags(id: string, tags: readonly string[], call: Call = {}): Promise<boolean> {
+    return this.#tags.trySet(id, tags, call);
+  }
+
+  /** False where Neutron has no tags, or where its policy has lately refused `trySetTags`. */
+  mayTag(call: Call = {}): Promise<boolean> {
+    return this.#tags.allowed(call);
+  }
+
+  addTag(id: string, tag: string, call: Call = {}): Promise<void> {
+    return this.#tags.add(id, tag, call);
+  }
+
+  removeTag(id: string, tag: string, call: Call = {}): Promise<void> {
+    return this.#tags.remove(id, tag, call);
+  }
+
   /** Any other request below this resource's path. Build `below` with core's `path` tag. */
   send(method: HttpRequest['method'], below: string, verb: string, request: Send = {}, call: Call = {}) {
     const { service, path: collection, label } = this.#definition;
@@ -160,11 +176,30 @@ export class Resource<Item, Create = Draft<Item>, Update = Draft<Item>, Extra ex
     });
   }
 
+  async *#matching(filter: object, mostChars: number, call: QueryCall): AsyncGenerator<RawItem> {
+    const definition = this.#definition;
+    const { queries, matches, reads } = compileFilter(filter, definition, mostChars);
+    const fields = this.#fields && [...new Set(['id', ...this.#fields, ...reads])];
+    let count = 0;
+    for (const query of queries) {
+      for await (const raw of listItems(this.#api, definition, { ...call.query, ...query, fields }, call)) {
+        if (++count > MAX_LIST_ITEMS)
+          throw new FairleadError('failed', `the ${definition.label} list has over ${MAX_LIST_ITEMS} items`);
+        if (matches(raw)) yield raw;
+      }
+    }
+  }
+
   #wrap(body: unknown): unknown {
     const { one, beside = '' } = this.#definition;
     const { [beside]: outer, ...inner } = body as RawItem;
     return one === undefined ? body : { [one]: inner, [beside]: outer };
   }
+}
+
+function unexpectedItem(label: string, { issues: [issue] }: z.ZodError): FairleadError {
+  const place = `"${issue?.path.join('.')}": ${issue?.message}`;
+  return new FairleadError('unavailable', `unexpected item in the ${label} list, at ${place}`);
 }
 
 export function wrappedIn<T>(key: string, schema: z.ZodType<T>): z.ZodType<T> {

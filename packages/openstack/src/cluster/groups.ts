@@ -79,15 +79,14 @@ export function groupOperations(
       const members = (await serverGroups.find(serverGroupId, wait))?.members ?? [];
       const [attached, tagged] = await Promise.all([
         ports.all({ device_id: members }, wait),
-        ports.all({ tags }, wait),
+        openstack
+          .networkExtensions(wait)
+          .then((known) => (known.has('standard-attr-tag') ? ports.all({ tags }, wait) : [])),
       ]);
       const own = [...attached, ...tagged.filter(({ device_id }) => device_id === '')];
       // Once its server is gone, only the tags would lead a second try to a port.
-      for (const tag of tags) {
-        await allFinished(
-          attached.filter((port) => !port.tags.includes(tag)).map(({ id }) => ports.addTag(id, tag, wait)),
-        );
-      }
+      const untagged = attached.filter((port) => tags.some((tag) => !port.tags.includes(tag)));
+      await allFinished(untagged.map((port) => ports.trySetTags(port.id, [...port.tags, ...tags], wait)));
       const addresses = wait.keepFloatingIps
         ? []
         : await floatingIps.all({ port_id: own.map(({ id }) => id) }, wait);

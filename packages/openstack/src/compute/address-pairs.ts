@@ -1,4 +1,12 @@
-import { canonicalCidr, isCidr, KeyedLock, unlessMissing, type Call } from '@fairlead/core';
+import {
+  asRange,
+  canonicalCidr,
+  cidrContains,
+  isCidr,
+  KeyedLock,
+  unlessMissing,
+  type Call,
+} from '@fairlead/core';
 import { editWithRevision } from '../client/revision.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Port } from '../resources/network.ts';
@@ -8,8 +16,11 @@ type Pair = Port['allowed_address_pairs'][number];
 const isFor = (range: string, { ip_address }: Pair) =>
   isCidr(ip_address) && canonicalCidr(ip_address) === range;
 
+/** A wider pair counts too. Where only an admin may set pairs, one often covers the whole cluster's range. */
 export function admits(port: Port, range: string): boolean {
-  return !port.port_security_enabled || port.allowed_address_pairs.some((pair) => isFor(range, pair));
+  const covers = ({ ip_address, mac_address = port.mac_address }: Pair) =>
+    mac_address === port.mac_address && cidrContains(asRange(ip_address), range);
+  return !port.port_security_enabled || port.allowed_address_pairs.some(covers);
 }
 
 /** Port security drops a pod's packets unless the node's port has a pair for the pod range. */

@@ -1,4 +1,5 @@
 import { Batcher, type Call, type Instances } from '@fairlead/core';
+import { unlessForbidden } from '../client/failures.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Port } from '../resources/network.ts';
 import { nodeAddresses, unpublishedAddresses, type NamedAddress } from './addresses.ts';
@@ -60,7 +61,8 @@ function instanceTypeReader({
     clock,
     async run(ids, call) {
       const unknown = () => [...new Set(ids)].filter((id) => !names.has(id));
-      if (unknown().length > 1) for (const { id, name } of await flavors.all({}, call)) names.set(id, name);
+      const listed = unknown().length > 1 ? await unlessForbidden(flavors.all({}, call)) : undefined;
+      for (const { id, name } of listed ?? []) names.set(id, name);
       await Promise.all(
         unknown().map(async (id) => names.set(id, (await flavors.find(id, call))?.name ?? '')),
       );

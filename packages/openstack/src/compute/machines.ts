@@ -1,4 +1,4 @@
-import { Batcher, FairleadError, printable, type Call, type Node } from '@fairlead/core';
+import { Batcher, FairleadError, HttpError, isKind, printable, type Call, type Node } from '@fairlead/core';
 import type { OpenStack } from '../connection.ts';
 import type { Server } from '../resources/compute.ts';
 import type { Port } from '../resources/network.ts';
@@ -77,18 +77,12 @@ export class Machines {
     const { servers } = this.#openstack.compute;
     const ids = new Set(wanted.flatMap(({ id }) => id ?? []));
     const toList = ids.size > FEW ? wanted : wanted.filter(({ id }) => id === undefined);
-    const names = toList.map(({ id = '', name }) => this.#names.get(id) ?? name).filter(Boolean);
-    const listed =
-      names.length === 0 ? [] : await servers.all({}, { ...call, query: { name: namePattern(names) } });
-    const byId = new Map<string, Server | undefined | Error>(listed.map((server) => [server.id, server]));
+    const listed = await this.#listByName(toList, call).catch(keepRefusal);
+    const byId = new Map<string, Server | undefined | Error>();
     const missing = () => [...ids].filter((id) => !byId.has(id));
-
-    if (missing().length > FEW) {
-      let remaining = missing().length * ITEMS_PER_MISS;
-      for await (const server of servers.list({}, { ...call, query: { limit: remaining } })) {
-        byId.set(server.id, server);
-        if (--remaining === 0) break;
-      }
+    if (!(listed instanceof Error)) {
+      for (const server of listed) byId.set(server.id, server);
+      for (const server of await this.#listNewest(missing().length, call)) byId.set(server.id, server);
     }
     // Being absent from a list proves nothing.
     const fetchOne = async (id: string) =>
@@ -96,14 +90,31 @@ export class Machines {
     await Promise.all(missing().map(fetchOne));
 
     if (this.#names.size > MOST_NAMES_KEPT) this.#names.clear();
-    const byName = Map.groupBy(listed, ({ name }) => name.toLowerCase());
+    const byName = Map.groupBy(listed instanceof Error ? [] : listed, ({ name }) => name.toLowerCase());
     return wanted.map(({ id, name }) => {
-      if (id === undefined) return onlyNamesake(name, byName.get(name.toLowerCase()) ?? []);
+      if (id === undefined)
+        return listed instanceof Error ? listed : onlyNamesake(name, byName.get(name.toLowerCase()) ?? []);
       const found = byId.get(id);
       if (found && !(found instanceof Error) && found.name !== name) this.#names.set(id, found.name);
       else this.#names.delete(id);
       return found;
     });
+  }
+
+  async #listByName(wanted: Wanted[], call: Call): Promise<Server[]> {
+    const names = wanted.map(({ id = '', name }) => this.#names.get(id) ?? name).filter(Boolean);
+    if (names.length === 0) return [];
+    return this.#openstack.compute.servers.all({}, { ...call, query: { name: namePattern(names) } });
+  }
+
+  /** For servers that are not named after their Nodes. */
+  async #listNewest(sought: number, call: Call): Promise<Server[]> {
+    const found: Server[] = [];
+    if (sought <= FEW) return found;
+    const limit = sought * ITEMS_PER_MISS;
+    for await (const server of this.#openstack.compute.servers.list({}, { ...call, query: { limit } }))
+      if (found.push(server) === limit) break;
+    return found;
   }
 
   async #readPorts(serverIds: string[], call: Call): Promise<MachinePorts[]> {
@@ -124,6 +135,12 @@ export class Machines {
       };
     });
   }
+}
+
+/** A list that a policy forbids fails only the Nodes without a provider id. The others are read one by one. */
+function keepRefusal(error: unknown): Error {
+  if (error instanceof HttpError && isKind(error, 'auth', 'refused') && error.status !== 401) return error;
+  throw error;
 }
 
 function onlyNamesake(name: string, servers: Server[]): Server | Error {

@@ -21,7 +21,7 @@ interface Change {
 
 const GATHER_MS = 10;
 
-const keyOf = ({ destination, nexthop }: RouterRoute) =>
+export const keyOf = ({ destination, nexthop }: RouterRoute) =>
   `${canonicalCidr(destination)} ${canonicalIp(nexthop)}`;
 
 /** One router's routes. Changes that arrive together go in one request. */

@@ -17,7 +17,7 @@ import type { Port } from '../resources/network.ts';
 import { AddressPairs, admits } from './address-pairs.ts';
 import type { Machines } from './machines.ts';
 import { holds, NextHops } from './next-hops.ts';
-import { RouteTable, type RouterRoute } from './route-table.ts';
+import { keyOf, RouteTable, type RouterRoute } from './route-table.ts';
 
 function internalIps({ status }: Node): string[] {
   const internal = (status?.addresses ?? []).filter(
@@ -66,7 +66,8 @@ export class RouterRoutes implements Routes {
   async createRoute(node: Node, range: string, call?: Call): Promise<void> {
     const destination = canonicalCidr(range);
     const family = familyOf(destination);
-    const ports = await this.#routedPorts(node, (await this.#table.read(call)).networkIds, call);
+    const { routes, networkIds } = await this.#table.read(call);
+    const ports = await this.#routedPorts(node, networkIds, call);
     const nexthop = internalIps(node).find(
       (ip) => familyOf(ip) === family && ports.some((port) => holds(port, ip)),
     );
@@ -78,6 +79,9 @@ export class RouterRoutes implements Routes {
         fix: "Connect the node's subnet to the router.",
       });
     }
+    // A route that was there before is not ours to take back if its pair is refused.
+    if (routes.some((route) => keyOf(route) === keyOf({ destination, nexthop })))
+      return this.#pairs.add(port, destination, call);
     await this.#table.set({ destination, nexthop }, true, call);
     try {
       await this.#pairs.add(port, destination, call);

@@ -3,7 +3,6 @@ import { related } from '../client/filter.ts';
 import { joinTags } from '../client/long-tags.ts';
 import { Resource, type Draft } from '../client/resource.ts';
 import type { Definition, Requester } from '../client/definition.ts';
-import { TaggedResource } from '../client/tagged-resource.ts';
 import {
   listOf,
   number,
@@ -45,6 +44,7 @@ const port = z.object({
   network_id: string,
   status: text,
   admin_state_up: onByDefault,
+  mac_address: text,
   device_id: text,
   device_owner: text,
   fixed_ips: listOf(z.object({ subnet_id: string, ip_address: string })),
@@ -109,24 +109,24 @@ function define<Item>(one: string, schema: Definition<Item>['schema'], label = o
 
 export function networkResources(api: Requester) {
   return {
-    networks: new TaggedResource<Network>(api, define('network', network)),
-    subnets: new TaggedResource<Subnet, Draft<Subnet, 'network_id' | 'cidr' | 'ip_version'>>(
+    networks: new Resource<Network>(api, define('network', network)),
+    subnets: new Resource<Subnet, Draft<Subnet, 'network_id' | 'cidr' | 'ip_version'>>(
       api,
       define('subnet', subnet),
     ),
-    ports: new TaggedResource<Port, PortDraft, Partial<PortDraft>, 'security_groups' | 'fixed_ips'>(api, {
+    ports: new Resource<Port, PortDraft, Partial<PortDraft>, 'security_groups' | 'fixed_ips'>(api, {
       ...define('port', port),
       filters: {
         // Addresses repeat between networks, so ports are filtered by their subnet, never by address.
         fixed_ips: { ...related('fixed_ips', 'subnet_id'), send: (subnetId) => `subnet_id=${subnetId}` },
       },
     }),
-    routers: new TaggedResource<Router>(api, define('router', router)),
-    floatingIps: new TaggedResource<FloatingIp, FloatingIpDraft>(
+    routers: new Resource<Router>(api, define('router', router)),
+    floatingIps: new Resource<FloatingIp, FloatingIpDraft>(
       api,
       define('floatingip', floatingIp, 'floating_ip'),
     ),
-    securityGroups: new TaggedResource<SecurityGroup>(api, define('security_group', securityGroup)),
+    securityGroups: new Resource<SecurityGroup>(api, define('security_group', securityGroup)),
     securityGroupRules: new Resource<SecurityGroupRule, SecurityGroupRuleDraft, never>(
       api,
       define('security_group_rule', securityGroupRule),

@@ -6,7 +6,6 @@ import type { World } from './world.ts';
 
 type Caller = Pick<Call, 'project' | 'admin'>;
 
-const LONGEST_URL = 8192;
 /** The size limit stands in front of a service, so its reply is in no service's format. */
 const TOO_LARGE: Reply = {
   status: 413,
@@ -108,7 +107,7 @@ export class Gateway {
   }
 
   #answer(method: string, url: URL, headers: Headers, text: string, direct?: Caller): Reply {
-    if (url.pathname.length + url.search.length > LONGEST_URL) return htmlError(414);
+    if (url.pathname.length + url.search.length > this.#behaviour.longestUrl) return htmlError(414);
     const { prefix, service, route, base } = this.#resolve(method, url.pathname);
     if (!service) return htmlError(404);
     if (prefix === '/region-two') return htmlError(503);

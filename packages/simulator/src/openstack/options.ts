@@ -17,6 +17,8 @@ export interface Behaviour {
   octaviaBodyLimit: number | undefined;
   /** The most bytes in a body for Neutron, which has no limit unless a proxy sets one. */
   neutronBodyLimit: number;
+  /** The most characters in a path and its query. */
+  longestUrl: number;
   /** Requests that policy answers with 403: regular expressions for labels, as in `requestCounts()`. */
   forbidden: (string | RegExp)[];
   /** Neutron's policy answers 403 to every tag write. */
@@ -100,6 +102,7 @@ export function behaviourOf(options: OpenStackOptions): Behaviour {
     novaVersion: options.novaVersion ?? release.novaVersion,
     octaviaBodyLimit: options.octaviaBodyLimit,
     neutronBodyLimit: options.neutronBodyLimit ?? Infinity,
+    longestUrl: options.longestUrl ?? 8192,
     forbidden: [...(options.forbidden ?? [])],
     forbidTags: options.forbidTags ?? false,
     rangesFollowFirstVip: options.rangesFollowFirstVip ?? release.rangesFollowFirstVip,

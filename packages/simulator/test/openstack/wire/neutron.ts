@@ -141,7 +141,9 @@ export function neutronExpectations(session: Session) {
       expect(Object.keys(rest.ports[0]).sort()).toEqual(['id', 'name']);
       expect(await attempt('GET', '/ports?colour=red')).toBe('400 HTTPBadRequest');
       expect(await attempt('GET', `/ports?${`id=${NO_SUCH_ID}&`.repeat(200)}`)).toBe('200');
-      expect(await attempt('GET', `/ports?${`id=${NO_SUCH_ID}&`.repeat(220)}`)).toBe('414');
+      // The web server in front decides the status: gunicorn says 400, and the others 414.
+      const tooLong = await neutron('GET', `/ports?${`id=${NO_SUCH_ID}&`.repeat(220)}`);
+      expect(`${tooLong.status} ${tooLong.body}`).toMatch(/^414|^400 .*Request Line is too large/s);
       expect(await attempt('GET', '/lbaas/loadbalancers')).toBe('404 HTTPNotFound');
     });
 
