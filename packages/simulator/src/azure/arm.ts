@@ -1,8 +1,20 @@
 import { LOCATION, SUBSCRIPTION, type AsyncOperation, type Estate, type Stored } from './estate.ts';
 import { createKinds, type Kind } from './kinds.ts';
 import { acceptPool } from './load-balancers.ts';
+import { answerQuery } from './queries.ts';
 import { parseBody, showLoadBalancer } from './views.ts';
-import { ArmError, checkName, checkTags, demand, lower, nameOf, parentOf, same, type Body } from './wire.ts';
+import {
+  ArmError,
+  checkName,
+  checkTags,
+  demand,
+  lower,
+  nameOf,
+  parentOf,
+  parsePath,
+  same,
+  type Body,
+} from './wire.ts';
 
 export interface ArmRequest {
   method: string;
@@ -20,16 +32,6 @@ export interface ArmReply {
 }
 
 const MAX_BODY_BYTES = 4 * 2 ** 20;
-const PATH =
-  /^\/subscriptions\/([^/]+)(?:\/resourcegroups\/([^/]+))?\/providers\/microsoft\.(?:network|compute)(?:\/(.+))?$/i;
-
-/** A path's types without its names, such as `loadBalancers/backendAddressPools`. */
-export function parsePath(pathname: string) {
-  const [, subscription, group, rest] = PATH.exec(pathname) ?? [];
-  const segments = rest?.split('/') ?? [];
-  const type = segments.filter((_, at) => at % 2 === 0).join('/');
-  return { subscription, group, type, isList: segments.length % 2 === 1 };
-}
 
 /** Microsoft.Network is not known to honour `If-None-Match`, so it is ignored. */
 function checkConditions({ headers }: ArmRequest, stored: Stored | undefined): void {
@@ -52,6 +54,19 @@ function readBody({ text, url }: ArmRequest): Body {
   } catch {
     throw new ArmError(400, 'InvalidRequestContent', 'The request content is not valid JSON.');
   }
+}
+
+/** A list of machines gives their status only when it is filtered to one Flexible scale set. */
+function machineFilter({ machines }: Estate, query: URLSearchParams): (id: string) => boolean {
+  const [, set] = /^'virtualMachineScaleSet\/id' eq '?([^']+)'?$/i.exec(query.get('$filter') ?? '') ?? [];
+  demand(set ?? !query.has('$expand'), 'InvalidParameter', '$expand needs a $filter on a scale set.');
+  return (id) => !set || same(machines.byId(id)?.body.properties.virtualMachineScaleSet?.id, set);
+}
+
+function checkLocation({ location }: Body, old: Stored | undefined): void {
+  demand(location, 'LocationRequired', 'The location property is required for this definition.');
+  if (old && !same(old.body.location?.replaceAll(' ', ''), location.replaceAll(' ', '')))
+    throw new ArmError(409, 'InvalidResourceLocation', `${old.id} already exists in ${old.body.location}.`);
 }
 
 /** Azure Resource Manager: paths, paging, conditions and long-running operations. */
@@ -86,48 +101,17 @@ export class Arm {
     if (type === 'loadbalancers/backendaddresspools' && !isList) return this.#pool(id, request);
     if (request.method === 'GET') {
       if (kind) return isList ? this.#list(kind, type, request.url) : this.#get(kind, id, request.url);
-      const reply = this.#readOther(type, request.url);
-      if (reply) return reply;
+      if (type.startsWith('locations/operation')) return this.#readOperation(type, request.url);
+      const body = answerQuery(this.#estate, type, id, request.url.searchParams);
+      if (body) return { status: 200, body };
     }
     if (kind?.accept && !isList && request.method === 'PUT') return this.#put(kind, id, request);
     if (kind?.checkDelete && !isList && request.method === 'DELETE') return this.#delete(kind, id, request);
     throw new ArmError(405, 'MethodNotAllowed', `${request.method} is not supported on ${spelling}.`);
   }
 
-  #readOther(type: string, url: URL): ArmReply | undefined {
-    const { publicIps, addressLimit, operations } = this.#estate;
-    if (type === '') {
-      const zoneMappings = [{ location: 'East US', zones: ['1', '2', '3'] }];
-      return {
-        status: 200,
-        body: {
-          namespace: 'Microsoft.Compute',
-          resourceTypes: [{ resourceType: 'virtualMachines', zoneMappings }],
-        },
-      };
-    }
-    if (
-      ['privatelinkservices', 'availabilitysets', 'virtualmachinescalesets/publicipaddresses'].includes(type)
-    )
-      return { status: 200, body: { value: [] } };
-    if (type === 'locations/usages') {
-      const limit = Math.min(addressLimit, 2 ** 31 - 1);
-      return {
-        status: 200,
-        body: {
-          value: [
-            {
-              name: { value: 'StaticPublicIPAddresses' },
-              currentValue: publicIps.size,
-              limit,
-              unit: 'Count',
-            },
-          ],
-        },
-      };
-    }
-    if (!type.startsWith('locations/operation')) return undefined;
-    const operation = operations.get(nameOf(url.pathname));
+  #readOperation(type: string, url: URL): ArmReply {
+    const operation = this.#estate.operations.get(nameOf(url.pathname));
     if (!operation) throw new ArmError(404, 'NotFound', 'The operation was not found.');
     const running = operation.status === 'InProgress';
     const headers: Record<string, string> = running ? { 'retry-after': '1' } : {};
@@ -143,8 +127,13 @@ export class Arm {
     if (owner && !this.#estate.scaleSets.has(owner))
       throw new ArmError(404, 'ParentResourceNotFound', `Resource ${owner} was not found.`);
     const after = url.searchParams.get('$skipToken') ?? '';
+    const wanted = type === 'virtualmachines' ? machineFilter(this.#estate, url.searchParams) : () => true;
     const ids = [...kind.table.keys()].filter(
-      (id) => id > after && id.startsWith(`${scope}/`) && (owner || lower(parsePath(id).type) === type),
+      (id) =>
+        id > after &&
+        id.startsWith(`${scope}/`) &&
+        (owner || lower(parsePath(id).type) === type) &&
+        wanted(id),
     );
     const page = ids.sort().slice(0, behaviour.pageSize);
     const next = new URL(url);
@@ -160,9 +149,7 @@ export class Arm {
   }
 
   #get(kind: Kind, id: string, url: URL): ArmReply {
-    const stored = kind.table.byId(id);
-    const code = parsePath(id).type.includes('/') ? 'NotFound' : 'ResourceNotFound';
-    if (!stored) throw new ArmError(404, code, `The Resource '${id}' was not found.`);
+    const stored = kind.table.existing(id);
     return { status: 200, headers: { etag: stored.etag }, body: kind.viewer(url.searchParams)(stored) };
   }
 
@@ -173,7 +160,7 @@ export class Arm {
     const given = readBody(request);
     checkName(nameOf(id));
     checkTags(given.tags);
-    demand(given.location, 'LocationRequired', 'The location property is required for this definition.');
+    if (!parsePath(id).type.includes('/')) checkLocation(given, old);
     const headers = this.#write(kind, id, kind.accept?.(id, given), request);
     return { status: old ? 200 : 201, headers, body: this.#get(kind, id, request.url).body };
   }
@@ -195,6 +182,7 @@ export class Arm {
     if (!parent || !kind)
       throw new ArmError(404, 'ResourceNotFound', `The Resource '${parentOf(id)}' was not found.`);
     let headers = {};
+    const isNew = !parent.body.properties.backendAddressPools.some(({ name }) => same(name, nameOf(id)));
     if (request.method === 'PUT') {
       checkConditions(request, parent);
       if (!request.immediate) this.#estate.checkNotBusy(parent);
@@ -211,7 +199,7 @@ export class Arm {
       same(pool.id, id),
     );
     if (!body) throw new ArmError(404, 'NotFound', `Resource ${id} was not found.`);
-    return { status: 200, headers, body };
+    return { status: isNew ? 201 : 200, headers, body };
   }
 
   #write(kind: Kind, id: string, body: Body | undefined, request: ArmRequest): Record<string, string> {
@@ -220,8 +208,14 @@ export class Arm {
       const stored = kind.table.byId(id) ?? old;
       if (stored) kind.done?.(stored);
     };
-    if (!request.immediate)
-      return operationHeaders(this.#estate.begin(kind.table, id, body, done), request.url);
+    if (!request.immediate) {
+      const operation = this.#estate.begin(kind.table, id, body, {
+        done,
+        failure: old && kind.failure?.(old),
+      });
+      kind.accepted?.();
+      return operationHeaders(operation, request.url);
+    }
     const placed = body ?? old?.body;
     if (placed) this.#estate.place(kind.table, id, placed);
     if (!body) kind.table.delete(lower(id));
@@ -230,8 +224,11 @@ export class Arm {
   }
 }
 
-function operationHeaders({ id }: AsyncOperation, { origin, searchParams }: URL): Record<string, string> {
-  const path = `/subscriptions/${SUBSCRIPTION}/providers/Microsoft.Network/locations/${LOCATION}/operations/${id}`;
+function operationHeaders(
+  { id }: AsyncOperation,
+  { origin, pathname, searchParams }: URL,
+): Record<string, string> {
+  const path = `/subscriptions/${SUBSCRIPTION}/providers/${parsePath(pathname).provider}/locations/${LOCATION}/operations/${id}`;
   return {
     'azure-asyncoperation': `${origin}${path}?api-version=${searchParams.get('api-version')}`,
     'retry-after': '1',

@@ -1,6 +1,6 @@
 import type { Engine } from '../engine.ts';
-import { ArmError, lower, nameOf } from './wire.ts';
-import type { Body, ErrorBody, LoadBalancer, Nic, NicProfile, PublicIp, SecurityGroup } from './wire.ts';
+import { ArmError, lower, nameOf, parsePath } from './wire.ts';
+import type { Body, ErrorBody, LoadBalancer, Nic, NicProfile, PublicIp, Ref, SecurityGroup } from './wire.ts';
 
 export const SUBSCRIPTION = '11111111-2222-4333-8444-555555555555';
 export const LOCATION = 'eastus';
@@ -13,11 +13,28 @@ export type Contention = 'conflict' | 'retry' | 'supersede';
 export interface AzureBehaviour {
   /** `mixed`, the default, draws one of the three by seed. */
   contention: Contention | 'mixed';
-  /** ARM's request buckets. They refill in real time, so by default they apply with delays of 500 ms or more. */
+  /** The request buckets of ARM, Network and Compute. They refill in real time, so by default they apply with delays of 500 ms or more. */
   throttle: boolean | undefined;
   pageSize: number;
   /** An error code makes the write's operation fail, and leaves the resource `Failed`. */
   failOperation: ((id: string, body: Body) => string | undefined) | undefined;
+  /**
+   * The caller's rights: `contributor`, the default, in the whole subscription; `group`, in the resource groups
+   * alone; or `minimal`, only the actions that upstream documents, in the resource groups.
+   */
+  role: 'contributor' | 'group' | 'minimal';
+  /** Takes more rights away. An action looks like `Microsoft.Network/networkInterfaces/write`. */
+  denies: ((action: string, id: string) => boolean) | undefined;
+  /** Refuses a load balancer that has children and no frontend, as Azure does. */
+  refuseBareBalancer: boolean;
+}
+
+/** A provisioning state that something other than the caller keeps a resource in. */
+export type HeldState = 'Creating' | 'Updating' | 'Deleting' | 'Failed';
+
+export interface OperationFailure extends ErrorBody {
+  /** The change is made all the same. */
+  applied?: boolean;
 }
 
 export interface AsyncOperation {
@@ -35,11 +52,26 @@ export interface Stored<Properties = object> {
   /** What traffic meets: the last body whose operation succeeded. */
   inForce: Body<Properties> | undefined;
   operation?: AsyncOperation | undefined;
+  held?: HeldState | undefined;
+  /** What held a public IP when its ETag last changed for that reason. */
+  attachedTo?: string | undefined;
+  /** The number of a scale set's latest model, or of the model that an instance was made from. */
+  model?: number | undefined;
 }
+
+export const provisioningState = ({ operation, held, state }: Stored) =>
+  operation ? state : (held ?? state);
 
 export class Table<Properties> extends Map<string, Stored<Properties>> {
   byId(id: string | undefined): Stored<Properties> | undefined {
     return this.get(lower(id));
+  }
+
+  existing(id: string): Stored<Properties> {
+    const stored = this.byId(id);
+    const code = parsePath(id).type.includes('/') ? 'NotFound' : 'ResourceNotFound';
+    if (!stored) throw new ArmError(404, code, `The Resource '${id}' was not found.`);
+    return stored;
   }
 
   all(): Stored<Properties>[] {
@@ -53,6 +85,8 @@ export interface Machine {
   networkProfile: { networkInterfaces: { id: string; properties?: { primary: boolean } }[] };
   /** Only on a scale set's instance. */
   networkProfileConfiguration?: NicProfile;
+  /** Only on a machine of a Flexible scale set. */
+  virtualMachineScaleSet?: Ref;
 }
 
 export interface ScaleSet {
@@ -72,6 +106,8 @@ export class Estate {
   readonly groups = new Set([GROUP, 'addresses']);
   readonly securityGroups = new Table<SecurityGroup>();
   readonly publicIps = new Table<PublicIp>();
+  /** The public IPs of scale sets' instances. */
+  readonly instanceIps = new Table<PublicIp>();
   readonly loadBalancers = new Table<LoadBalancer>();
   readonly subnets = new Table<{ addressPrefixes: string[] }>();
   readonly nics = new Table<Nic>();
@@ -82,6 +118,8 @@ export class Estate {
   readonly powerStates = new Map<string, string>();
   /** The subnets and NICs that the nodes' security group is attached to. */
   attachedTo: string[] = [];
+  /** By the id of a resource or a group, in lower case. */
+  readonly locks = new Map<string, 'ReadOnly' | 'CanNotDelete'>();
   addressLimit = Infinity;
   addressesIssued = 0;
 
@@ -92,7 +130,7 @@ export class Estate {
 
   /** In force at once, as if the write had been made long ago. */
   place<P>(table: Table<P>, id: string, body: Body<P>): Stored<P> {
-    const stored = table.byId(id) ?? ({ id } as Stored<P>);
+    const stored = named(table, id);
     this.#supersede(stored);
     Object.assign(stored, { body, inForce: body, state: 'Succeeded', etag: this.#newEtag() });
     table.set(lower(id), stored);
@@ -117,10 +155,18 @@ export class Estate {
   }
 
   /** Accepts a write; no body deletes. `done` runs once it is in force. */
-  begin<P>(table: Table<P>, id: string, body: Body<P> | undefined, done?: () => void): AsyncOperation {
-    const stored = table.byId(id) ?? ({ id } as Stored<P>);
+  begin<P>(
+    table: Table<P>,
+    id: string,
+    body: Body<P> | undefined,
+    { done, failure: inevitable }: { done(): void; failure: OperationFailure | undefined },
+  ): AsyncOperation {
+    const stored = (body ? undefined : table.byId(id)) ?? named(table, id);
     const operation: AsyncOperation = { id: this.engine.random.uuid(), status: 'InProgress' };
-    const failure = body && this.behaviour.failOperation?.(id, body as Body);
+    const code = body && this.behaviour.failOperation?.(id, body as Body);
+    const failure: OperationFailure | undefined = code
+      ? { code, message: `The operation on ${id} failed.` }
+      : inevitable;
     const name = operationName(id, stored, body);
     this.#supersede(stored);
     Object.assign(stored, { body: body ?? stored.body, etag: this.#newEtag(), operation });
@@ -131,23 +177,33 @@ export class Estate {
 
     this.engine.operate(lower(id), name, () => {
       if (stored.operation !== operation) return;
-      operation.status = stored.state = failure ? 'Failed' : 'Succeeded';
+      operation.status = failure ? 'Failed' : 'Succeeded';
+      stored.state = failure && !failure.applied ? 'Failed' : 'Succeeded';
       Object.assign(stored, { etag: this.#newEtag(), operation: undefined });
-      if (failure) {
-        operation.error = { code: failure, message: `The operation on ${id} failed.` };
-        return;
-      }
+      if (failure) operation.error = { code: failure.code, message: failure.message };
+      if (failure && !failure.applied) return;
       if (body) stored.inForce = body;
       else table.delete(lower(id));
-      done?.();
+      done();
     });
     return operation;
   }
 
   #supersede(stored: Stored<unknown>): void {
     if (!stored.operation) return;
-    const message = 'Operation was canceled.';
-    const { body } = new ArmError(200, 'Canceled', message, 'CanceledAndSupersededDueToAnotherOperation');
+    const { body } =
+      parsePath(stored.id).provider === 'Microsoft.Compute'
+        ? new ArmError(
+            200,
+            'OperationPreempted',
+            'Operation execution has been preempted by a more recent operation.',
+          )
+        : new ArmError(
+            200,
+            'Canceled',
+            'Operation was canceled.',
+            'CanceledAndSupersededDueToAnotherOperation',
+          );
     Object.assign(stored.operation, { status: 'Canceled', error: body });
     stored.operation = undefined;
   }
@@ -155,6 +211,13 @@ export class Estate {
   #newEtag(): string {
     return `W/"${this.engine.random.uuid()}"`;
   }
+}
+
+/** Names match without case, and a resource takes the spelling of the latest PUT's URL. */
+function named<P>(table: Table<P>, id: string): Stored<P> {
+  const stored = table.byId(id) ?? ({ id } as Stored<P>);
+  stored.id = stored.id.replace(/[^/]+$/, () => nameOf(id));
+  return stored;
 }
 
 /** An address's own name holds a random UID, so it goes by its Service's name. */

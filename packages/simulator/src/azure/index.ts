@@ -1,19 +1,41 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Node } from '@fairlead/core';
 import type { Packet, SimulatedCloud, SimulatorOptions } from '../cloud.ts';
 import { Engine } from '../engine.ts';
 import { serveCloud, type CloudModel } from '../serve.ts';
-import { Arm, parsePath } from './arm.ts';
-import { Estate, GROUP, LOCATION, resourceId, SUBSCRIPTION, type AzureBehaviour } from './estate.ts';
+import { Arm, type ArmReply, type ArmRequest } from './arm.ts';
+import {
+  Estate,
+  GROUP,
+  LOCATION,
+  resourceId,
+  SUBSCRIPTION,
+  type AzureBehaviour,
+  type HeldState,
+} from './estate.ts';
 import { Gate } from './gate.ts';
-import { addMachine, removeMachine, SUBNET, toNode } from './machines.ts';
-import { createMeddling } from './meddling.ts';
+import { addMachine, idsOf, removeMachine, SUBNET, toNode, type MachineOptions } from './machines.ts';
+import { createMeddling, joinOtherBalancer } from './meddling.ts';
+import { authorize } from './roles.ts';
 import { admits } from './security-groups.ts';
 import { listResources, NODE_GROUP, reach, rulesInForce } from './traffic.ts';
-import { ArmError } from './wire.ts';
+import { ArmError, lower, parsePath } from './wire.ts';
 
 export type { AzureBehaviour };
+
+/** A write that reached ARM over HTTP, whether it was accepted or not. */
+export interface AzureWrite {
+  method: string;
+  /** As the URL spelt it. */
+  id: string;
+  headers: Record<string, string>;
+  body: unknown;
+  /** What a GET of the id gave just before. */
+  before: unknown;
+  status: number;
+}
 
 export interface AzureOptions extends SimulatorOptions, Partial<AzureBehaviour> {
   /** The pool type that `cloudConfig` names. The default is `nodeIP`. */
@@ -39,6 +61,17 @@ export interface AzureHandles {
   attachGroup(...ids: string[]): void;
   /** Such as `deallocated`. */
   setPowerState(machine: string, state: string): void;
+  /** Like `addNode`, for a machine of another make. */
+  addMachine(options: MachineOptions): Node;
+  idsOf(machine: string): { machine: string; nic: string; scaleSet: string | undefined };
+  /** Keeps a machine, an interface or a scale set in a provisioning state; undefined lets it go. */
+  holdState(id: string, state: HeldState | undefined): void;
+  /** Puts a machine in the pool of someone else's load balancer. */
+  joinOtherBalancer(machine: string, options?: { internal?: boolean }): void;
+  /** Puts a management lock on a resource or a group; undefined removes it. */
+  lock(id: string, level: 'ReadOnly' | 'CanNotDelete' | undefined): void;
+  /** Returns the way to stop. */
+  onWrite(listener: (write: AzureWrite) => void): () => void;
   /** How many requests found their bucket empty. */
   throttled(): number;
 }
@@ -76,8 +109,24 @@ function configText(options: AzureOptions, changes: Record<string, unknown> = {}
 }
 
 function createEstate(engine: Engine, options: AzureOptions): Estate {
-  const { contention = 'mixed', throttle, pageSize = 1000, failOperation } = options;
-  const estate = new Estate(engine, { contention, throttle, pageSize, failOperation });
+  const {
+    contention = 'mixed',
+    throttle,
+    pageSize = 1000,
+    failOperation,
+    role = 'contributor',
+    denies,
+  } = options;
+  const { refuseBareBalancer = false } = options;
+  const estate = new Estate(engine, {
+    contention,
+    throttle,
+    pageSize,
+    failOperation,
+    role,
+    denies,
+    refuseBareBalancer,
+  });
   estate.place(estate.securityGroups, NODE_GROUP, { location: LOCATION, properties: { securityRules: [] } });
   [SUBNET, SUBNET.replace(/nodes$/, 'frontends')].forEach((id, index) => {
     const addressPrefixes = [`10.${index}.0.0/16`, ...(options.dualStack ? [`fd00:1${index}::/64`] : [])];
@@ -87,23 +136,74 @@ function createEstate(engine: Engine, options: AzureOptions): Estate {
   return estate;
 }
 
-async function answer(arm: Arm, gate: Gate, request: Request): Promise<Response> {
-  const url = new URL(request.url.replace(/(?<!:)\/\/+/, '/'));
-  if (url.pathname === '/token') return gate.logIn(request);
-  try {
-    const allowance = gate.admit(request);
-    const { status, body, headers } = arm.handle({
-      method: request.method,
-      url,
-      headers: request.headers,
-      text: await request.text(),
+/** ARM's front door: the token, the buckets and the role come before the request itself. */
+function createFrontDoor(estate: Estate, arm: Arm, gate: Gate) {
+  const listeners = new Set<(write: AzureWrite) => void>();
+  const orRefusal = (work: () => ArmReply): ArmReply => {
+    try {
+      return work();
+    } catch (error) {
+      if (!(error instanceof ArmError)) throw error;
+      return { status: error.status, headers: error.headers, body: { error: error.body } };
+    }
+  };
+  const snapshot = (request: ArmRequest) => {
+    const { status, body } = orRefusal(() => arm.handle({ ...request, method: 'GET' }));
+    return status === 200 ? (JSON.parse(JSON.stringify(body)) as unknown) : undefined;
+  };
+  async function fetch(incoming: Request): Promise<Response> {
+    const url = new URL(incoming.url.replace(/(?<!:)\/\/+/, '/'));
+    if (url.pathname === '/token') return gate.logIn(incoming);
+    const { method, headers } = incoming;
+    const [id, text] = [decodeURIComponent(url.pathname), await incoming.text()];
+    const request = { method, url, headers, text };
+    const watched = method !== 'GET' && listeners.size > 0;
+    const before = watched ? snapshot(request) : undefined;
+    const { body, ...init } = orRefusal(() => {
+      const allowance = gate.admit(incoming, id);
+      authorize(estate, method, id, text);
+      const reply = arm.handle(request);
+      return { ...reply, headers: { ...allowance, ...reply.headers } };
     });
-    const init = { status, headers: { ...allowance, ...headers } };
+    for (const listener of watched ? listeners : []) {
+      const sent = text === '' ? undefined : (JSON.parse(text) as unknown);
+      listener({ method, id, headers: Object.fromEntries(headers), body: sent, before, status: init.status });
+    }
     return body ? Response.json(body, init) : new Response(null, init);
-  } catch (error) {
-    if (error instanceof ArmError) return error.toResponse();
-    throw error;
   }
+  const onWrite: AzureHandles['onWrite'] = (listener) => {
+    listeners.add(listener);
+    return () => listeners.delete(listener);
+  };
+  return { fetch, onWrite };
+}
+
+/** The ways to set a scene. */
+function createScenery(estate: Estate, options: AzureOptions, call: AzureHandles['call']) {
+  let machines = 0;
+  const add = (machine: MachineOptions) =>
+    toNode(estate, addMachine(estate, machines++, { ...machine, dualStack: options.dualStack }));
+  const addNode = () => add({ scaleSet: options.scaleSet ? 'workers' : undefined });
+  while (machines < (options.nodes ?? 3)) addNode();
+  return {
+    addNode,
+    addMachine: add,
+    removeNode: (name) => removeMachine(estate, name),
+    idsOf: (name) => idsOf(estate, name),
+    setPowerState: (machine, state) => void estate.powerStates.set(machine, state),
+    holdState(id, state) {
+      const stored = estate.machines.byId(id) ?? estate.nics.byId(id) ?? estate.scaleSets.byId(id);
+      if (!stored) throw new Error(`${id} is no machine, network interface or scale set`);
+      stored.held = state;
+    },
+    joinOtherBalancer: (machine, { internal = false } = {}) =>
+      joinOtherBalancer(estate, call, machine, internal),
+    lock: (id, level) => void (level ? estate.locks.set(lower(id), level) : estate.locks.delete(lower(id))),
+    attachGroup(...ids) {
+      estate.attachedTo = ids;
+      estate.touch(estate.securityGroups.byId(NODE_GROUP));
+    },
+  } satisfies Partial<SimulatedAzure>;
 }
 
 function createModel(
@@ -114,9 +214,6 @@ function createModel(
 ): CloudModel & AzureHandles {
   const estate = createEstate(engine, options);
   const [arm, gate] = [new Arm(estate), new Gate(estate)];
-  let machines = 0;
-  const addNode = () => toNode(estate, addMachine(estate, machines++, options));
-  while (machines < (options.nodes ?? 3)) addNode();
   const call: AzureHandles['call'] = (method, id, body) => {
     const request = { method, url: new URL(`${url}${id}?api-version=2024-05-01`), headers: new Headers() };
     const reply = arm.handle({ ...request, text: JSON.stringify(body), immediate: true }).body;
@@ -132,12 +229,11 @@ function createModel(
     },
     secrets: () => [gate.identityHeader, ...gate.issued],
     nodes: () => estate.machines.all().map((machine) => toNode(estate, machine)),
-    addNode,
-    removeNode: (name) => removeMachine(estate, name),
+    ...createScenery(estate, options, call),
     resources: () => listResources(estate),
     reach: (packet) => reach(estate, packet),
     meddle: createMeddling(estate, gate, call),
-    fetch: (request) => answer(arm, gate, request),
+    ...createFrontDoor(estate, arm, gate),
     classify(method, { pathname }) {
       if (pathname === '/token') return { label: 'GET /token', kind: 'login' };
       const { type, isList } = parsePath(pathname);
@@ -156,12 +252,7 @@ function createModel(
     call,
     issueToken: () => gate.issueToken(),
     admits: (packet) => admits(rulesInForce(estate), packet),
-    attachGroup(...ids) {
-      estate.attachedTo = ids;
-      estate.touch(estate.securityGroups.byId(NODE_GROUP));
-    },
-    setPowerState: (machine, state) => void estate.powerStates.set(machine, state),
-    throttled: () => gate.throttled,
+    throttled: () => gate.throttle.refused,
   };
 }
 

@@ -1,10 +1,12 @@
-import type { Estate, Machine, ScaleSet, Stored, Table } from './estate.ts';
+import { acceptInstance, acceptScaleSet, extensionFailure, nicFailure } from './compute.ts';
+import type { Estate, Machine, OperationFailure, Stored, Table } from './estate.ts';
 import { acceptLoadBalancer, checkNoScaleSetUses } from './load-balancers.ts';
-import { applyProfile, checkPoolReferences, forgetMissingPools, touchPools } from './machines.ts';
-import { acceptPublicIp, assignAddress, attachments } from './public-ips.ts';
+import { applyProfile } from './machines.ts';
+import { checkPoolReferences, checkRoomInPools, forgetMissingPools, recordMove } from './membership.ts';
+import { acceptPublicIp, assignAddress, attachments, touchMovedIps } from './public-ips.ts';
 import { acceptSecurityGroup } from './security-groups.ts';
 import { show, showLoadBalancer, showMachine, showNic, showPublicIp, showSecurityGroup } from './views.ts';
-import { ArmError, demand, lower, type Body, type NicProfile } from './wire.ts';
+import { ArmError, demand, lower, type Body, type Nic } from './wire.ts';
 
 /** What is particular to one type of resource. Without `accept` it is read-only. */
 export interface Kind<P = object> {
@@ -15,16 +17,25 @@ export interface Kind<P = object> {
   accept?(id: string, body: Body<P>): Body<P>;
   /** Throws if the resource is in use. Without it, it cannot be deleted. */
   checkDelete?(stored: Stored<P>): void;
+  /** Why an accepted write is bound to fail. */
+  failure?(stored: Stored<P>): OperationFailure | undefined;
+  /** Runs once a write is accepted. */
+  accepted?(): void;
   /** Runs once a write or a deletion is in force. */
   done?(stored: Stored<P>): void;
 }
 
 const kind = <P>(definition: Kind<P>) => definition as unknown as Kind;
 
-function existing<P>(table: Table<P>, id: string): Body<P> {
-  const stored = table.byId(id);
-  if (!stored) throw new ArmError(404, 'NotFound', `Resource ${id} was not found.`);
-  return stored.body;
+function acceptNic(estate: Estate, id: string, body: Body<Nic>): Body<Nic> {
+  const old = estate.nics.existing(id);
+  if (old.held && old.held !== 'Failed')
+    throw new ArmError(409, 'AnotherOperationInProgress', `Another operation on ${id} is in progress.`);
+  checkPoolReferences(estate, body.properties, 'nic');
+  checkRoomInPools(estate, old.body.properties, body.properties);
+  recordMove(estate, old, body.properties);
+  const { primary, virtualMachine } = old.body.properties;
+  return { ...body, properties: { ...body.properties, primary, virtualMachine } };
 }
 
 function networkKinds(estate: Estate): Record<string, Kind> {
@@ -56,7 +67,11 @@ function networkKinds(estate: Estate): Record<string, Kind> {
       viewer: () => (balancer) => showLoadBalancer(estate, balancer),
       accept: (id, body) => acceptLoadBalancer(estate, id, body),
       checkDelete: ({ id, body }) => checkNoScaleSetUses(estate, id, body.properties.backendAddressPools),
-      done: () => forgetMissingPools(estate),
+      accepted: () => touchMovedIps(estate),
+      done() {
+        forgetMissingPools(estate);
+        touchMovedIps(estate);
+      },
     }),
     'virtualnetworks/subnets': kind({
       table: estate.subnets,
@@ -68,26 +83,13 @@ function networkKinds(estate: Estate): Record<string, Kind> {
     networkinterfaces: kind({
       table: estate.nics,
       viewer: () => (nic) => showNic(estate, nic),
-      accept(id, body) {
-        const old = existing(estate.nics, id).properties;
-        checkPoolReferences(estate, body.properties);
-        touchPools(estate, old, body.properties);
-        return {
-          ...body,
-          properties: { ...body.properties, primary: old.primary, virtualMachine: old.virtualMachine },
-        };
-      },
+      accept: (id, body) => acceptNic(estate, id, body),
+      failure: (nic) => nicFailure(estate, nic),
     }),
   };
 }
 
-/** Compute, unlike Network, keeps what a PUT leaves out. */
 function computeKinds(estate: Estate): Record<string, Kind> {
-  const checked = (profile: NicProfile | undefined) => {
-    for (const { properties } of profile?.networkInterfaceConfigurations ?? [])
-      checkPoolReferences(estate, properties);
-    return profile;
-  };
   const viewer: Kind<Machine>['viewer'] = (query) => (machine) =>
     showMachine(
       estate,
@@ -95,34 +97,26 @@ function computeKinds(estate: Estate): Record<string, Kind> {
       lower(query.get('$expand') ?? '') === 'instanceview' || query.has('statusOnly'),
     );
   const instanceNics = kind({ table: estate.nics, viewer: () => (nic) => showNic(estate, nic) });
+  const instanceIps = kind({ table: estate.instanceIps, viewer: () => (ip) => show(ip) });
   return {
+    'virtualmachinescalesets/publicipaddresses': instanceIps,
+    'virtualmachinescalesets/virtualmachines/networkinterfaces/ipconfigurations/publicipaddresses':
+      instanceIps,
     virtualmachines: kind({ table: estate.machines, viewer }),
     'virtualmachinescalesets/networkinterfaces': instanceNics,
     'virtualmachinescalesets/virtualmachines/networkinterfaces': instanceNics,
     'virtualmachinescalesets/virtualmachines': kind({
       table: estate.machines,
       viewer,
-      accept(id, body) {
-        const old = existing(estate.machines, id);
-        const networkProfileConfiguration =
-          checked(body.properties.networkProfileConfiguration) ?? old.properties.networkProfileConfiguration;
-        return { ...old, properties: { ...old.properties, networkProfileConfiguration } };
-      },
+      accept: (id, body) => acceptInstance(estate, id, body),
+      failure: extensionFailure,
       done: (machine) => applyProfile(estate, machine),
     }),
     virtualmachinescalesets: kind({
       table: estate.scaleSets,
       viewer: () => (set) => show(set),
-      accept(id, body: Body<Partial<ScaleSet>>) {
-        const old = existing(estate.scaleSets, id);
-        const profile = old.properties.virtualMachineProfile;
-        const networkProfile =
-          checked(body.properties.virtualMachineProfile?.networkProfile) ?? profile.networkProfile;
-        return {
-          ...old,
-          properties: { ...old.properties, virtualMachineProfile: { ...profile, networkProfile } },
-        };
-      },
+      accept: (id, body) => acceptScaleSet(estate, id, body),
+      failure: extensionFailure,
     }),
   };
 }

@@ -1,82 +1,23 @@
 import { familyOf, type Node } from '@fairlead/core';
 import { testNode } from '../fixtures.ts';
-import { LOCATION, resourceId, type Estate, type Machine, type Stored } from './estate.ts';
-import { demand, lower, nameOf, parentOf, same } from './wire.ts';
-import type { Child, IpConfiguration, Nic, NicProfile } from './wire.ts';
+import { LOCATION, resourceId, type Estate, type Machine, type ScaleSet, type Stored } from './estate.ts';
+import { recordMove } from './membership.ts';
+import { assignAddress } from './public-ips.ts';
+import { lower, parentOf } from './wire.ts';
+import type { Child, IpConfiguration, Nic, Ref } from './wire.ts';
 
 export const SUBNET = resourceId('virtualNetworks', 'vnet/subnets/nodes');
-export const SCALE_SET = resourceId('virtualMachineScaleSets', 'workers');
 const SIZE = 'Standard_D2s_v3';
 
-export interface Member {
-  /** The IP configuration's. */
-  id: string;
-  address: string;
-}
-
-const poolsOf = ({ ipConfigurations }: Nic) =>
-  ipConfigurations.flatMap(({ properties }) => properties.loadBalancerBackendAddressPools ?? []);
-
-/** The IP configurations in each pool, by the pool's id in lower case. */
-export function nicsInPools(estate: Estate, view: 'body' | 'inForce' = 'body'): Map<string, Member[]> {
-  const members = estate.nics.all().flatMap((nic) =>
-    (nic[view]?.properties.ipConfigurations ?? []).flatMap(({ name, properties }) =>
-      (properties.loadBalancerBackendAddressPools ?? []).map((pool) => ({
-        pool: lower(pool.id),
-        id: `${nic.id}/ipConfigurations/${name}`,
-        address: properties.privateIPAddress ?? '',
-      })),
-    ),
-  );
-  return Map.groupBy(members, ({ pool }) => pool);
-}
-
-function findPool(estate: Estate, id: string) {
-  const balancer = estate.loadBalancers.byId(parentOf(id));
-  const pool = balancer?.body.properties.backendAddressPools.find(({ name }) => same(name, nameOf(id)));
-  return balancer && pool && { balancer, pool };
-}
-
-export function checkPoolReferences(estate: Estate, nic: Nic): void {
-  const balancers = new Map<boolean, string>();
-  for (const { id } of poolsOf(nic)) {
-    const found = findPool(estate, id);
-    demand(
-      found && found.balancer.state !== 'Deleting',
-      'InvalidResourceReference',
-      `Resource ${id} was not found.`,
-    );
-    const byAddress = found.pool.properties.loadBalancerBackendAddresses?.length;
-    demand(!byAddress, 'IpBasedAndNicBasedMembersCannotBeMixed', `${id} cannot mix members.`);
-    const internal = found.balancer.body.properties.frontendIPConfigurations.some(
-      ({ properties }) => properties.subnet,
-    );
-    const single = (balancers.get(internal) ?? found.balancer.id) === found.balancer.id;
-    demand(
-      single,
-      'NetworkInterfaceUsesMultipleLoadBalancersOfSameType',
-      'A NIC can use one load balancer of each type.',
-    );
-    balancers.set(internal, found.balancer.id);
-  }
-}
-
-/** A pool shows its NICs, so joining or leaving one changes its load balancer's ETag. */
-export function touchPools(estate: Estate, ...nics: Nic[]): void {
-  for (const { id } of nics.flatMap(poolsOf)) estate.touch(estate.loadBalancers.byId(parentOf(id)));
-}
-
-/** A machine's NIC leaves a pool that is deleted. */
-export function forgetMissingPools(estate: Estate): void {
-  for (const nic of estate.nics.values()) {
-    if (poolsOf(nic.body.properties).every(({ id }) => findPool(estate, id))) continue;
-    for (const { properties } of nic.body.properties.ipConfigurations) {
-      properties.loadBalancerBackendAddressPools = properties.loadBalancerBackendAddressPools?.filter(
-        ({ id }) => findPool(estate, id),
-      );
-    }
-    estate.touch(nic);
-  }
+export interface MachineOptions {
+  /** The name of its scale set, which is made if it is new. Without it, the machine stands alone. */
+  scaleSet?: string | undefined;
+  /** The scale set is Flexible: its machines and their interfaces are ordinary resources. */
+  flexible?: boolean;
+  /** The default is `<machine>-nic`. An instance of a uniform scale set always has `nic`. */
+  nicName?: string;
+  /** The SKU of a public IP of its own. */
+  publicIp?: 'Standard' | 'Basic';
 }
 
 export function nicOf(estate: Estate, machine: Stored<Machine>): Stored<Nic> | undefined {
@@ -87,78 +28,122 @@ export function nicOf(estate: Estate, machine: Stored<Machine>): Stored<Nic> | u
 export function applyProfile(estate: Estate, machine: Stored<Machine>): void {
   const nic = nicOf(estate, machine);
   const [profile] = machine.body.properties.networkProfileConfiguration?.networkInterfaceConfigurations ?? [];
-  if (!nic || !profile) return;
-  touchPools(estate, nic.body.properties, profile.properties);
+  if (nic && profile) takePools(estate, nic, profile.properties);
+}
+
+function takePools(estate: Estate, nic: Stored<Nic>, from: Nic): void {
+  recordMove(estate, nic, from);
   for (const { name, properties } of nic.body.properties.ipConfigurations) {
-    const wanted = profile.properties.ipConfigurations.find((configuration) => configuration.name === name);
+    const wanted = from.ipConfigurations.find((configuration) => configuration.name === name);
     properties.loadBalancerBackendAddressPools = wanted?.properties.loadBalancerBackendAddressPools;
   }
 }
 
-function ipConfigurations(addresses: string[], withAddress: boolean): Child<IpConfiguration>[] {
+function ipConfigurations(
+  addresses: string[],
+  more: (address: string, primary: boolean) => Partial<IpConfiguration>,
+): Child<IpConfiguration>[] {
   return addresses.map((address, index) => ({
     name: `ipconfig${index + 1}`,
     properties: {
       primary: index === 0,
       privateIPAddressVersion: familyOf(address),
       subnet: { id: SUBNET },
-      ...(withAddress && { privateIPAddress: address, privateIPAllocationMethod: 'Dynamic' }),
+      ...more(address, index === 0),
     },
   }));
 }
 
-function scaleSetProfile(estate: Estate, addresses: string[]): NicProfile {
-  const nic = {
-    name: 'nic',
-    properties: { primary: true, ipConfigurations: ipConfigurations(addresses, false) },
+function ensureScaleSet(
+  estate: Estate,
+  name: string,
+  addresses: string[],
+  options: MachineOptions,
+): Stored<ScaleSet> {
+  const id = resourceId('virtualMachineScaleSets', name);
+  const ownAddress = options.publicIp && { name: 'ip', sku: { name: options.publicIp } };
+  const configurations = ipConfigurations(addresses, (_, primary) =>
+    primary && ownAddress ? { publicIPAddressConfiguration: ownAddress } : {},
+  );
+  const nic = { name: 'nic', properties: { primary: true, ipConfigurations: configurations } };
+  const properties = {
+    orchestrationMode: options.flexible ? 'Flexible' : 'Uniform',
+    virtualMachineProfile: {
+      osProfile: { computerNamePrefix: name },
+      networkProfile: { networkInterfaceConfigurations: [nic] },
+    },
   };
-  const virtualMachineProfile = {
-    osProfile: { computerNamePrefix: 'workers' },
-    networkProfile: { networkInterfaceConfigurations: [nic] },
-  };
-  const body = {
-    location: LOCATION,
-    sku: { name: SIZE },
-    properties: { orchestrationMode: 'Uniform', virtualMachineProfile },
-  };
-  const set = estate.scaleSets.byId(SCALE_SET) ?? estate.place(estate.scaleSets, SCALE_SET, body);
-  return structuredClone(set.body.properties.virtualMachineProfile.networkProfile);
+  return (
+    estate.scaleSets.byId(id) ??
+    estate.place(estate.scaleSets, id, { location: LOCATION, sku: { name: SIZE }, properties })
+  );
 }
 
+function addPublicIp(estate: Estate, id: string, sku: string): Ref {
+  const properties = { publicIPAddressVersion: 'IPv4', publicIPAllocationMethod: 'Static' };
+  const body = { location: LOCATION, sku: { name: sku, tier: 'Regional' }, properties };
+  assignAddress(estate, body);
+  estate.place(/ScaleSets/.test(id) ? estate.instanceIps : estate.publicIps, id, body);
+  return { id };
+}
+
+function namesOf(serial: number, set: Stored<ScaleSet> | undefined, { scaleSet, nicName }: MachineOptions) {
+  const computerName = set ? `${scaleSet}${serial.toString(36).padStart(6, '0')}` : `node-${serial}`;
+  if (set?.body.properties.orchestrationMode === 'Uniform') {
+    const id = `${set.id}/virtualMachines/${serial}`;
+    const nicId = `${id}/networkInterfaces/nic`;
+    return {
+      isInstance: true,
+      computerName,
+      id,
+      nicId,
+      ipId: `${nicId}/ipConfigurations/ipconfig1/publicIPAddresses/ip`,
+    };
+  }
+  return {
+    isInstance: false,
+    computerName,
+    id: resourceId('virtualMachines', computerName),
+    nicId: resourceId('networkInterfaces', nicName ?? `${computerName}-nic`),
+    ipId: resourceId('publicIPAddresses', `${computerName}-ip`),
+  };
+}
+
+/** A machine of a scale set starts in the pools that the set's model names. */
 export function addMachine(
   estate: Estate,
   serial: number,
-  options: { scaleSet?: boolean; dualStack?: boolean },
+  options: MachineOptions & { dualStack?: boolean },
 ) {
   const addresses = [`10.0.${128 + Math.floor(serial / 200)}.${10 + (serial % 200)}`];
   if (options.dualStack) addresses.push(`fd00:10::1:${(serial + 1).toString(16)}`);
-  const computerName = options.scaleSet ? `workers${serial.toString(36).padStart(6, '0')}` : `node-${serial}`;
-  const id = options.scaleSet
-    ? `${SCALE_SET}/virtualMachines/${serial}`
-    : resourceId('virtualMachines', computerName);
-  const nicId = options.scaleSet
-    ? `${id}/networkInterfaces/nic`
-    : resourceId('networkInterfaces', `${computerName}-nic`);
-  estate.place(estate.nics, nicId, {
+  const set = options.scaleSet ? ensureScaleSet(estate, options.scaleSet, addresses, options) : undefined;
+  const { isInstance, computerName, id, nicId, ipId } = namesOf(serial, set, options);
+  const configurations = ipConfigurations(addresses, (privateIPAddress, primary) => ({
+    privateIPAddress,
+    privateIPAllocationMethod: 'Dynamic',
+    ...(primary && options.publicIp && { publicIPAddress: addPublicIp(estate, ipId, options.publicIp) }),
+  }));
+  const nic = estate.place(estate.nics, nicId, {
     location: LOCATION,
-    properties: {
-      primary: true,
-      virtualMachine: { id },
-      ipConfigurations: ipConfigurations(addresses, true),
-    },
+    properties: { primary: true, virtualMachine: { id }, ipConfigurations: configurations },
   });
+  const { networkInterfaceConfigurations = [] } =
+    structuredClone(set?.body.properties.virtualMachineProfile.networkProfile) ?? {};
   const machine = estate.place(estate.machines, id, {
     location: LOCATION,
     zones: [String((serial % 3) + 1)],
-    sku: options.scaleSet ? { name: SIZE } : undefined,
+    sku: isInstance ? { name: SIZE } : undefined,
     properties: {
       hardwareProfile: { vmSize: SIZE },
       osProfile: { computerName },
       networkProfile: { networkInterfaces: [{ id: nicId }] },
-      networkProfileConfiguration: options.scaleSet ? scaleSetProfile(estate, addresses) : undefined,
+      networkProfileConfiguration: isInstance ? { networkInterfaceConfigurations } : undefined,
+      virtualMachineScaleSet: set && !isInstance ? { id: set.id } : undefined,
     },
   });
-  applyProfile(estate, machine);
+  machine.model = set?.model;
+  for (const { properties } of networkInterfaceConfigurations) takePools(estate, nic, properties);
   return machine;
 }
 
@@ -168,10 +153,20 @@ export function machineNamed(estate: Estate, name: string): Stored<Machine> {
   return machine;
 }
 
+export function idsOf(estate: Estate, name: string) {
+  const machine = machineNamed(estate, name);
+  const { networkProfileConfiguration, virtualMachineScaleSet } = machine.body.properties;
+  const scaleSet = networkProfileConfiguration ? parentOf(machine.id) : virtualMachineScaleSet?.id;
+  return { machine: machine.id, nic: nicOf(estate, machine)?.id ?? '', scaleSet };
+}
+
 export function removeMachine(estate: Estate, name: string): void {
   const machine = machineNamed(estate, name);
   const nic = nicOf(estate, machine);
-  if (nic) touchPools(estate, nic.body.properties);
+  if (nic) recordMove(estate, nic, undefined);
+  for (const { properties } of nic?.body.properties.ipConfigurations ?? [])
+    for (const table of [estate.publicIps, estate.instanceIps])
+      table.delete(lower(properties.publicIPAddress?.id));
   estate.nics.delete(lower(nic?.id));
   estate.machines.delete(lower(machine.id));
 }
@@ -187,10 +182,5 @@ export function toNode(estate: Estate, machine: Stored<Machine>): Node {
   return { ...node, status: { ...node.status, addresses } };
 }
 
-export function instanceView(estate: Estate, { body }: Stored<Machine>) {
-  const power = estate.powerStates.get(body.properties.osProfile.computerName) ?? 'running';
-  return {
-    platformFaultDomain: 0,
-    statuses: [{ code: 'ProvisioningState/succeeded' }, { code: `PowerState/${power}` }],
-  };
-}
+export const powerStateOf = (estate: Estate, { body }: Stored<Machine>) =>
+  estate.powerStates.get(body.properties.osProfile.computerName) ?? 'running';

@@ -1,10 +1,21 @@
 import type { Meddling } from '../cloud.ts';
 import { LOCATION, resourceId, type Estate } from './estate.ts';
 import type { Gate } from './gate.ts';
-import { forgetMissingPools, nicsInPools, SUBNET } from './machines.ts';
+import { idsOf, SUBNET } from './machines.ts';
+import { forgetMissingPools, nicsInPools } from './membership.ts';
 import { destinationsOf } from './security-groups.ts';
 import { frontendAddress, NODE_GROUP } from './traffic.ts';
-import { lower, nameOf, parentOf, same, type Body, type SecurityGroup, type SecurityRule } from './wire.ts';
+import {
+  lower,
+  nameOf,
+  parentOf,
+  same,
+  type Body,
+  type Nic,
+  type NicProfile,
+  type SecurityGroup,
+  type SecurityRule,
+} from './wire.ts';
 
 type Call = (method: string, id: string, body?: object) => unknown;
 
@@ -171,6 +182,32 @@ function addStranger(estate: Estate, call: Call, serial: number): void {
       destinationPortRange: '22',
     });
   });
+}
+
+/** Puts a machine in the pool of someone else's load balancer, as a control plane's installer does. */
+export function joinOtherBalancer(estate: Estate, call: Call, name: string, internal: boolean): void {
+  const id = resourceId('loadBalancers', internal ? 'other-internal' : 'other');
+  if (!estate.loadBalancers.byId(id)) {
+    const properties = internal
+      ? { subnet: { id: SUBNET } }
+      : { publicIPAddress: { id: allocate(estate, call, 'other').id } };
+    call('PUT', id, {
+      location: LOCATION,
+      sku: { name: 'Standard' },
+      properties: {
+        frontendIPConfigurations: [{ name: 'other', properties }],
+        backendAddressPools: [{ name: 'other' }],
+      },
+    });
+  }
+  const { machine, nic } = idsOf(estate, name);
+  const isInstance = estate.machines.byId(machine)?.body.properties.networkProfileConfiguration;
+  const holder = isInstance ? machine : nic;
+  const body = call('GET', holder) as Body<Nic & { networkProfileConfiguration?: NicProfile }>;
+  const [profile = body] = body.properties.networkProfileConfiguration?.networkInterfaceConfigurations ?? [];
+  for (const { properties } of profile.properties.ipConfigurations.slice(0, 1))
+    (properties.loadBalancerBackendAddressPools ??= []).push({ id: `${id}/backendAddressPools/other` });
+  call('PUT', holder, body);
 }
 
 export function createMeddling(estate: Estate, gate: Gate, call: Call): Meddling {

@@ -137,6 +137,15 @@ export function acceptSecurityGroup(body: Body<Partial<SecurityGroup>>): Body<Se
     const message = `A group can have at most 4000 addresses or ports; this one has ${total}.`;
     demand(total <= 4000, 'SecurityRuleAddressesOrPortsPerSecurityGroupLimitReached', message);
   }
+  const applicationGroups = rules.flatMap(({ properties: rule }) => [
+    ...(rule.sourceApplicationSecurityGroups ?? []),
+    ...(rule.destinationApplicationSecurityGroups ?? []),
+  ]);
+  demand(
+    applicationGroups.length <= 100,
+    'ApplicationSecurityGroupsPerSecurityGroupLimitReached',
+    "A group's rules can name at most 100 application security groups.",
+  );
   const lists = {
     sourcePortRanges: [],
     destinationPortRanges: [],

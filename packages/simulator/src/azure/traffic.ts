@@ -1,7 +1,8 @@
 import { familyOf } from '@fairlead/core';
 import type { Packet, SimulatedResource } from '../cloud.ts';
 import { resourceId, type Estate, type Stored } from './estate.ts';
-import { addressesOf, nicOf, nicsInPools, SUBNET } from './machines.ts';
+import { addressesOf, nicOf, powerStateOf, SUBNET } from './machines.ts';
+import { nicsInPools } from './membership.ts';
 import { admits, destinationsOf, isPrivate, PROBE_SOURCE } from './security-groups.ts';
 import { lower, nameOf, same, type Child, type Frontend, type LoadBalancer, type Rule } from './wire.ts';
 
@@ -18,13 +19,19 @@ export function frontendAddress(estate: Estate, { properties }: Child<Frontend>)
   );
 }
 
-function membersOf(estate: Estate, balancer: LoadBalancer, { backendAddressPool }: Rule): string[] {
+function membersOf(estate: Estate, balancer: LoadBalancer, { backendAddressPool }: Rule) {
   const id = lower(backendAddressPool?.id);
-  const pool = balancer.backendAddressPools.find(({ name }) => same(name, nameOf(id)));
-  const listed = (pool?.properties.loadBalancerBackendAddresses ?? []).map(({ properties }) => properties);
+  const pool = balancer.backendAddressPools.find(({ name }) => same(name, nameOf(id)))?.properties;
+  const states = new Map(pool?.nicAdminStates?.map((member) => [member.id, member.adminState]));
   return [
-    ...listed.flatMap(({ ipAddress, adminState }) => (ipAddress && adminState !== 'Down' ? [ipAddress] : [])),
-    ...(nicsInPools(estate, 'inForce').get(id) ?? []).map(({ address }) => address),
+    ...(pool?.loadBalancerBackendAddresses ?? []).map(({ properties }) => ({
+      address: properties.ipAddress ?? '',
+      adminState: lower(properties.adminState),
+    })),
+    ...(nicsInPools(estate, 'inForce').get(id) ?? []).map((member) => ({
+      address: member.address,
+      adminState: lower(states.get(lower(member.id))),
+    })),
   ];
 }
 
@@ -45,10 +52,7 @@ export function reach(estate: Estate, packet: Packet): string[] {
   const running = new Set(
     estate.machines
       .all()
-      .filter(
-        ({ body }) =>
-          (estate.powerStates.get(body.properties.osProfile.computerName) ?? 'running') === 'running',
-      )
+      .filter((machine) => powerStateOf(estate, machine) === 'running')
       .flatMap((machine) => addressesOf(estate, machine)),
   );
   const endpoint = (address: string, port: number) =>
@@ -73,9 +77,14 @@ export function reach(estate: Estate, packet: Packet): string[] {
     const port = rule.backendPort || packet.port;
     const floatingPasses = rule.enableFloatingIP && admits(group, { ...packet, port });
     const probe = balancer.probes.find(({ name }) => same(name, nameOf(rule.probe?.id ?? '')))?.properties;
+    // The admin state overrides the probe, and does nothing on a rule that has none.
+    const isHealthy = (to: string, adminState: string) =>
+      !probe ||
+      adminState === 'up' ||
+      (adminState !== 'down' && passes(to, { from: PROBE_SOURCE, to, port: probe.port, protocol: 'TCP' }));
     return membersOf(estate, balancer, rule)
+      .flatMap(({ address, adminState }) => (isHealthy(address, adminState) ? address : []))
       .filter((to) => running.has(to) && familyOf(to) === familyOf(packet.to))
-      .filter((to) => !probe || passes(to, { from: PROBE_SOURCE, to, port: probe.port, protocol: 'TCP' }))
       .filter((to) =>
         rule.enableFloatingIP && !bare.has(to) ? floatingPasses : passes(to, { ...packet, to, port }),
       )

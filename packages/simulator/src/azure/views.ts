@@ -1,5 +1,6 @@
-import type { Estate, Machine, Stored } from './estate.ts';
-import { instanceView, nicsInPools } from './machines.ts';
+import { GROUP, provisioningState, type Estate, type Machine, type Stored } from './estate.ts';
+import { powerStateOf } from './machines.ts';
+import { nicsInPools } from './membership.ts';
 import { DEFAULT_RULES } from './security-groups.ts';
 import { lower, nameOf, parentOf } from './wire.ts';
 import type { Child, LoadBalancer, Nic, PublicIp, Ref, SecurityGroup } from './wire.ts';
@@ -17,6 +18,7 @@ const READ_ONLY = new Set([
 /** The API version that brought each field. */
 const SINCE = new Map([
   ['loadBalancerBackendAddresses', '2020-04-01'],
+  ['adminState', '2021-08-01'],
   ['probeThreshold', '2022-05-01'],
 ]);
 
@@ -35,14 +37,14 @@ function typeOf(id: string): string {
 }
 
 export function show(stored: Stored, extra: object = {}) {
-  const { id, etag, state, body } = stored;
+  const { id, etag, body } = stored;
   return {
     ...body,
     id,
     name: nameOf(id),
     etag,
     type: typeOf(id),
-    properties: { ...body.properties, ...extra, provisioningState: state },
+    properties: { ...body.properties, ...extra, provisioningState: provisioningState(stored) },
   };
 }
 
@@ -58,7 +60,7 @@ function showChildren<P>(
     const properties = {
       ...child.properties,
       ...extra?.(lower(id), child.properties),
-      provisioningState: parent.state,
+      provisioningState: provisioningState(parent),
     };
     return { ...child, id, etag: parent.etag, type: typeOf(id), properties };
   });
@@ -79,12 +81,18 @@ export function showSecurityGroup(estate: Estate, group: Stored<SecurityGroup>) 
 
 export function showPublicIp(ip: Stored<PublicIp>, attached: Map<string, string>) {
   const frontend = attached.get(lower(ip.id));
-  return show(ip, { ipTags: [], ipConfiguration: frontend && { id: frontend } });
+  return show(ip, { ipTags: ip.body.properties.ipTags ?? [], ipConfiguration: frontend && { id: frontend } });
 }
 
 export function showLoadBalancer(estate: Estate, balancer: Stored<LoadBalancer>) {
-  const { frontendIPConfigurations, backendAddressPools, loadBalancingRules, probes, outboundRules } =
-    balancer.body.properties;
+  const {
+    frontendIPConfigurations,
+    backendAddressPools,
+    loadBalancingRules,
+    probes,
+    outboundRules,
+    inboundNatRules,
+  } = balancer.body.properties;
   const uses = loadBalancingRules.flatMap(({ name, properties: rule }) =>
     [rule.frontendIPConfiguration, rule.backendAddressPool, rule.probe].map((used) => ({ used, name })),
   );
@@ -97,13 +105,18 @@ export function showLoadBalancer(estate: Estate, balancer: Stored<LoadBalancer>)
   const nics = nicsInPools(estate);
   const pools = showChildren(estate, balancer, 'backendAddressPools', backendAddressPools, (id, pool) => {
     const onNics = nics.get(id)?.map((member) => ({ id: member.id }));
-    const members = onNics?.map((member, at) => ({
-      name: `nic-${at}`,
-      properties: { networkInterfaceIPConfiguration: member },
+    const states = new Map(pool.nicAdminStates?.map((member) => [member.id, member.adminState]));
+    const members = onNics?.map((member) => ({
+      name: `${GROUP}_${member.id
+        .split('/')
+        .filter((_, at) => at >= 8 && at % 2 === 0)
+        .join('')}`,
+      properties: { networkInterfaceIPConfiguration: member, adminState: states.get(lower(member.id)) },
     }));
     const byAddress = estate.engine.unordered(pool.loadBalancerBackendAddresses ?? []);
     return {
       ...usedBy(id),
+      nicAdminStates: undefined,
       backendIPConfigurations: onNics,
       loadBalancerBackendAddresses: members ?? byAddress,
     };
@@ -118,11 +131,12 @@ export function showLoadBalancer(estate: Estate, balancer: Stored<LoadBalancer>)
     ),
     loadBalancingRules: showChildren(estate, balancer, 'loadBalancingRules', loadBalancingRules),
     probes: showChildren(estate, balancer, 'probes', probes, usedBy),
+    inboundNatRules: showChildren(estate, balancer, 'inboundNatRules', inboundNatRules),
     outboundRules: showChildren(estate, balancer, 'outboundRules', outboundRules),
   });
   return {
     ...view,
-    properties: { inboundNatRules: [], inboundNatPools: [], ...view.properties, backendAddressPools: pools },
+    properties: { inboundNatPools: [], ...view.properties, backendAddressPools: pools },
   };
 }
 
@@ -130,6 +144,14 @@ export function showNic(estate: Estate, nic: Stored<Nic>) {
   return show(nic, {
     ipConfigurations: showChildren(estate, nic, 'ipConfigurations', nic.body.properties.ipConfigurations),
   });
+}
+
+export function instanceView(estate: Estate, machine: Stored<Machine>) {
+  const codes = [
+    `ProvisioningState/${lower(provisioningState(machine))}`,
+    `PowerState/${powerStateOf(estate, machine)}`,
+  ];
+  return { platformFaultDomain: 0, statuses: codes.map((code) => ({ code })) };
 }
 
 export function showMachine(estate: Estate, machine: Stored<Machine>, withStatus: boolean) {

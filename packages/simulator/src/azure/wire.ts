@@ -44,6 +44,8 @@ export interface PublicIp {
   ipAddress?: string;
   publicIPAddressVersion: string;
   publicIPAllocationMethod: string;
+  idleTimeoutInMinutes?: number;
+  ipTags?: { ipTagType: string; tag: string }[];
   dnsSettings?: { domainNameLabel?: string; fqdn?: string };
 }
 
@@ -62,6 +64,7 @@ export interface Rule {
   enableFloatingIP?: boolean;
   disableOutboundSnat?: boolean;
   idleTimeoutInMinutes?: number;
+  loadDistribution?: string;
   frontendIPConfiguration: Ref;
   backendAddressPool?: Ref;
   backendAddressPools?: Ref[];
@@ -73,24 +76,34 @@ export interface Probe {
   port: number;
   requestPath?: string;
   intervalInSeconds?: number;
+  probeThreshold?: number;
+  numberOfProbes?: number;
+}
+
+export interface Member {
+  ipAddress?: string;
+  virtualNetwork?: Ref;
+  subnet?: Ref;
+  adminState?: string;
+  networkInterfaceIPConfiguration?: Ref;
 }
 
 export interface Pool {
   virtualNetwork?: Ref;
-  loadBalancerBackendAddresses?: Child<{
-    ipAddress?: string;
-    virtualNetwork?: Ref;
-    subnet?: Ref;
-    adminState?: string;
-    networkInterfaceIPConfiguration?: Ref;
-  }>[];
+  /** Only the members that are addresses are stored. Interfaces name their own pools. */
+  loadBalancerBackendAddresses?: Child<Member>[];
+  /** The simulator's own record, by the IP configuration's id in lower case. Replies show it on the members. */
+  nicAdminStates?: { id: string; adminState: string }[];
 }
 
 export interface LoadBalancer {
-  frontendIPConfigurations: Child<Frontend>[];
+  frontendIPConfigurations: (Child<Frontend> & { zones?: string[] })[];
   backendAddressPools: Child<Pool>[];
   loadBalancingRules: Child<Rule>[];
   probes: Child<Probe>[];
+  inboundNatRules: Child<
+    Pick<Rule, 'protocol' | 'frontendPort' | 'frontendIPConfiguration' | 'backendAddressPool'>
+  >[];
   outboundRules: Child<{ frontendIPConfigurations: Ref[]; backendAddressPool?: Ref }>[];
 }
 
@@ -99,7 +112,10 @@ export interface IpConfiguration {
   privateIPAddress?: string;
   privateIPAddressVersion?: string;
   subnet?: Ref;
+  privateIPAllocationMethod?: string;
   publicIPAddress?: Ref;
+  /** Only in a scale set's profile. */
+  publicIPAddressConfiguration?: { name: string; sku?: { name: string } };
   loadBalancerBackendAddressPools?: Ref[];
 }
 
@@ -111,6 +127,8 @@ export interface Nic {
 
 export interface NicProfile {
   networkInterfaceConfigurations: Child<Nic>[];
+  healthProbe?: Ref;
+  networkApiVersion?: string;
 }
 
 export interface ErrorBody {
@@ -152,6 +170,27 @@ export const nameOf = (id: string) => id.slice(id.lastIndexOf('/') + 1);
 export const parentOf = (id: string) => id.split('/').slice(0, -2).join('/');
 export const either = (one: string | undefined, several: string[] = []) => (one ? [one] : several);
 
+export const poolsOf = ({ ipConfigurations }: Nic) =>
+  ipConfigurations.flatMap(({ properties }) => properties.loadBalancerBackendAddressPools ?? []);
+
+const PATH =
+  /^\/subscriptions\/([^/]+)(?:\/resourcegroups\/([^/]+))?\/providers\/microsoft\.(network|compute)(?:\/(.+))?$/i;
+
+/** `type` is a path's types without its names, such as `loadBalancers/backendAddressPools`. */
+export function parsePath(pathname: string) {
+  const [, subscription, group, provider, rest] = PATH.exec(pathname) ?? [];
+  const segments = rest?.split('/') ?? [];
+  return {
+    subscription,
+    group,
+    provider: same(provider, 'compute') ? 'Microsoft.Compute' : 'Microsoft.Network',
+    type: segments.filter((_, at) => at % 2 === 0).join('/'),
+    isList:
+      segments.length % 2 === 1 &&
+      !/^(instanceView|checkIpAddressAvailability)$/i.test(segments.at(-1) ?? ''),
+  };
+}
+
 export function repeated<T>(items: T[], key: (item: T) => string): T | undefined {
   const seen = new Set<string>();
   return items.find((item) => seen.size === seen.add(key(item)).size);
@@ -172,6 +211,8 @@ export function checkChildNames(children: { name: string }[]): void {
 export function checkTags(tags: Record<string, string> = {}): void {
   const entries = Object.entries(tags);
   demand(entries.length <= 50, 'InvalidTag', `Too many tags: ${entries.length}; the maximum is 50.`);
+  const twice = repeated(entries, ([key]) => lower(key));
+  demand(!twice, 'DuplicateTagName', `Two tags are named ${twice?.[0]}, since case does not count.`);
   for (const [key, value] of entries) {
     const validKey = key.length <= 512 && !/[<>%&\\?/]/.test(key);
     demand(validKey, 'InvalidTagNameCharacters', `The tag name ${key} is invalid.`);

@@ -1,31 +1,5 @@
-import { simulateAzure, type AzureOptions } from '@fairlead/simulator/azure';
-import { expect, onTestFinished, test } from 'vitest';
-
-const location = 'eastus';
-const IP = { location, sku: { name: 'Standard' }, properties: { publicIPAllocationMethod: 'Static' } };
-const NEVER = 3_600_000;
-
-async function useArm(options: AzureOptions = {}) {
-  const sim = await simulateAzure(options);
-  onTestFinished(() => sim.close());
-  const authorization = `Bearer ${sim.issueToken()}`;
-  async function send(method: string, target: string, body?: object, headers: Record<string, string> = {}) {
-    const url = target.startsWith('http') ? target : `${sim.url}${target}?api-version=2025-05-01`;
-    const reply = await fetch(url, {
-      method,
-      headers: { authorization, ...headers },
-      body: body && JSON.stringify(body),
-    });
-    const json: any = await reply.json().catch(() => undefined);
-    return {
-      status: reply.status,
-      json,
-      operation: reply.headers.get('azure-asyncoperation') ?? '',
-      retryAfter: reply.headers.get('retry-after'),
-    };
-  }
-  return { sim, send, ip: sim.id('publicIPAddresses', 'ip'), group: sim.id('networkSecurityGroups', 'nsg') };
-}
+import { expect, test } from 'vitest';
+import { IP, location, NEVER, useArm } from './support.ts';
 
 test('a new address is pending until its operation ends, and then its ETag changes again', async () => {
   const { sim, send, ip } = await useArm({ delayMs: 10 });
@@ -117,6 +91,15 @@ test.for<[string, object[]]>([
   ['OverlappingSubnetsNotPermittedInSecurityRule', [rule('a', from('9.9.9.9', '9.0.0.0/8'))]],
   ['SecurityRuleInvalidAddressPrefix', [rule('a', { sourceAddressPrefix: '9.9.9' })]],
   ['SecurityRuleInvalidPortRange', [rule('a', { destinationPortRange: '80,443' })]],
+  [
+    'ApplicationSecurityGroupsPerSecurityGroupLimitReached',
+    [
+      rule('a', {
+        ...from(),
+        sourceApplicationSecurityGroups: Array.from({ length: 101 }, (_, n) => ({ id: `g${n}` })),
+      }),
+    ],
+  ],
   ['SecurityRuleParametersMissing', [rule('a', from())]],
 ])('a group is refused whole with %s', async ([code, securityRules]) => {
   const { sim, send, group } = await useArm();
@@ -124,66 +107,64 @@ test.for<[string, object[]]>([
   expect([status, json.error.code, sim.resources()]).toEqual([400, code, []]);
 });
 
-test.for<[string, (balancer: any, id: string) => unknown]>([
-  [
-    'InvalidResourceReference',
-    (balancer, id) => (balancer.loadBalancingRules[0].properties.probe = { id: `${id}/probes/none` }),
-  ],
-  [
-    'PublicIPReferencedByMultipleIPConfigs',
-    ({ frontendIPConfigurations: list }) => list.push({ ...list[0], name: 'g' }),
-  ],
-  [
-    'RulesUseSameFrontendPortAndProtocol',
-    ({ loadBalancingRules: list }) => list.push({ ...list[0], name: 's' }),
-  ],
-  [
-    'RulesOfSameLoadBalancerTypeUseSameBackendPortProtocolAndIPConfig',
-    ({ loadBalancingRules: list }) =>
-      list.push({ name: 's', properties: { ...list[0].properties, frontendPort: 81 } }),
-  ],
-  [
-    'ProbeRequestPathIsRequired',
-    (balancer) => (balancer.probes = [{ name: 'h', properties: { protocol: 'Http', port: 80 } }]),
-  ],
-  [
-    'LoadBalancingRuleMustDisableSNATSinceSameFrontendIPConfigurationIsReferencedByOutboundRule',
-    (balancer, id) =>
-      (balancer.outboundRules = [
-        { name: 'o', properties: { frontendIPConfigurations: [{ id: `${id}/frontendIPConfigurations/f` }] } },
-      ]),
-  ],
-])('a load balancer is refused with %s', async ([code, spoil]) => {
-  const { sim, send, ip } = await useArm();
-  sim.call('PUT', ip, IP);
-  const id = sim.id('loadBalancers', 'lb');
-  const properties = {
-    frontendIPConfigurations: [{ name: 'f', properties: { publicIPAddress: { id: ip } } }],
-    loadBalancingRules: [
-      {
-        name: 'r',
-        properties: {
-          protocol: 'Tcp',
-          frontendPort: 80,
-          backendPort: 80,
-          frontendIPConfiguration: { id: `${id}/frontendIPConfigurations/f` },
-        },
-      },
-    ],
-  };
-  spoil(properties, id);
-  expect((await send('PUT', id, { ...IP, properties })).json.error.code).toBe(code);
+test('a PUT respells the name, and cannot move a resource', async () => {
+  const { sim, send } = await useArm();
+  sim.call('PUT', sim.id('publicIPAddresses', 'Prod'), IP);
+  const lowered = sim.id('publicIPAddresses', 'prod');
+  expect((await send('GET', lowered)).json.name).toBe('Prod');
+  expect((await send('PUT', lowered, { ...IP, location: 'westus' })).json.error.code).toBe(
+    'InvalidResourceLocation',
+  );
+  expect((await send('PUT', lowered, IP)).json.name).toBe('prod');
 });
 
-test("members in a load balancer's own PUT are not applied", async () => {
-  const { sim } = await useArm();
-  const pool = {
-    name: 'p',
-    properties: { loadBalancerBackendAddresses: [{ name: 'm', properties: { ipAddress: '10.0.128.10' } }] },
-  };
-  const reply: any = sim.call('PUT', sim.id('loadBalancers', 'lb'), {
-    ...IP,
-    properties: { backendAddressPools: [pool] },
-  });
-  expect(reply.properties.backendAddressPools[0].properties.loadBalancerBackendAddresses).toEqual([]);
+test.for<[string, object]>([
+  ['InvalidAvailabilityZone', { zones: ['4'] }],
+  ['StandardSkuPublicIPAddressesMustBeStatic', { properties: {} }],
+  ['PublicIPIdleTimeoutIsOutOfRange', { properties: { ...IP.properties, idleTimeoutInMinutes: 31 } }],
+  ['InvalidDomainNameLabel', { properties: { ...IP.properties, dnsSettings: { domainNameLabel: '1a' } } }],
+  ['DuplicateTagName', { tags: { team: 'a', Team: 'b' } }],
+])('a new public IP is refused with %s', async ([code, changes]) => {
+  const { send, ip } = await useArm();
+  expect((await send('PUT', ip, { ...IP, ...changes })).json.error.code).toBe(code);
+});
+
+test.for<[string, object]>([
+  ['ResourceAvailabilityZonesCannotBeModified', { zones: ['1'] }],
+  ['PublicIPAddressSkuCannotBeChangedOnUpdate', { sku: { name: 'Standard', tier: 'Global' } }],
+  [
+    'IpTagsCannotBeModified',
+    { properties: { ...IP.properties, ipTags: [{ ipTagType: 'RoutingPreference', tag: 'Internet' }] } },
+  ],
+])('a change to a public IP is refused with %s', async ([code, changes]) => {
+  const { sim, send, ip } = await useArm();
+  sim.call('PUT', ip, IP);
+  expect((await send('PUT', ip, { ...IP, ...changes })).json.error.code).toBe(code);
+});
+
+test('a virtual network says whether an address is free', async () => {
+  const { sim, send } = await useArm();
+  const ask = async (address: string) =>
+    (
+      await send(
+        'GET',
+        `${sim.id('virtualNetworks', 'vnet')}/CheckIPAddressAvailability?ipAddress=${address}`,
+      )
+    ).json;
+  expect(await ask('10.0.128.10')).toEqual({ available: false });
+  sim.removeNode('node-0');
+  expect(await ask('10.0.128.10')).toEqual({ available: true });
+  expect((await ask('192.168.0.9')).error.code).toBe('PrivateIPAddressNotInAnySubnet');
+});
+
+test('a listener hears of each write, with the state that it met', async () => {
+  const { sim, send, ip } = await useArm();
+  const heard: unknown[] = [];
+  sim.onWrite(({ method, status, before }) => heard.push([method, status, (before as any)?.name]));
+  await send('PUT', ip, IP);
+  await send('PUT', ip, IP, { 'if-match': 'old' });
+  expect(heard).toEqual([
+    ['PUT', 201, undefined],
+    ['PUT', 412, 'ip'],
+  ]);
 });
