@@ -16,6 +16,10 @@ type Listener = Front['listeners'][number];
 const addressOf = (target: string) => target.slice(0, target.lastIndexOf(':'));
 const portOf = (target: string) => Number(target.slice(target.lastIndexOf(':') + 1));
 
+export function blankFront(spec: Spec): Front {
+  return { id: core.uidName(spec), tags: {}, internal: false, sticky: false, allow: [], listeners: [] };
+}
+
 /** An address dies with its front, so there are no addresses to decide about. */
 export function facts(spec: Spec, fronts: Front[]): Facts<FrontEvidence> {
   const balancers = fronts.map((front) => ({
@@ -64,14 +68,7 @@ function deletion({ evidence: { front, id, label } }: core.Judged<FrontEvidence>
 function patches(spec: Spec, decided: Decided): PlannedStep<Op>[] {
   const found = decided.balancer?.evidence.front;
   const steps: PlannedStep<Op>[] = [];
-  let front = found ?? {
-    id: core.uidName(spec),
-    tags: {},
-    internal: false,
-    sticky: false,
-    allow: [],
-    listeners: [],
-  };
+  let front = found ?? blankFront(spec);
   function patch(effect: Effect, verb: string, fields: Partial<Front>, parts?: string[]) {
     const changes = core.diffFields(front, fields);
     const step = { effect: found ? effect : 'widen', parts, subject: found?.id, changes } as const;

@@ -51,6 +51,20 @@ export class Gateway {
     return this.#writes.submit(change, call);
   }
 
+  /** The addresses of the machines that exist. */
+  async machines({ signal, priority }: Call): Promise<string[]> {
+    const { url, token } = this.#login;
+    const request = {
+      url: `${url}/machines`,
+      operation: 'machines_get',
+      headers: { authorization: `Bearer ${token}` },
+    };
+    return parseReply(
+      await this.#http.request({ ...request, method: 'GET', signal, priority }),
+      z.array(z.string()),
+    );
+  }
+
   close(): Promise<void> {
     return this.#http.close();
   }

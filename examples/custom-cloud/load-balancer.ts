@@ -1,6 +1,6 @@
 import * as core from '@fairlead/core';
 import type { Backend, Cluster, LoadBalancer, Runtime } from '@fairlead/core';
-import { diff, facts, type FrontEvidence, type Op } from './diff.ts';
+import { blankFront, diff, facts, type FrontEvidence, type Op } from './diff.ts';
 import type { Front, Gateway } from './gateway.ts';
 import { capabilities, parse, type Spec } from './parse.ts';
 
@@ -13,20 +13,16 @@ function backendOn(gateway: Gateway): Backend<Spec, Front[], Op, FrontEvidence> 
     observe: (_, call) => gateway.fronts(call),
     facts,
     diff,
+    async findGoneMachines(addresses, _, call) {
+      const running = await gateway.machines(call);
+      return addresses.filter((address) => !running.includes(address));
+    },
     async execute(steps, { spec, decided, call, perform }) {
       let front = decided.balancer?.evidence.front;
       const patches = steps.filter(({ op }) => op.kind === 'patch');
       if (patches.length > 0) {
         const fields = patches.map(({ op }) => (op.kind === 'patch' ? op.fields : {}));
-        const blank = {
-          id: core.uidName(spec),
-          tags: {},
-          internal: false,
-          sticky: false,
-          allow: [],
-          listeners: [],
-        };
-        const to = fields.reduce<Front>((sum, more) => ({ ...sum, ...more }), front ?? blank);
+        const to = fields.reduce<Front>((sum, more) => ({ ...sum, ...more }), front ?? blankFront(spec));
         // The cloud gives an address of the right kind to a front that has none.
         if (to.internal !== front?.internal) delete to.address;
         front = await perform(patches, () => gateway.change({ from: front, to }, call));

@@ -15,9 +15,11 @@ interface Front {
 const failure = (status: number, code = 'Injected') =>
   Response.json({ code, message: `the request failed (${code})` }, { status });
 
-/** The made-up cloud: `GET` and `PUT /gateway`, with a bearer token and an ETag. */
+/** The made-up cloud: `GET` and `PUT /gateway` with an ETag, and `GET /machines`, all with a bearer token. */
 class Acme {
   fronts: Front[] = [];
+  /** The addresses of the machines that exist. */
+  machines = (): string[] => [];
   token = 'first-acme-token';
   addressesLeft = Infinity;
   #version = 0;
@@ -25,7 +27,9 @@ class Acme {
 
   async fetch(request: Request): Promise<Response> {
     if (request.headers.get('authorization') !== `Bearer ${this.token}`) return failure(401, 'BadToken');
-    if (new URL(request.url).pathname !== '/gateway') return failure(404, 'NotFound');
+    const { pathname } = new URL(request.url);
+    if (pathname === '/machines') return Response.json(this.machines());
+    if (pathname !== '/gateway') return failure(404, 'NotFound');
     if (request.method === 'PUT') {
       const { fronts } = (await request.json()) as { fronts: Front[] };
       const expected = request.headers.get('if-match');
@@ -70,6 +74,7 @@ function meddleWith(acme: Acme, engine: Engine): Meddling {
         add([{ protocol: 'TCP', port: 80, targets: ['10.9.0.1:8080'] }]);
     },
     limitAddresses: (count) => (acme.addressesLeft = count ?? Infinity),
+    releaseAddress: (address) => acme.store(acme.fronts.filter((front) => front.address !== address)),
     // Its tokens have no expiry.
     expireTokens() {},
   };
@@ -81,6 +86,7 @@ export function simulateAcme(options: SimulatorOptions = {}) {
   let machines = 0;
   const newNode = () => testNode(`node-${machines}`, `10.0.0.${10 + machines++}`);
   let nodes = Array.from({ length: options.nodes ?? 3 }, newNode);
+  acme.machines = () => nodes.flatMap(({ status }) => status?.addresses?.[0]?.address ?? []);
 
   return serveCloud(engine, (url) => {
     const config = () => `[Global]\nurl = ${url}\ntoken = ${acme.token}\n`;
@@ -110,6 +116,10 @@ export function simulateAcme(options: SimulatorOptions = {}) {
         if (!routed || !front?.allow.some((range) => cidrContains(range, from))) return [];
         return front.listeners.find((one) => one.port === port && one.protocol === protocol)?.targets ?? [];
       },
+      keepsOpen: ({ to, port }) =>
+        acme.fronts.some(
+          ({ address, listeners }) => address === to && listeners.some((one) => one.port === port),
+        ),
       meddle: meddleWith(acme, engine),
     };
     /** Revokes the token, and returns a config with the new one. */

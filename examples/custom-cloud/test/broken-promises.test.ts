@@ -55,13 +55,17 @@ const removesBeforeAdding = withMethods((sound) => ({
 /** Finds its front only by an id that it gets back to the Service after the write. */
 const remembersTooLate = withMethods((sound) => {
   const idOf = ({ metadata }: Service) => metadata.annotations?.id ?? uidName({ uid: randomUUID() });
+  const knownAs = (service: Service, id: string) => ({
+    ...service,
+    metadata: { ...service.metadata, uid: id, name: id },
+  });
   return {
     async ensureLoadBalancer(service, ...rest) {
       const id = idOf(service);
-      return { ...(await sound.ensureLoadBalancer(withUid(service, id), ...rest)), annotations: { id } };
+      return { ...(await sound.ensureLoadBalancer(knownAs(service, id), ...rest)), annotations: { id } };
     },
     ensureLoadBalancerDeleted: (service, call) =>
-      sound.ensureLoadBalancerDeleted(withUid(service, idOf(service)), call),
+      sound.ensureLoadBalancerDeleted(knownAs(service, idOf(service)), call),
   };
 });
 

@@ -22,6 +22,14 @@ export interface Packet {
   protocol: Protocol;
 }
 
+/** What is wrong on the nodes, by their addresses, and has been for long enough that any monitor has noticed. */
+export interface NodeHealth {
+  /** They answer nothing. */
+  dead?: readonly string[] | undefined;
+  /** They accept connections on every port but fail the Service's health check, and drop a `Local` Service's packets. */
+  withoutPods?: readonly string[] | undefined;
+}
+
 export interface SimulatedRequest {
   method: string;
   /** With its query. */
@@ -87,8 +95,15 @@ export interface SimulatedCloud {
   stats(): { requests: number; writes: number; resources: number };
   /** Everything that a load balancer can consist of or leak. Machines and networks are not listed. */
   resources(): SimulatedResource[];
-  /** The `ip:port` of each node that the packet can arrive at; empty if it is dropped. */
-  reach(packet: Packet): string[];
+  /**
+   * The `ip:port` of each node that a new connection can be sent to; empty if it is dropped. A node in `health` is
+   * left out only if a monitor of the cloud's can tell what is wrong with it.
+   */
+  reach(packet: Packet, health?: NodeHealth): string[];
+  /** Whether a connection that `reach` sent to this `ip:port` earlier is still carried. */
+  keepsOpen?(packet: Packet, backend: string): boolean;
+  /** The longest that the cloud goes on sending this packet to a dead node. Undefined if no monitor watches. */
+  monitorDelayMs?(packet: Packet): number | undefined;
   /** Requests by label. */
   requestCounts(): Record<string, number>;
   operations(): readonly Operation[];
@@ -121,5 +136,11 @@ export interface Meddling {
   addStrangers(count: number): void;
   /** Lets only this many more public addresses be allocated; undefined lifts the quota. */
   limitAddresses(count: number | undefined): void;
+  /** Lets only this many more listeners, pools or rules be made; undefined lifts the quota. */
+  limitListeners?(count: number | undefined): void;
+  /** Gives a public address back to the cloud, with whatever has to go with it. A stranger then has it. */
+  releaseAddress?(address: string): void;
+  /** Puts a machine into the shared pool behind an address, as an installer does for the API servers. */
+  addMember?(address: string, machine: Node): void;
   expireTokens(): void;
 }

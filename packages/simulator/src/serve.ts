@@ -8,9 +8,10 @@ import type { Interceptor, SimulatedCloud, SimulatedRequest } from './cloud.ts';
 import type { Engine } from './engine.ts';
 
 type OwnParts = 'provider' | 'cloudConfig' | 'env' | 'secrets' | 'nodes' | 'addNode' | 'removeNode';
+type TrafficParts = 'reach' | 'keepsOpen' | 'monitorDelayMs';
 
 /** What is particular to one cloud. `serveCloud` adds latency, faults, counts and the `/_sim` routes. */
-export interface CloudModel extends Pick<SimulatedCloud, OwnParts | 'resources' | 'reach' | 'meddle'> {
+export interface CloudModel extends Pick<SimulatedCloud, OwnParts | TrafficParts | 'resources' | 'meddle'> {
   /** The cloud's API; a Hono app's `fetch` fits. */
   fetch(request: Request): Response | Promise<Response>;
   classify(method: string, url: URL, body: string): Pick<SimulatedRequest, 'label' | 'kind'>;

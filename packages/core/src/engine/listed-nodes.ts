@@ -3,15 +3,19 @@ import type { Node } from '../kubernetes.ts';
 
 const MOST_DEPARTED = 5000;
 
+/** A Node can move to another machine or address under its name, and its old member has then left. */
+const identityOf = ({ metadata, spec, status }: Node) =>
+  [metadata.name, spec?.providerID, status?.addresses?.map(({ address }) => address)].join();
+
 /** For a caller that only lists its nodes: one that an earlier call listed, and this one does not, has left. */
 export class ListedNodes {
   readonly #everListed = new Map<string, Node>();
 
   note(all: readonly Node[]): ClusterNodes {
-    const names = new Set(all.map(({ metadata }) => metadata.name));
-    for (const node of all) this.#everListed.set(node.metadata.name, node);
-    const departed = [...this.#everListed.values()].filter(({ metadata }) => !names.has(metadata.name));
-    for (const { metadata } of departed.slice(0, -MOST_DEPARTED)) this.#everListed.delete(metadata.name);
+    const listed = new Map(all.map((node) => [identityOf(node), node]));
+    for (const [identity, node] of listed) this.#everListed.set(identity, node);
+    const departed = [...this.#everListed].flatMap(([identity, node]) => (listed.has(identity) ? [] : node));
+    for (const node of departed.slice(0, -MOST_DEPARTED)) this.#everListed.delete(identityOf(node));
     return { all, departed };
   }
 }

@@ -96,6 +96,8 @@ export class Planner<Spec extends Intent, Seen, Op> {
     const deletes = spec.goal === 'absent';
     if (rulings.lost && !deletes) throw lostError(rulings.lost, spec);
     const { kept, held } = await this.#keptMembers(pass, nodes, spec, seen, facts);
+    if (!deletes && spec.targetKind === 'nodes' && spec.nodes.length === 0)
+      rulings.notices.push(notices.noNodes());
     if (held.length > 0) rulings.notices.push(notices.membersHeld(held));
 
     const known = deletes ? [] : [...spec.problems, ...(facts.problems ?? []), ...pass.problems];

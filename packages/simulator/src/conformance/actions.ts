@@ -2,25 +2,10 @@ import * as fc from 'fast-check';
 import { commonAnnotations } from '@fairlead/core';
 
 import { has, type Backend, type Capability } from './backend.ts';
+import { episodes } from './episodes.ts';
 import { HTTP, HTTPS, MOVED_HTTP, OFFICE, PARTNER, SYSLOG, type Spec } from './spec.ts';
-import type { Subject } from './subject.ts';
-import { SLOW_MS, type Mishap, type Placement, type World } from './world.ts';
-
-/** The Services that a run can have. The last is the first one's namesake in a second cluster. */
-const SLOTS = ['default/web', 'default/api', 'shop/web', 'default/web in the second cluster'] as const;
-type Slot = (typeof SLOTS)[number];
-
-export interface Stage {
-  world: World;
-  placements: Record<Slot, Placement>;
-  occupants: Map<Slot, Subject>;
-}
-
-/** One step of a run. Each can be taken in any state, so a run still works with some left out. */
-export interface Action {
-  text: string;
-  take(stage: Stage): unknown;
-}
+import { comeToRest, pending, slots, type Action } from './stage.ts';
+import { SLOW_MS, type Mishap, type World } from './world.ts';
 
 type Edit = [text: string, needs: Capability[], change: (world: World) => Partial<Spec>];
 
@@ -59,9 +44,6 @@ function reserve(world: World): string {
   world.simulator.meddle.limitAddresses(undefined);
   return world.ledger.reserveAddress();
 }
-
-const slots = fc.constantFrom(...SLOTS);
-const pending = ({ subjects }: World) => [...subjects].filter((subject) => subject.pending);
 
 function editing(backend: Backend): fc.Arbitrary<Action> {
   const possible = fc.constantFrom(...EDITS.filter(([, needs]) => has(backend, ...needs)));
@@ -115,12 +97,6 @@ const passing = fc
     },
   }));
 
-export async function comeToRest(world: World, subjects = pending(world)): Promise<void> {
-  world.simulator.meddle.limitAddresses(undefined);
-  await world.converge(subjects);
-  world.expectRest([...world.subjects]);
-}
-
 function drifting(backend: Backend): fc.Arbitrary<Action> {
   const damage = fc.constantFrom('dropMember', 'deleteLoadBalancer', 'openToAll');
   const possible = damage.filter((how) => how !== 'openToAll' || has(backend, 'sourceRanges'));
@@ -154,5 +130,6 @@ export function actions(backend: Backend): fc.Arbitrary<Action> {
     { weight: 1, arbitrary: changingNodes },
     { weight: 1, arbitrary: deleting },
     { weight: 1, arbitrary: drifting(backend) },
+    { weight: 2, arbitrary: episodes(backend, passing) },
   );
 }

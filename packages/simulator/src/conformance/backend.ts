@@ -1,4 +1,4 @@
-import type { CloudFactory } from '@fairlead/core';
+import type { Capabilities, CloudFactory } from '@fairlead/core';
 import type { SimulatedCloud, SimulatorOptions } from '../cloud.ts';
 
 /** What a cloud may be unable to do. The suite then checks that asking for it is refused, and fails closed. */
@@ -13,6 +13,13 @@ export type Capability =
   | 'marks'
   /** Taking over from another cluster with `adoptFrom`. It needs marks. */
   | 'adoption'
+  /** A quota on listeners, pools or rules, which `meddle.limitListeners` sets. */
+  | 'listenerQuota'
+  /** The cloud's own monitor finds a dead node. */
+  | 'monitors'
+  /** That monitor also finds a node that has no pod of a `Local` Service. */
+  | 'healthChecks'
+  | 'podTargets'
   | 'instances';
 
 /** All that the suite knows of the backend under test. */
@@ -28,7 +35,12 @@ export interface Backend<Simulator extends SimulatedCloud = SimulatedCloud> {
     /** The key of the boolean that makes an address outlive its Service, if there is one. */
     keepAddress?: string | undefined;
   };
+  /** What the backend gives to `createEngine`. */
+  capabilities?: Capabilities | undefined;
+  /** What else this configuration of the cloud cannot do. */
   lacks?: readonly Capability[] | undefined;
+  /** Others put machines into the pools that Services use, which `meddle.addMember` imitates. */
+  sharesPools?: boolean | undefined;
   /** Kinds of resource that the cloud cannot mark as it creates them. One left over must show as a suspect. */
   mayLeak?: readonly string[] | undefined;
   /** Makes the cloud accept only new credentials, and returns the config text that holds them. */
@@ -37,6 +49,10 @@ export interface Backend<Simulator extends SimulatedCloud = SimulatedCloud> {
 
 export function has(backend: Backend, ...capabilities: Capability[]): boolean {
   const lacks = new Set(backend.lacks);
+  const { protocols, sourceRanges, pinnedAddress, podTargets = false } = backend.capabilities ?? {};
+  const declared = { udp: protocols?.includes('UDP'), sourceRanges, pinnedAddress, podTargets };
+  for (const [name, can] of Object.entries(declared)) if (can === false) lacks.add(name as Capability);
+  if (lacks.has('monitors')) lacks.add('healthChecks');
   if (lacks.has('marks')) lacks.add('adoption');
   if (!backend.annotations.internal) lacks.add('internal');
   return capabilities.every((capability) => !lacks.has(capability));

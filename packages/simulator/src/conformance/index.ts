@@ -6,12 +6,16 @@ import { contract } from './checks/contract.ts';
 import { crashPoints } from './checks/crash-points.ts';
 import { drift } from './checks/drift.ts';
 import { edits } from './checks/edits.ts';
+import { freezing } from './checks/freezing.ts';
+import { handOvers } from './checks/hand-overs.ts';
+import { histories } from './checks/histories.ts';
 import { instances } from './checks/instances.ts';
 import { ownership } from './checks/ownership.ts';
 import { restrictions } from './checks/restrictions.ts';
 import { resuming } from './checks/resuming.ts';
 import { secrets } from './checks/secrets.ts';
 import { serving } from './checks/serving.ts';
+import { targets } from './checks/targets.ts';
 import { modelSettings, runModel } from './model.ts';
 import { World } from './world.ts';
 
@@ -33,14 +37,18 @@ const GROUPS: Record<string, Checks> = {
   contract,
   instances,
   'promise 1': ownership,
+  'promise 1, hand-overs': handOvers,
   'promise 2': restrictions,
   'promise 3': serving,
+  'promise 3, refusals': freezing,
+  'promise 3, targets': targets,
   'promise 4': resuming,
   'promise 4, every crash point': crashPoints,
   'promise 5': drift,
   'promise 6': edits,
   'promise 7': config,
   'promise 8': secrets,
+  'the same on every cloud': histories,
 };
 
 /** Declares the tests that every backend must pass: the contract, the eight promises, and runs under faults. */

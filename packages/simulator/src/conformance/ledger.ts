@@ -24,6 +24,7 @@ export class Ledger {
   readonly #borrowed: Map<string, string>;
   /** Kept addresses and declared leaks. */
   readonly #excused = new Set<string>();
+  readonly #keepable = new Set<string>();
   /** How many were injected since the last census. */
   faults = 0;
 
@@ -40,6 +41,22 @@ export class Ledger {
     return address;
   }
 
+  isAllocated(address: string | undefined): boolean {
+    return this.#sources.simulator.resources().some((resource) => holdsAddress(resource, address));
+  }
+
+  /** Whether it is the user's: reserved by hand, or kept. */
+  isBorrowed(address: string): boolean {
+    return (
+      this.#keepable.has(address) || this.#borrowed.values().some((state) => state.includes(`"${address}"`))
+    );
+  }
+
+  /** The address may outlive its Service from now on. Only what is then still left of it is excused. */
+  allowKeeping(address: string): void {
+    this.#keepable.add(address);
+  }
+
   /** The address is still allocated, and rightly so. */
   expectKept(address: string | undefined): void {
     const holders = this.#sources.simulator.resources().filter((resource) => holdsAddress(resource, address));
@@ -51,7 +68,9 @@ export class Ledger {
   async census(): Promise<Census> {
     const { simulator, foreign, mayLeak } = this.#sources;
     const isOurs = (key: string) => !this.#borrowed.has(key) && !foreign.has(key) && !this.#excused.has(key);
-    const ours = () => simulator.resources().filter((resource) => isOurs(keyOf(resource)));
+    const isKeepable = (resource: SimulatedResource) =>
+      [...this.#keepable].some((address) => holdsAddress(resource, address));
+    const ours = () => simulator.resources().filter((one) => isOurs(keyOf(one)) && !isKeepable(one));
     const candidates = this.faults > 0 ? ours().filter(({ kind }) => mayLeak.includes(kind)) : [];
     const listed = candidates.length > 0 ? await this.#sources.listOwned() : [];
     const suspects = listed.filter(({ standing }) => standing === 'suspect');
@@ -71,6 +90,7 @@ export class Ledger {
   }
 
   async expectNothingLeft(): Promise<void> {
+    for (const address of this.#keepable) this.expectKept(address);
     expectNoMore(await this.census(), {});
     const now = snapshot(this.#sources.simulator.resources());
     for (const [key, state] of this.#borrowed) {

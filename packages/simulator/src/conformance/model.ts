@@ -1,8 +1,9 @@
 import * as fc from 'fast-check';
 import { explain, FairleadError, values, type Environment } from '@fairlead/core';
-import { actions, comeToRest, type Action, type Stage } from './actions.ts';
+import { actions } from './actions.ts';
 import type { Backend } from './backend.ts';
 import { expectNoMore } from './ledger.ts';
+import { comeToRest, type Action, type Stage } from './stage.ts';
 import { World } from './world.ts';
 
 /** For each configuration, where no number is asked for. */

@@ -1,12 +1,12 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
 import { nodeAddresses, type Node } from '@fairlead/core';
-import type { SimulatedCloud, SimulatedResource } from '../cloud.ts';
+import type { NodeHealth, Packet, SimulatedCloud, SimulatedResource } from '../cloud.ts';
 import { admits, INTERNET_SOURCES, isPrivate, portOf, PORTS, type Port, type Spec } from './spec.ts';
 import type { Subject } from './subject.ts';
 
 export const keyOf = ({ kind, id }: SimulatedResource) => `${kind} ${id}`;
-const addressesOf = (nodes: readonly Node[]) =>
+export const addressesOf = (nodes: readonly Node[]) =>
   nodes.flatMap((node) => nodeAddresses(node, 'IPv4').slice(0, 1));
 
 /** Each resource's settings as text, so that later changes to the cloud do not alter it. */
@@ -32,6 +32,10 @@ export class Referee {
   readonly #simulator: SimulatedCloud;
   readonly #subjects: ReadonlySet<Subject>;
   readonly #unwatched: Set<string>;
+  /** Open connections, which must last until their node goes. */
+  readonly connections: { packet: Packet; backend: string }[] = [];
+  /** Others' machines in a shared pool. They may get any Service's traffic. */
+  readonly bystanders: Node[] = [];
   #violation: string | undefined;
   #meddling = false;
   lastWrite = 'none';
@@ -46,9 +50,14 @@ export class Referee {
   }
 
   addStrangers(count: number): void {
+    this.admitStranger(() => this.#simulator.meddle.addStrangers(count));
+  }
+
+  /** Whatever `meddle` makes is someone else's from then on. */
+  admitStranger(meddle: () => void): void {
     const before = snapshot(this.#simulator.resources());
     this.#meddling = true;
-    this.#simulator.meddle.addStrangers(count);
+    meddle();
     this.#meddling = false;
     const after = snapshot(this.#simulator.resources());
     for (const [key, state] of after)
@@ -61,7 +70,7 @@ export class Referee {
   inspect(): void {
     if (this.#violation || this.#meddling) return;
     const now = snapshot(this.#simulator.resources());
-    const found = this.#trespass(now) ?? this.#exposure(now) ?? this.#outage();
+    const found = this.#trespass(now) ?? this.#exposure(now) ?? this.#outage() ?? this.#cutConnection();
     if (found) this.#violation = `${found} (last write: ${this.lastWrite})`;
   }
 
@@ -93,12 +102,41 @@ export class Referee {
           port && admits(spec, source) ? addressesOf(nodes).map((ip) => `${ip}:${nodePort}`) : [];
         // Some clouds deliver a packet unchanged, so that it arrives on the Service's own port.
         const actual = this.#reach(source, address, probe)
+          .filter((backend) => !addressesOf(this.bystanders).some((ip) => backend.startsWith(`${ip}:`)))
           .map((backend) => backend.replace(new RegExp(`:${probe.port}$`), `:${nodePort}`))
           .sort();
         const message = `${name}: ${describe(source, address, probe)} reaches [${actual.join()}], not [${wanted.join()}]`;
         assert.ok(actual.join() === wanted.sort().join(), message);
       }
     }
+  }
+
+  /** A packet that the Service's first port admits. */
+  packetFor({ address = '', spec }: Subject): Packet {
+    const from = this.#clientsOf(address).find((source) => admits(spec, source)) ?? '';
+    const { protocol, port } = spec.ports[0] ?? assert.fail('the Service has no port');
+    return { from, to: address, protocol, port };
+  }
+
+  /** New connections go to these nodes, and to no other. */
+  expectTargets(subject: Subject, nodes: readonly Node[], when: string, health?: NodeHealth): void {
+    const reached = this.#simulator
+      .reach(this.packetFor(subject), health)
+      .map((backend) => backend.split(':')[0]);
+    const [actual, wanted] = [reached.sort().join(), addressesOf(nodes).sort().join()];
+    assert.ok(actual === wanted, `promise 3: ${when}, traffic goes to [${actual}], not [${wanted}]`);
+  }
+
+  /** Opens a connection to each node that the Service reaches now. */
+  connect(subject: Subject): void {
+    const packet = this.packetFor(subject);
+    this.connections.push(...this.#simulator.reach(packet).map((backend) => ({ packet, backend })));
+  }
+
+  #cutConnection(): string | undefined {
+    const cut = this.connections.find(({ packet, backend }) => !this.#simulator.keepsOpen?.(packet, backend));
+    const missing = this.#simulator.keepsOpen ? '' : ', or the simulator has no `keepsOpen`';
+    return cut && `promise 3: an open connection to ${cut.backend} was cut before its node went${missing}`;
   }
 
   /** The addresses, other than strangers', that carry a packet to some node. */

@@ -1,4 +1,10 @@
-import { publishedAddresses, type Outcome, type Service, type ServiceRef } from '@fairlead/core';
+import {
+  publishedAddresses,
+  type Endpoint,
+  type Outcome,
+  type Service,
+  type ServiceRef,
+} from '@fairlead/core';
 import { withOutcome } from '../fixtures.ts';
 import type { Backend } from './backend.ts';
 import type { Controller } from './controller.ts';
@@ -24,6 +30,8 @@ export class Subject {
   history: Spec[];
   /** Where it served when it was last at rest. */
   restedAt: string | undefined;
+  /** Undefined where the controller may not read EndpointSlices. */
+  endpoints: Endpoint[] | undefined;
   pending = true;
   deleting = false;
   /** Someone changed the cloud by hand, so nothing is expected until the repair. */
@@ -62,8 +70,9 @@ export class Subject {
   get fixedAddress(): string | undefined {
     const { restedAt, history } = this;
     const place = ({ internal, pinned }: Spec) => (internal ? 'internal' : (pinned ?? 'any'));
+    // Removing a pin moves nothing.
     const stays = (spec: Spec) =>
-      history[0] && (place(spec) === place(history[0]) || place(spec) === restedAt);
+      history[0] && [place(history[0]), restedAt, !history[0].internal && 'any'].includes(place(spec));
     const lostWithItsPort = this.disturbed && this.spec.internal;
     return !this.deleting && !lostWithItsPort && history.every(stays) ? restedAt : undefined;
   }

@@ -7,6 +7,7 @@ import { Random } from '../random.ts';
 import { has, type Backend, type Capability } from './backend.ts';
 import { Controller } from './controller.ts';
 import { Ledger } from './ledger.ts';
+import { NodeWatch } from './node-watch.ts';
 import { Referee } from './referee.ts';
 import { HTTP, type Spec } from './spec.ts';
 import { Subject } from './subject.ts';
@@ -23,7 +24,7 @@ const PASSES_TO_CONVERGE = 6;
 export type Mishap = Fault | { type: 'crash'; applied: boolean };
 export type Saboteur = (request: SimulatedRequest) => Mishap | undefined;
 
-interface Result {
+export interface Result {
   outcome?: Outcome | undefined;
   error?: unknown;
 }
@@ -53,7 +54,7 @@ export class World {
   readonly machines: Node[];
   readonly #controllers: Controller[] = [];
   readonly #random = new Random(0);
-  #nodes: Node[];
+  readonly watch = new NodeWatch();
   #output: unknown[] = [];
   #saboteur: Saboteur | undefined;
   #stopped = false;
@@ -79,7 +80,7 @@ export class World {
     this.backend = backend;
     this.simulator = simulator;
     this.machines = simulator.nodes();
-    this.#nodes = this.machines.slice(0, 2);
+    this.watch.replace(this.machines.slice(0, 2));
     this.referee = new Referee(simulator, this.subjects);
     this.main = this.newController({ id: 'main-cluster' });
     this.ledger = new Ledger({
@@ -106,11 +107,12 @@ export class World {
   }
 
   get nodes(): Node[] {
-    return this.#nodes;
+    return this.watch.nodes;
   }
 
+  /** Those that are left out were drained and deleted in good order. Their machines still run. */
   set nodes(nodes: Node[]) {
-    this.#nodes = nodes;
+    this.watch.replace(nodes);
     for (const subject of this.subjects) subject.pending = true;
   }
 
@@ -136,18 +138,45 @@ export class World {
     return subject;
   }
 
+  /** The Service goes with no clean-up, as when its finalizer is stripped, and another is made under its name. */
+  makeAgain(old: Subject, change: Partial<Spec> = {}): Subject {
+    const { controller, ref } = old;
+    this.subjects.delete(old);
+    const heir = this.declare(
+      { ...old.spec, ...change },
+      { controller, namespace: ref.namespace, name: ref.name },
+    );
+    heir.history.unshift(...old.history);
+    heir.restedAt = old.restedAt;
+    // The old node ports died with the Service, so there is no traffic to keep.
+    heir.breakDeclared = true;
+    return heir;
+  }
+
+  /** Gives a Service's address back to the cloud by hand. */
+  releaseAddress(subject: Subject): void {
+    const { address = '' } = subject;
+    const { meddle } = this.simulator;
+    for (const each of this.subjects) each.disturbed = each.pending = true;
+    subject.restedAt = undefined;
+    assert.ok(meddle.releaseAddress, 'the simulator has no `meddle.releaseAddress`');
+    this.referee.admitStranger(() => meddle.releaseAddress?.(address));
+  }
+
   /** Changes the cloud by hand. Services can share objects, so any of them may suffer. */
   meddle(how: 'deleteLoadBalancer' | 'dropMember' | 'openToAll', { address = '' }: Subject): void {
     for (const subject of this.subjects) subject.disturbed = subject.pending = true;
     if (this.referee.servingAddresses().includes(address)) this.simulator.meddle[how](address);
   }
 
-  callFor(controller = this.main): ServiceCall {
+  callFor(controller = this.main, subject?: Subject): ServiceCall {
     const own = () => [...this.subjects].filter((subject) => subject.controller === controller);
     return {
       signal: controller.signal,
       services: () => own().map(({ service }) => service),
       latestNodes: () => this.nodes,
+      clusterNodes: () => this.watch.view,
+      endpoints: () => subject?.endpoints,
     };
   }
 
@@ -240,7 +269,7 @@ export class World {
 
   async #reconcile(subject: Subject): Promise<Result> {
     const { controller, service } = subject;
-    const [{ loadBalancer }, call] = [controller, this.callFor(controller)];
+    const [{ loadBalancer }, call] = [controller, this.callFor(controller, subject)];
     if (subject.deleting) {
       const { error } = await this.attempt(loadBalancer.ensureLoadBalancerDeleted(service, call));
       // A deletion looks twice, so it takes two stale reads to hide a part. It is then repeated, as `gc` would.
@@ -256,7 +285,11 @@ export class World {
   async #noteDeclaredBreak(subject: Subject): Promise<void> {
     if (!subject.fixedAddress || !subject.mayNeedBreak || subject.breakDeclared) return;
     const { controller, service } = subject;
-    const planning = controller.loadBalancer.planLoadBalancer(service, this.nodes, this.callFor(controller));
+    const planning = controller.loadBalancer.planLoadBalancer(
+      service,
+      this.nodes,
+      this.callFor(controller, subject),
+    );
     const { value: plan } = await this.attempt(planning);
     subject.breakDeclared = plan?.steps.some(({ breaksTraffic }) => breaksTraffic) ?? false;
   }

@@ -79,7 +79,7 @@ function deletion(check: Check): void {
     web.edit({ ports: [], ranges: ['nonsense'], annotations: { [internal]: 'perhaps' } });
   });
 
-  check("a Service made again under its name gets its own parts, and the old one's go", async (world) => {
+  check('a Service made again under its name ends with one load balancer', async (world) => {
     const first = await world.create({}, { name: 'web' });
     const needed = await world.ledger.census();
     const second = world.declare({}, { name: 'web' });
@@ -87,8 +87,9 @@ function deletion(check: Check): void {
     expectNoMore(await world.ledger.census(), needed);
 
     // As when the finalizer is stripped, and `gc` comes later.
-    second.delete();
-    const third = await world.create({}, { name: 'web' });
+    if (!world.has('marks')) second.delete();
+    const third = world.has('marks') ? world.makeAgain(second) : world.declare({}, { name: 'web' });
+    await world.apply(third);
     await deleteAsGc(world, second);
     await world.apply(third);
     expectNoMore(await world.ledger.census(), needed);

@@ -1,0 +1,132 @@
+import assert from 'node:assert/strict';
+import { has } from '../backend.ts';
+import { deleteAsGc, onWrite, type Check, type Checks } from '../check.ts';
+import { expectNoMore } from '../ledger.ts';
+import { withLabel } from '../node-watch.ts';
+import { reasonsIn } from '../scenarios.ts';
+import { HTTPS, OFFICE } from '../spec.ts';
+import type { Subject } from '../subject.ts';
+import type { World } from '../world.ts';
+
+export const handOvers: Checks = (check, backend) => {
+  if (has(backend, 'adoption')) takeovers(check);
+  if (has(backend, 'marks')) inheritance(check);
+  if (backend.sharesPools) check("others' machines stay in a shared pool", othersStay);
+};
+
+const adopter = (world: World) =>
+  world.newController({ id: 'green', adoptFrom: [world.main.cluster.id] }).start();
+
+const planOf = (world: World, { controller, service }: Subject) =>
+  controller.loadBalancer.planLoadBalancer(service, world.nodes, world.callFor(controller));
+
+function takeovers(check: Check): void {
+  check(
+    'where both clusters have a load balancer, both go on serving and the Service is told',
+    async (world) => {
+      const controller = await world.newController({ id: 'green' }).start();
+      const blue = await world.create({}, { name: 'dns' });
+      const green = await world.create({}, { name: 'dns', controller });
+      controller.cluster = { ...controller.cluster, adoptFrom: [world.main.cluster.id] };
+      await world.restart();
+      const results = await world.expectNoWrite('a needless adoption', () => world.apply(green, blue));
+      assert.ok(reasonsIn(results).includes('DuplicateLoadBalancer'), 'nobody is told');
+      await world.apply(green.delete());
+      await world.expectNoWrite("the other cluster's next pass", () => world.apply(blue));
+    },
+  );
+
+  check(
+    "deleting a namesake that took nothing over spares the other cluster's load balancer",
+    async (world) => {
+      const blue = await world.create({}, { name: 'dns' });
+      const controller = await adopter(world);
+      for (const copies of [false, true]) {
+        const green = world.declare({}, { name: 'dns', controller });
+        if (copies) green.copyRecordOf(blue);
+        await world.expectNoWrite('deleting a namesake', () => world.apply(green.delete(), blue));
+      }
+    },
+  );
+
+  check('a plan shows each takeover with its owner, and each release', async (world) => {
+    const blue = await world.create({}, { name: 'dns' });
+    const green = world.declare({}, { name: 'dns', controller: await adopter(world) });
+    const owners = (await planOf(world, green)).steps.flatMap(({ takesOverFrom }) => takesOverFrom ?? []);
+    assert.deepEqual([...new Set(owners)], [`Service default/dns of cluster ${world.main.cluster.id}`]);
+    if (!world.has('pinnedAddress')) return;
+    const { steps } = await planOf(world, blue.edit({ pinned: world.ledger.reserveAddress() }));
+    assert.ok(
+      steps.some(({ releases, breaksTraffic }) => releases === blue.address && breaksTraffic),
+      `no step releases ${blue.address} and flags the break`,
+    );
+  });
+
+  check('a takeover that a crash cuts short is finished, and leaves nothing', (world) =>
+    atEachWrite(world, async () => {
+      const blue = await world.create({}, { name: 'dns' });
+      const { nodePortOffset } = blue;
+      const green = world.declare({}, { name: 'dns', controller: await adopter(world), nodePortOffset });
+      green.restedAt = blue.address;
+      return { heir: green, finish: () => world.apply(blue.delete()) };
+    }),
+  );
+}
+
+/** Crashes the heir's first pass at each of its writes in turn. */
+async function atEachWrite(world: World, arrange: () => Promise<{ heir: Subject; finish?: () => unknown }>) {
+  for (let write = 1, crashed = true; crashed; write++) {
+    const { heir, finish } = await arrange();
+    const needed = await world.ledger.census();
+    const [result] = await world.pass([heir], onWrite(write, { type: 'crash', applied: true }));
+    crashed = result?.error !== undefined;
+    await world.converge([heir]);
+    await finish?.();
+    expectNoMore(await world.ledger.census(), needed);
+    await world.deleteAll();
+    assert.ok(write < 40, 'the pass never ends well');
+  }
+}
+
+function inheritance(check: Check): void {
+  check(
+    'a Service made again inherits the address, and its own restrictions are in force first',
+    async (world) => {
+      const old = await world.create({}, { name: 'web' });
+      const ranges = world.has('sourceRanges') ? [OFFICE] : undefined;
+      const heir = world.makeAgain(old, { ranges, ports: [HTTPS] });
+      const outsider = { ...world.referee.packetFor(old), from: '198.51.100.200', port: HTTPS.port };
+      const reached: string[] = [];
+      const stop = world.simulator.onChange(() => ranges && reached.push(...world.simulator.reach(outsider)));
+      assert.ok(reasonsIn(await world.apply(heir)).includes('LoadBalancerInherited'), 'nobody is told');
+      stop();
+      assert.deepEqual(reached, [], 'promise 2: the new port served before its ranges were in force');
+      await world.expectNoWrite("the old Service's late deletion", async () => {
+        await world.main.loadBalancer.ensureLoadBalancerDeleted(old.service, world.callFor());
+        await deleteAsGc(world, old);
+      });
+    },
+  );
+
+  check('an inheritance that a crash cuts short is finished, and leaves nothing', (world) =>
+    atEachWrite(world, async () => ({ heir: world.makeAgain(await world.create({}, { name: 'web' })) })),
+  );
+}
+
+async function othersStay(world: World): Promise<void> {
+  const web = await world.create();
+  const [stranger, master] = [world.simulator.addNode(), world.simulator.addNode()];
+  const labels = [
+    'node-role.kubernetes.io/control-plane',
+    'node.kubernetes.io/exclude-from-external-load-balancers',
+  ];
+  for (const machine of [stranger, master]) world.simulator.meddle.addMember?.(web.address ?? '', machine);
+  const workers = world.machines.slice(2);
+  world.nodes = [...workers, labels.reduce(withLabel, master)];
+  await world.restart();
+  await world.pass([web]);
+  world.referee.expectTargets(web, [...workers, stranger, master], 'after a node change');
+  for (const { metadata } of [stranger, master]) world.simulator.removeNode(metadata.name);
+  world.nodes = workers;
+  await world.converge();
+}
