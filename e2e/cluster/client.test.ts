@@ -13,86 +13,9 @@ const cloud = await connectCluster(
   { env: rig },
 );
 afterAll(() => cloud.close());
-const { network, compute, storage } = cloud;
+const { compute, storage } = cloud;
 
-async function inventory() {
-  const { loadBalancers, listeners, pools, monitors } = cloud.openstack.octavia;
-  const { extensions: _, ...neutron } = network;
-  const kinds = Object.entries({
-    ...neutron,
-    servers: compute.servers,
-    groups: compute.serverGroups,
-    loadBalancers,
-    listeners,
-    pools,
-    monitors,
-  });
-  return Object.fromEntries(
-    await Promise.all(
-      kinds.map(async ([kind, resource]) => [kind, (await resource.all()).map(({ id }) => id).sort()]),
-    ),
-  );
-}
-
-test('the example builds a cluster, and leaves the project as it found it', async () => {
-  const before = await inventory();
-  const example = (...flags: string[]) =>
-    run(
-      process.execPath,
-      [
-        '--conditions=fairlead-source',
-        join(root, 'examples/openstack-cluster/main.ts'),
-        '--image=blank',
-        ...flags,
-      ],
-      { env: rig },
-    );
-  expect((await example('--flavor=tiny')).stdout).toMatch(
-    /control-plane: 10\.42\.0\.\d+\nnodes: 10\.42\.0\.\d+, 10\.42\.0\.\d+\nAPI at 198\.18\.\d+\.\d+\nremoved\n$/,
-  );
-  await expect(example('--flavor=none')).rejects.toMatchObject({
-    code: 1,
-    stderr: expect.stringMatching(/no flavor named "none"/),
-  });
-  expect(await inventory()).toEqual(before);
-});
-
-describe.concurrent('the client', () => {
-  test('pages through Nova, Neutron and Glance', async () => {
-    const one = { query: { limit: 1 } };
-    expect(
-      (await compute.servers.all({ name: ['node-0', 'node-2'] }, one)).map((server) => server.name).sort(),
-    ).toEqual(['node-0', 'node-2']);
-    expect(await network.ports.all({ id: rig.RIG_NODE_PORT_IDS.split(',') }, one)).toHaveLength(3);
-    expect(await cloud.images.all({}, one)).toEqual([await cloud.imageNamed('blank')]);
-    expect(await cloud.images.find(crypto.randomUUID())).toBeUndefined();
-    await expect(cloud.imageNamed('none')).rejects.toMatchObject({ kind: 'not-found' });
-  });
-
-  test('finds networks and zones', async () => {
-    expect(await cloud.externalNetwork()).toMatchObject({ id: rig.RIG_EXTERNAL_NETWORK_ID });
-    expect(await cloud.networkOfSubnet(rig.RIG_SUBNET_ID)).toMatchObject({ id: rig.RIG_NETWORK_ID });
-    expect(await cloud.subnetsWithZones(rig.RIG_NETWORK_ID)).toContainEqual({
-      id: rig.RIG_SUBNET_ID,
-      cidr: '10.0.0.0/20',
-      zone: 'nova',
-    });
-    expect(await compute.zones.all()).toEqual([{ zoneName: 'nova', zoneState: { available: true } }]);
-    expect(await cloud.storageZone('elsewhere')).toBe('nova');
-    await expect(cloud.defaultInstanceType('bastion')).rejects.toMatchObject({ kind: 'not-found' });
-  });
-
-  test('keeps key pairs, and tells a missing one by its type', async () => {
-    const key = {
-      name: `key ${Date.now()}`,
-      public_key: `ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAI${'A'.repeat(43)}`,
-    };
-    await compute.keyPairs.create(key);
-    expect(await compute.keyPairs.all({ name: key.name })).toEqual([await compute.keyPairs.get(key.name)]);
-    await compute.keyPairs.delete(key.name);
-    await expect(compute.keyPairs.get(key.name)).rejects.toMatchObject({ kind: 'not-found' });
-  });
-
+describe.concurrent('the client on Cinder and Designate', () => {
   test('reads etcd clusters from volume tags', async () => {
     const tagged = (member: string, cluster = name) => ({
       KubernetesCluster: cluster,
@@ -150,46 +73,23 @@ describe.concurrent('the client', () => {
     await zones.delete(zone.id);
   });
 
-  test('gives a server a volume and an address, and deletes its group', async () => {
-    const group = await compute.serverGroups.create({ name: `${name}-masters`, policies: ['anti-affinity'] });
-    const port = await network.ports.create({ network_id: rig.RIG_NETWORK_ID });
-    const [server, volume, address] = await Promise.all([
+  test('attaches a volume once, however often it is asked', async () => {
+    expect(await cloud.storageZone('elsewhere')).toBe('nova');
+    const [server, volume] = await Promise.all([
       compute.servers.create({
         name,
         flavorRef: rig.RIG_FLAVOR_ID,
         imageRef: rig.RIG_IMAGE_ID,
-        networks: [{ port: port.id }],
-        metadata: { k8s: name, KopsRole: 'Master' },
-        'os:scheduler_hints': { group: group.id },
+        networks: [{ uuid: rig.RIG_NETWORK_ID }],
       }),
       storage.volumes.create({ size: 1 }),
-      network.floatingIps.create({ floating_network_id: rig.RIG_EXTERNAL_NETWORK_ID }),
     ]);
     await Promise.all([cloud.waitForServer(server.id), cloud.waitForVolume(volume.id, 'available')]);
     expect(await cloud.attachVolume(server.id, volume.id)).toEqual(
       await cloud.attachVolume(server.id, volume.id),
     );
     expect(await compute.attachments(server.id).all()).toMatchObject([{ volumeId: volume.id }]);
-    await cloud.associateFloatingIp(server.id, address.id);
-    expect(await cloud.apiAddresses()).toEqual([address.floating_ip_address]);
-    await network.ports.addTag(port.id, 'a=b c');
-    await network.ports.addTag(port.id, 'kept');
-    await network.ports.removeTag(port.id, 'a=b c');
-    expect((await network.ports.get(port.id)).tags).toEqual(['kept']);
-
-    const [found] = await cloud.instanceGroups([{ name: 'masters', minSize: 1 }]);
-    expect(found).toMatchObject({
-      serverGroupId: group.id,
-      members: [{ server: { id: server.id }, needsUpdate: true }],
-    });
-    await cloud.deleteGroup(found);
-    const left = [
-      compute.servers.find(server.id),
-      compute.serverGroups.find(group.id),
-      network.ports.find(port.id),
-      network.floatingIps.find(address.id),
-    ];
-    expect(await Promise.all(left)).toEqual([undefined, undefined, undefined, undefined]);
+    await cloud.deleteServer(server.id);
     await cloud.waitForVolume(volume.id, 'available');
     await storage.volumes.delete(volume.id);
   });

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Secrets } from '@fairlead/core';
 import { connectOpenStack } from '@fairlead/openstack';
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
-import { useOpenStack } from '../support/rigs.ts';
+import { OPENSTACK_RELEASE, useOpenStack } from '../support/rigs.ts';
 
 const rig = await useOpenStack();
 const folder = await mkdtemp(join(tmpdir(), 'fairlead-'));
@@ -77,7 +77,7 @@ test.each(
 
 test('logs in with OS_* variables, and reads the versions', async () => {
   const openstack = await connect('', { env: rig });
-  expect(await openstack.octaviaVersion()).toBe(26);
+  expect(await openstack.octaviaVersion()).toBe(OPENSTACK_RELEASE === 'zed' ? 26 : 30);
   expect(await openstack.networkExtensions()).toContain('revision-if-match');
 });
 

@@ -29,6 +29,7 @@ test('nodes are described from one list of each kind, by id or by name', async (
       nodes.map(({ spec, status }) => ({
         providerID: spec.providerID,
         addresses: status.addresses,
+        otherAddresses: [],
         ordered: false,
         instanceType: 'tiny',
         zone: 'nova',
@@ -84,4 +85,32 @@ test('routes and address pairs come and go together, beside a port with the same
   await Promise.all(listed.map((route) => routes.deleteRoute(route)));
   await routes.deleteRoute(listed[0]);
   expect([await routes.listRoutes(nodes), await pairs()]).toEqual([[], [[], [], [], [range(0)]]]);
+});
+
+test('a next hop exists while a port or an address pair has it, and beyond the gateway', async () => {
+  const { ports } = openstack.network;
+  const appliance = await ports.create({
+    network_id: rig.RIG_NETWORK_ID,
+    allowed_address_pairs: [{ ip_address: '10.0.9.8' }],
+  });
+  const exist = () =>
+    Promise.all(
+      [addresses[0], appliance.fixed_ips[0].ip_address, '10.0.9.8', '198.18.0.9'].map((nextHop) =>
+        routes.nextHopExists({ destination: '10.244.9.0/24', nextHop }),
+      ),
+    );
+  expect(await exist().finally(() => ports.delete(appliance.id))).toEqual([true, true, true, true]);
+  expect(await exist()).toEqual([true, false, false, true]);
+});
+
+test('a long tag is written whole, and a resource that is gone is not-found', async () => {
+  const { ports } = openstack.network;
+  const { id } = await ports.create({ network_id: rig.RIG_NETWORK_ID });
+  const tags = ['x'.repeat(200)];
+  await ports.setTags(id, tags);
+  expect((await ports.all({ 'tags-any': tags }).finally(() => ports.delete(id)))[0]).toMatchObject({
+    id,
+    tags,
+  });
+  await expect(ports.setTags(id, tags)).rejects.toMatchObject({ kind: 'not-found' });
 });

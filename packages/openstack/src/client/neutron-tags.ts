@@ -10,7 +10,13 @@ const hasStatus = (error: unknown, status: number): error is HttpError =>
 interface Taggable {
   get(id: string, call: Call): Promise<unknown>;
   find(id: string, call: Call): Promise<unknown>;
-  send(method: 'PUT' | 'DELETE', below: string, verb: string, request: { json?: unknown }, call: Call): Promise<unknown>;
+  send(
+    method: 'PUT' | 'DELETE',
+    below: string,
+    verb: string,
+    request: { json?: unknown },
+    call: Call,
+  ): Promise<unknown>;
 }
 
 /** Neutron's tag API for one kind of resource, and what its refusals have taught. */
@@ -47,7 +53,11 @@ export class NeutronTags {
     const split = this.#splitsLongTags;
     const json = { tags: [...new Set(split ? tags.flatMap(splitTag) : tags)] };
     try {
-      await this.#tagCall(id, this.#resource.send('PUT', path`/${id}/tags`, 'tag_update', { json }, call), call);
+      await this.#tagCall(
+        id,
+        this.#resource.send('PUT', path`/${id}/tags`, 'tag_update', { json }, call),
+        call,
+      );
     } catch (error) {
       if (split || !hasStatus(error, 400) || !/maximum length of 60\b/.test(error.message)) throw error;
       this.#splitsLongTags = true;
@@ -63,7 +73,11 @@ export class NeutronTags {
   async remove(id: string, tag: string, call: Call): Promise<void> {
     await unlessMissing(
       fitsInPath(tag)
-        ? this.#tagCall(id, this.#resource.send('DELETE', path`/${id}/tags/${tag}`, 'tag_delete', {}, call), call)
+        ? this.#tagCall(
+            id,
+            this.#resource.send('DELETE', path`/${id}/tags/${tag}`, 'tag_delete', {}, call),
+            call,
+          )
         : this.#rewriteTags(id, (tags) => tags.filter((other) => other !== tag), call),
     );
   }

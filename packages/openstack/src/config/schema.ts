@@ -95,7 +95,11 @@ export const globalKeys = {
     type: endpointType,
     doc: 'Which endpoints to use. Unset, the public ones.',
   },
-  caFile: { key: 'ca-file', type: text, doc: "PEM certificates that replace the system's roots." },
+  caFile: {
+    key: 'ca-file',
+    type: text,
+    doc: "PEM certificates that replace the system's roots. An intermediate CA is enough.",
+  },
   certFile: { key: 'cert-file', type: text, doc: 'A PEM client certificate.' },
   keyFile: { key: 'key-file', type: text, doc: 'Its private key.' },
   tlsInsecure: { key: 'tls-insecure', type: text, doc: 'Exactly `true` turns certificate checks off.' },
