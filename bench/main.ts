@@ -8,6 +8,13 @@ import { openCluster } from './cluster.ts';
 import { UPSTREAM_SETTINGS, type UpstreamSetting } from './contenders.ts';
 import { chart, table, type Result } from './results.ts';
 import { DEFAULT_SUITES, suites } from './suites.ts';
+import { benchTraffic } from './traffic.ts';
+
+// It has a rig, flags and figures of its own.
+if (process.argv[2] === 'traffic') {
+  await benchTraffic(process.argv.slice(3));
+  process.exit();
+}
 
 const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
@@ -30,6 +37,7 @@ if (flags.help || unknown.length > 0) {
 Suites (a name also takes those below it; the default is ${DEFAULT_SUITES.join(' ')}):
   ${Object.keys(suites).join('\n  ')}
 
+\`npm run bench -- traffic --help\` describes the measurements with real packets.
 Upstream runs where FAIRLEAD_UPSTREAM_OPENSTACK, _CLOUDSTACK or _AZURE holds the path of its binary.`);
   process.exit(unknown.length > 0 ? 1 : 0);
 }

@@ -49,7 +49,6 @@ load_settings() {
     printf -v "${name}_PORT" %d $((port++))
   done
   select_release
-  check_installed
   isolate
 }
 
@@ -135,6 +134,7 @@ rig_up() {
     die "$DIR is neither empty nor a finished cloud"
   fi
   load_settings
+  check_installed
   check_ports "$KEYSTONE_PORT" "$BARBICAN_PORT"
   umask 077
   configure

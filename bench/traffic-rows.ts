@@ -1,0 +1,92 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PREFIX, type Provider, type TrafficCluster } from '../e2e/traffic/cluster.ts';
+import { POD_PORT, type Place } from '../e2e/traffic/pods.ts';
+import { roll, TOOLS, type Timing } from '../e2e/traffic/rolls.ts';
+
+/** Upstream's documentation asks for a monitor on a Local Service; Fairlead needs no annotation. */
+const MONITOR = { [`${PREFIX}enable-health-monitor`]: 'true' };
+
+export const SERVICES = {
+  cluster: { policy: 'Cluster', protocol: 'TCP', forUpstream: {} },
+  monitored: { policy: 'Cluster', protocol: 'TCP', forUpstream: MONITOR },
+  local: { policy: 'Local', protocol: 'TCP', forUpstream: MONITOR },
+  udp: { policy: 'Local', protocol: 'UDP', forUpstream: MONITOR },
+} as const;
+
+export interface Row {
+  service: keyof typeof SERVICES;
+  /** On how many nodes a pod runs. With 0, one pod runs where no roll reaches it. */
+  podNodes: number;
+  /** The timing that the row depends on. It runs once for each value given. */
+  varies?: keyof Timing;
+  only?: Provider;
+  event(cluster: TrafficCluster, timing: Timing): Promise<unknown>;
+}
+
+export const podPlaces = ({ nodes }: TrafficCluster, { podNodes }: Row): Place[] =>
+  podNodes === 0 ? ['elsewhere'] : nodes.running.slice(0, podNodes);
+
+/** Kubernetes marks a silent node after 50 s. The node is deleted once its machine is found to be gone. */
+async function suddenDeath({ nodes }: TrafficCluster): Promise<void> {
+  const [node = 0] = nodes.running;
+  await nodes.powerOff(node);
+  await sleep(50_000);
+  await nodes.setCondition(node, 'Ready', 'Unknown', 'NodeStatusUnknown');
+  await nodes.taint(node, 'node.kubernetes.io/unreachable', 'NoExecute');
+  await sleep(5000);
+  await nodes.remove(node);
+}
+
+/** A rolling update with one pod of surge: the old pod starts to terminate as soon as the new one is ready. */
+async function movePod({ nodes, pods }: TrafficCluster, { grace }: Timing): Promise<void> {
+  for (const next of nodes.running.slice(1)) {
+    const [old = 0] = pods.places;
+    await pods.start(next);
+    await pods.terminate(old, grace);
+    await sleep(5000);
+  }
+}
+
+async function editService({ kubernetes, atRest }: TrafficCluster, patch: unknown): Promise<void> {
+  await kubernetes.patchService('web', patch);
+  await atRest('web');
+}
+
+const rolls = Object.entries(TOOLS).map(([name, tool]): [string, Row] => [
+  `roll/${name}`,
+  {
+    service: 'cluster',
+    podNodes: 0,
+    varies: 'notice',
+    event: (cluster, timing) => roll(cluster, tool, timing),
+  },
+]);
+
+/** Rows with the same kind of Service stand together, since they share its load balancer. */
+export const ROWS: Record<string, Row> = {
+  ...Object.fromEntries(rolls),
+  'node-port': {
+    service: 'cluster',
+    podNodes: 0,
+    event: (cluster) =>
+      editService(cluster, { spec: { ports: [{ port: 80, targetPort: POD_PORT, nodePort: 30001 }] } }),
+  },
+  'death/defaults': { service: 'cluster', podNodes: 0, event: suddenDeath },
+  'death/monitored': { service: 'monitored', podNodes: 0, event: suddenDeath },
+  'local/steady': { service: 'local', podNodes: 2, event: () => sleep(5000) },
+  'local/update': { service: 'local', podNodes: 1, varies: 'grace', event: movePod },
+  'local/roll': {
+    service: 'local',
+    podNodes: 2,
+    varies: 'grace',
+    event: (cluster, timing) => roll(cluster, TOOLS['cluster-api'], { ...timing, notice: 0 }),
+  },
+  'local/timeout': {
+    service: 'local',
+    podNodes: 1,
+    only: 'amphora',
+    event: (cluster) =>
+      editService(cluster, { metadata: { annotations: { [`${PREFIX}timeout-client-data`]: '60000' } } }),
+  },
+  'local/udp': { service: 'udp', podNodes: 2, only: 'ovn', event: () => sleep(5000) },
+};

@@ -1,0 +1,172 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { loadavg } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { parseArgs } from 'node:util';
+import { values } from '@fairlead/core';
+import setUpRigs from '../e2e/support/global-setup.ts';
+import { eventually } from '../e2e/support/kubernetes.ts';
+import { FAIRLEAD } from '../e2e/support/program.ts';
+import {
+  NODE_COUNT,
+  PROVIDERS,
+  useTrafficCluster,
+  type Provider,
+  type TrafficCluster,
+} from '../e2e/traffic/cluster.ts';
+import { lossesDuring, type Losses } from '../e2e/traffic/measure.ts';
+import type { Timing } from '../e2e/traffic/rolls.ts';
+import { podPlaces, ROWS, SERVICES, type Row } from './traffic-rows.ts';
+
+const USAGE = `npm run bench -- traffic [row ...] [--providers amphora,ovn] [--who fairlead,upstream]
+                        [--notice 10,...] [--grace 15,...] [--out DIR]
+
+Rows (a name also takes those below it; the default is all):
+  ${Object.keys(ROWS).join('\n  ')}
+
+--notice is the seconds from the first sure sign of a node's end to its power-off.
+--grace is the seconds that a terminating pod goes on serving.
+Upstream runs where FAIRLEAD_UPSTREAM_OPENSTACK holds the path of its binary.`;
+
+/** Long enough for upstream's monitors, at their default timings, to mark a node without a pod as down. */
+const SETTLE_SECONDS = 20;
+
+type Who = 'fairlead' | 'upstream';
+
+interface Trial {
+  name: string;
+  row: Row;
+  timing: Timing;
+}
+
+interface Result extends Losses {
+  row: string;
+  provider: Provider;
+  who: Who;
+  /** The machine's load average when the row ended. */
+  load: number;
+}
+
+function readArguments(args: string[]) {
+  const text = (fallback: string) => ({ type: 'string', default: fallback }) as const;
+  const { values: flags, positionals } = parseArgs({
+    args,
+    allowPositionals: true,
+    options: {
+      providers: text(PROVIDERS.join()),
+      who: text(process.env.FAIRLEAD_UPSTREAM_OPENSTACK ? 'fairlead,upstream' : 'fairlead'),
+      notice: text('10'),
+      grace: text('15'),
+      out: text('build/bench'),
+      help: { type: 'boolean', short: 'h' },
+    },
+  });
+  const matches = (name: string, word: string) => `${name}/`.startsWith(`${word}/`);
+  const unknown = positionals.filter((word) => !Object.keys(ROWS).some((name) => matches(name, word)));
+  if (unknown.length > 0) throw new Error(`No such row: ${unknown.join(', ')}\n\n${USAGE}`);
+  const who = values.list(values.oneOf('fairlead', 'upstream')).parse(flags.who);
+  if (who.includes('upstream') && !process.env.FAIRLEAD_UPSTREAM_OPENSTACK) {
+    throw new Error("Set FAIRLEAD_UPSTREAM_OPENSTACK to the path of upstream's binary");
+  }
+  const seconds = values.list(values.integer(0));
+  const timings = { notice: seconds.parse(flags.notice), grace: seconds.parse(flags.grace) };
+  const trials = Object.entries(ROWS)
+    .filter(([name]) => positionals.length === 0 || positionals.some((word) => matches(name, word)))
+    .flatMap(([name, row]) => trialsOf(name, row, timings));
+  return { ...flags, who, trials, providers: values.list(values.oneOf(...PROVIDERS)).parse(flags.providers) };
+}
+
+function trialsOf(name: string, row: Row, timings: Record<keyof Timing, number[]>): Trial[] {
+  const { varies } = row;
+  const timing = { notice: 0, grace: 0 };
+  if (!varies) return [{ name, row, timing }];
+  return timings[varies].map((seconds) => ({
+    name: `${name}, ${varies} ${seconds} s`,
+    row,
+    timing: { ...timing, [varies]: seconds },
+  }));
+}
+
+/** Brings the cluster to the row's starting point, and gives the Service's address. */
+async function prepare(cluster: TrafficCluster, row: Row, who: Who, isNewKind: boolean): Promise<string> {
+  const { kubernetes, nodes, pods } = cluster;
+  const { policy, protocol, forUpstream } = SERVICES[row.service];
+  if (isNewKind) await cluster.deleteService('web');
+  for (const node of nodes.spare.slice(0, NODE_COUNT - nodes.running.length)) await nodes.join(node);
+  await pods.moveTo(...podPlaces(cluster, row));
+  if (isNewKind) {
+    const annotations = who === 'upstream' ? forUpstream : {};
+    await cluster.createService('web', { externalTrafficPolicy: policy }, annotations, protocol);
+  }
+  const read = async () =>
+    (await kubernetes.getService('web')).status.loadBalancer.ingress?.[0]?.ip as string;
+  const address = await eventually('an address', read, 600_000);
+  await cluster.atRest('web');
+  // Some rows lose requests even at rest, so a Local Service is given time instead of being waited for.
+  if (policy === 'Local') await sleep(SETTLE_SECONDS * 1000);
+  else await cluster.serving(address, { count: 30 });
+  return address;
+}
+
+async function* measure(provider: Provider, who: Who, trials: Trial[]): AsyncGenerator<Result> {
+  const cluster = await useTrafficCluster();
+  const upstream = {
+    command: [process.env.FAIRLEAD_UPSTREAM_OPENSTACK ?? ''],
+    flags: ['--webhook-secure-port=0'],
+  };
+  try {
+    await cluster.startController(provider, who === 'upstream' ? upstream : { command: FAIRLEAD });
+    let kind: Row['service'] | undefined;
+    for (const { name, row, timing } of trials.filter(({ row }) => (row.only ?? provider) === provider)) {
+      const address = await prepare(cluster, row, who, row.service !== kind);
+      kind = row.service;
+      const udp = SERVICES[kind].protocol === 'UDP';
+      const losses = await lossesDuring(cluster, address, () => row.event(cluster, timing), { udp });
+      yield { row: name, provider, who, ...losses, load: loadavg()[0] ?? 0 };
+    }
+  } finally {
+    await writeFile(`${cluster.env.RIG_DIR}.${who}.log`, cluster.output());
+    await cluster.close();
+  }
+}
+
+const HEADINGS = ['Row', 'Provider', 'Who', 'Failed', 'Slower than 1 s', 'Connections cut', 'Load'];
+const line = (cells: unknown[]) => `| ${cells.join(' | ')} |`;
+
+function describe({ row, provider, who, requests, failed, slow, held, cut, load }: Result): string {
+  return line([
+    row,
+    provider,
+    who,
+    `${failed.length} of ${requests}`,
+    slow,
+    `${cut.length} of ${held}`,
+    load.toFixed(1),
+  ]);
+}
+
+/** Counts what clients lose while nodes and pods are replaced, on the rig that carries packets. */
+export async function benchTraffic(args: string[]): Promise<void> {
+  const { help, providers, who: contenders, trials, out } = readArguments(args);
+  if (help) return console.log(USAGE);
+  const results: Result[] = [];
+  await mkdir(out, { recursive: true });
+  const stopRigs = await setUpRigs();
+  for (const signal of ['SIGINT', 'SIGTERM']) {
+    process.once(signal, () => void Promise.resolve(stopRigs?.()).finally(() => process.exit(130)));
+  }
+  console.log(`${line(HEADINGS)}\n${line(HEADINGS.map(() => '---'))}`);
+  try {
+    for (const provider of providers) {
+      for (const who of contenders) {
+        for await (const result of measure(provider, who, trials)) {
+          console.log(describe(result));
+          results.push(result);
+          await writeFile(join(out, 'traffic.json'), JSON.stringify(results, null, 2));
+        }
+      }
+    }
+  } finally {
+    await stopRigs?.();
+  }
+}

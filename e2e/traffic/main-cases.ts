@@ -1,0 +1,84 @@
+import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { eventually } from '../support/kubernetes.ts';
+import { PREFIX, useTrafficCluster, type Provider, type TrafficCluster } from './cluster.ts';
+import { podNetworkAddress } from './namespaces.ts';
+import { ask, CLIENT, failures, OTHER_CLIENT } from './probe.ts';
+
+/** An amphora is slow to build, so the tests of a file share one Service, `web`, and undo their edits. */
+export const web = {} as { cluster: TrafficCluster; address: string };
+
+async function inventory() {
+  const { octavia, network } = web.cluster.cloud;
+  const kinds = [octavia.loadBalancers, network.floatingIps, network.ports, network.securityGroups];
+  const items = (await Promise.all(kinds.map((kind) => kind.all()))).flat();
+  return items.map(({ id }) => id).sort();
+}
+
+export async function readiness(name: string) {
+  const { conditions = [] } = (await web.cluster.kubernetes.getService(name)).status;
+  return conditions.find(({ type }) => type === 'LoadBalancerReady');
+}
+
+/** Edits the Service until the end of the test. */
+export async function edit(patch: unknown, undo: unknown) {
+  const { cluster, address } = web;
+  onTestFinished(async () => {
+    await cluster.kubernetes.patchService('web', undo);
+    await cluster.atRest('web');
+    await cluster.serving(address);
+  }, 300_000);
+  await cluster.kubernetes.patchService('web', patch);
+}
+
+export function annotate(key: string, value: string) {
+  const patch = (to: string | null) => ({ metadata: { annotations: { [PREFIX + key]: to } } });
+  return edit(patch(value), patch(null));
+}
+
+async function reachesThePodThroughEveryNode() {
+  const { cluster, address } = web;
+  const expected = cluster.nodes.running.map(podNetworkAddress).sort();
+  const passed = new Set();
+  await eventually('a request through each node', async () => {
+    for (const { peer } of await cluster.serving(address)) passed.add(peer);
+    return passed.size >= expected.length;
+  });
+  expect([...passed].sort()).toEqual(expected);
+}
+
+async function blocksOtherClients() {
+  const { cluster, address } = web;
+  const ranges = (loadBalancerSourceRanges: string[] | null) => ({ spec: { loadBalancerSourceRanges } });
+  const isBlocked = async () => (await ask(address, { source: OTHER_CLIENT })).every(({ error }) => error);
+  await cluster.serving(address, { source: OTHER_CLIENT });
+  await edit(ranges([`${CLIENT}/32`]), ranges(null));
+  await eventually('the other client to be blocked', isBlocked);
+  await cluster.serving(address);
+  expect(await isBlocked()).toBe(true);
+}
+
+/** Declares the tests that both providers pass, with the provider's own before the Service is deleted. */
+export function mainCases(provider: Provider, annotations: Record<string, string>, ownCases: () => void) {
+  let before: string[];
+  beforeAll(async () => {
+    web.cluster = await useTrafficCluster();
+    before = await inventory();
+    await web.cluster.startController(provider);
+    await web.cluster.createService('web', {}, annotations);
+    web.address = await web.cluster.kubernetes.addressOf('web');
+    expect((await web.cluster.balancerOf('web'))?.provider).toBe(provider);
+  });
+  afterEach(({ task }) => {
+    if (task.result?.state === 'fail') console.log(web.cluster.output());
+  });
+  afterAll(() => web.cluster?.close());
+
+  test('requests reach the pod through every node', reachesThePodThroughEveryNode);
+  test('source ranges block the clients outside them', blocksOtherClients);
+  ownCases();
+  test('deleting the Service leaves nothing, and its address stops answering', async () => {
+    await web.cluster.deleteService('web');
+    expect(await inventory()).toEqual(before);
+    expect(failures(await ask(web.address, { count: 2 }))).toHaveLength(2);
+  });
+}

@@ -1,0 +1,60 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually } from '../support/kubernetes.ts';
+import type { TrafficCluster } from './cluster.ts';
+import { failures, now, startProbe, type Outcome } from './probe.ts';
+
+const HELD_CONNECTIONS = 9;
+
+/** A request that was under way when its node or pod went has a start just before that. */
+const IN_FLIGHT_SECONDS = 1;
+
+export interface Losses {
+  requests: number;
+  /** Requests with an error, or with no answer in 3 s. */
+  failed: Outcome[];
+  /** Answered, but in more than 1 s. */
+  slow: number;
+  held: number;
+  /** Long-lived connections that broke while their node and their pod were still there. */
+  cut: Outcome[];
+}
+
+function tally({ nodes, pods }: TrafficCluster, outcomes: Outcome[], begunAt: number): Losses {
+  const requests = outcomes.filter(({ kind }) => kind === 'request');
+  const held = outcomes.filter(({ kind }) => kind === 'held');
+  const wasCut = ({ at, peer = '', pod = '' }: Outcome) =>
+    ![nodes.endedAt.get(peer), pods.endedAt.get(pod)].some((end) => end && end < at + IN_FLIGHT_SECONDS);
+  const sinceStart = (outcome: Outcome) => ({ ...outcome, at: outcome.at - begunAt });
+  return {
+    requests: requests.length,
+    failed: failures(requests).map(sinceStart),
+    slow: requests.filter(({ error, took = 0 }) => !error && took > 1).length,
+    held: held.length - failures(held).length,
+    // A connection that never opened names no pod.
+    cut: failures(held)
+      .filter((one) => one.pod && wasCut(one))
+      .map(sinceStart),
+  };
+}
+
+/** Sends 10 requests a second to the address during `event`, and for `afterSeconds` more. */
+export async function lossesDuring(
+  cluster: TrafficCluster,
+  address: string,
+  event: () => Promise<unknown>,
+  { udp = false, afterSeconds = 11 } = {},
+): Promise<Losses> {
+  const held = udp ? 0 : HELD_CONNECTIONS;
+  const probe = startProbe(address, { rate: 10, timeout: 3, held, udp });
+  let begunAt: number;
+  try {
+    await eventually('the probe to start', () => probe.outcomes.length >= held + 10);
+    begunAt = now();
+    await event();
+    // A connection that hangs is reported after ten seconds.
+    await sleep(afterSeconds * 1000);
+  } finally {
+    await probe.stop();
+  }
+  return tally(cluster, probe.outcomes, begunAt);
+}
