@@ -19,6 +19,8 @@ export interface Capabilities {
   sourceRanges: boolean;
   pinnedAddress: boolean;
   podTargets: boolean;
+  /** Some Services serve without node ports. The backend then refuses each port that does need one. */
+  nodePortsOptional?: boolean | undefined;
 }
 
 /** What one Service asks for. A field that cannot be read has a problem, and the value that admits least. */
@@ -102,7 +104,8 @@ export function readIntent(service: Service, sources: IntentSources): Intent {
   const pods = annotated.values.targets === 'pods';
   const targetKind = pods && capabilities.podTargets ? 'pods' : 'nodes';
   const { ports, ...fields } = spec;
-  const refusals = ports.map((port) => portProblem(port, targetKind === 'nodes', capabilities));
+  const needsNodePorts = targetKind === 'nodes' && !capabilities.nodePortsOptional;
+  const refusals = ports.map((port) => portProblem(port, needsNodePorts, capabilities));
   return {
     ...fields,
     cluster,

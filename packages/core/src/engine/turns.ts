@@ -1,5 +1,8 @@
 import { KeyedLock } from '../async/keyed-lock.ts';
 
+/** Sorted, so that two passes never wait for each other. */
+const namesOf = ({ locks }: { locks: readonly string[] }) => [...new Set(locks)].sort();
+
 /** Lets passes take turns on what their Services share, and tells each whether its reads are still good. */
 export class Turns {
   readonly #lock = new KeyedLock();
@@ -16,15 +19,14 @@ export class Turns {
     this.#looks.add(written);
     try {
       let planned = await plan();
-      let names: string[] = [];
       for (;;) {
-        const held = (names = [...new Set([...names, ...planned.locks])].sort());
+        const held = namesOf(planned);
         const work = async () => {
           if (held.some((name) => written.has(name))) {
             written.clear();
             planned = await plan();
           }
-          if (!planned.locks.every((name) => held.includes(name))) return undefined;
+          if (namesOf(planned).join() !== held.join()) return undefined;
           this.#looks.delete(written);
           return { result: await run(planned).finally(() => this.#noteWritten(planned.locks)) };
         };
