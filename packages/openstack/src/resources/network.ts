@@ -20,6 +20,8 @@ import {
 /** `revision_number` is undefined on a Neutron that knows no If-Match. */
 const neutron = { ...standard, tags: texts.transform(joinTags), revision_number: number.optional() };
 
+const routes = listOf(z.object({ destination: string, nexthop: string }));
+
 const network = z.object({
   ...neutron,
   status: text,
@@ -37,6 +39,7 @@ const subnet = z.object({
   gateway_ip: textOrNull,
   enable_dhcp: onByDefault,
   dns_nameservers: texts,
+  host_routes: routes,
 });
 
 const port = z.object({
@@ -59,7 +62,7 @@ const router = z.object({
   status: text,
   admin_state_up: onByDefault,
   external_gateway_info: orElse(z.object({ network_id: string }), null),
-  routes: listOf(z.object({ destination: string, nexthop: string })),
+  routes,
 });
 
 const floatingIp = z.object({

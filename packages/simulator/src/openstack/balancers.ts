@@ -1,10 +1,10 @@
 import type { Protocol } from '@fairlead/core';
 import type { Call } from './http.ts';
 import { deletePort } from './neutron/ports.ts';
-import type { Listener, LoadBalancer, Member, Monitor, Part, Pool } from './records.ts';
+import type { Frontend, Listener, LoadBalancer, Member, Monitor, Part, Pool } from './records.ts';
 import { Table } from './table.ts';
-import { isHealthy, originOf, type Frontend } from './traffic.ts';
-import type { World } from './world.ts';
+import { isHealthy, originOf, watchOf } from './delivery.ts';
+import type { Infrastructure } from './infrastructure.ts';
 
 export const transportOf = (protocol: string): Protocol =>
   protocol === 'UDP' || protocol === 'SCTP' ? protocol : 'TCP';
@@ -21,11 +21,13 @@ export class Balancers {
   readonly pools = new Table<Pool>('loadbalancer_id');
   readonly members = new Table<Member>('pool_id');
   readonly monitors = new Table<Monitor>('pool_id');
+  /** How often each load balancer's HAProxy has been reloaded: once for each write to one of its parts. */
+  readonly reloads = new Map<string, number>();
   /** The API shows a change at once, but traffic follows this until the change is done. */
   readonly #frozen = new Map<string, Frontend[]>();
-  readonly #world: World;
+  readonly #world: Infrastructure;
 
-  constructor(world: World) {
+  constructor(world: Infrastructure) {
     this.#world = world;
   }
 
@@ -71,15 +73,21 @@ export class Balancers {
       const built = listener.provisioning_status !== 'PENDING_CREATE';
       if (!built || !listener.admin_state_up || !pool?.admin_state_up) return [];
       const monitor = this.monitorOf(pool);
+      const transport = transportOf(listener.protocol);
+      // The kernel, which balances an amphora's UDP and SCTP, knows no backups.
+      const ignored = balancer.provider === 'ovn' ? IGNORED_BY_OVN : transport !== 'TCP' && { backup: false };
       return {
-        protocol: transportOf(listener.protocol),
+        protocol: transport,
         port: listener.protocol_port,
         allowed: isPeerPort(listener) ? undefined : (listener.allowed_cidrs ?? undefined),
         targets: this.members
           .where('pool_id', pool.id)
           .filter((member) => balancer.provider !== 'haproxy' || member.provisioning_status !== 'ERROR')
-          .map((member) => ({ ...member, ...(balancer.provider === 'ovn' && IGNORED_BY_OVN) })),
-        probe: monitor?.admin_state_up && !monitor.inert ? monitor.type : undefined,
+          .map((member) => ({ ...member, ...ignored })),
+        watch:
+          monitor?.admin_state_up && !monitor.inert
+            ? watchOf(balancer.provider, transport, monitor)
+            : undefined,
       };
     });
   }
@@ -114,6 +122,8 @@ export class Balancers {
     this.#later(call, balancer, name, () => {
       finish?.();
       this.#activate(balancer, touched);
+      if (balancer.provider !== 'ovn' && touched.some((part) => part !== balancer))
+        this.reloads.set(balancer.id, (this.reloads.get(balancer.id) ?? 0) + 1);
       after?.();
     });
   }

@@ -15,7 +15,7 @@ import { nova } from './nova.ts';
 import { octavia } from './octavia/index.ts';
 import type { OpenStackOptions } from './options.ts';
 import { Site, type Attachment, type NewServer } from './site.ts';
-import { reach } from './traffic.ts';
+import { keepsOpen, monitorDelayMs, reach } from './traffic.ts';
 import { World } from './world.ts';
 
 export type { Behaviour, OpenStackOptions } from './options.ts';
@@ -102,6 +102,8 @@ function handles(world: World, gateway: Gateway, site: Site) {
       balancer.provisioning_status = 'PENDING_UPDATE';
       return () => void (balancer.provisioning_status = 'ACTIVE');
     },
+    /** How often an Octavia load balancer's HAProxy has been reloaded. */
+    reloads: (id: string) => world.octavia.reloads.get(id) ?? 0,
     /** From now on, HTTP monitors on this port pass only on these nodes. */
     setLocalEndpoints: (port: number, nodeNames: string[]) => void world.localEndpoints.set(port, nodeNames),
     addService: (service: ApiService) => gateway.add(service),
@@ -122,7 +124,9 @@ export function simulateOpenStack(options: OpenStackOptions = {}) {
       nodes: () => site.nodes(),
       addNode: () => site.addNode(),
       removeNode: (name) => site.removeNode(name),
-      reach: (packet) => reach(world, packet),
+      reach: (packet, health) => reach(world, packet, health),
+      keepsOpen: (packet, backend) => keepsOpen(world, packet, backend),
+      monitorDelayMs: (packet) => monitorDelayMs(world, packet),
       meddle: meddling(world, gateway, site),
       fetch: (request) => gateway.fetch(request),
       classify: (method, url) => gateway.classify(method, url),

@@ -111,6 +111,24 @@ export function meddling(world: World, gateway: Gateway, site: Site): Meddling {
       const used = world.floatingIps.where('project_id', project).length;
       world.behaviour.quotas.floatingip = count === undefined ? -1 : used + count;
     },
+    limitListeners(count) {
+      const { octavia, v2, v1 } = world;
+      const used = {
+        listener: [...octavia.listeners.all(), ...v2.listeners.all()],
+        pool: [...octavia.pools.all(), ...v2.pools.all(), ...v1.pools.all()],
+        vip: v1.vips.all(),
+      };
+      for (const [name, records] of Object.entries(used)) {
+        const own = records.filter(({ project_id }) => project_id === project).length;
+        world.behaviour.quotas[name] = count === undefined ? -1 : own + count;
+      }
+    },
+    releaseAddress(address) {
+      const [floating] = world.floatingIps.where('floating_ip_address', address);
+      if (!floating) throw new Error(`${address} is not a floating IP`);
+      // Its subnet still counts the address as held, as if another project had taken it.
+      world.floatingIps.delete(floating);
+    },
     expireTokens: () => gateway.keystone.expireTokens(),
   };
 }

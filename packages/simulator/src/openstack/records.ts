@@ -1,3 +1,5 @@
+import type { Protocol } from '@fairlead/core';
+
 // Records are the objects of the wire, less what is derived from other records.
 // Their arrays are replaced, never edited, so a shallow copy is a snapshot.
 
@@ -28,6 +30,7 @@ export interface Subnet extends NeutronRecord {
   cidr: string;
   ip_version: number;
   gateway_ip: string | null;
+  host_routes?: Route[];
 }
 
 export interface FixedIp {
@@ -174,10 +177,27 @@ export interface Probe {
   delay: number;
   timeout: number;
   max_retries: number;
+  max_retries_down?: number;
   admin_state_up: boolean;
   http_method?: string | null;
   url_path?: string | null;
   expected_codes?: string | null;
+}
+
+/** A monitor as the data plane runs it. */
+export interface Watch {
+  type: string;
+  /** The longest that it takes to give up on a member that has gone silent. Undefined if it never does. */
+  noticeMs: number | undefined;
+}
+
+/** One port of a load balancer, as its data plane has it. */
+export interface Frontend {
+  protocol: Protocol;
+  port: number;
+  allowed?: string[] | undefined;
+  targets: Target[];
+  watch?: Watch | undefined;
 }
 
 export interface Monitor extends Part, Probe {

@@ -1,122 +1,23 @@
-import { canonicalIp, familyOf, type Protocol } from '@fairlead/core';
-import type { Packet } from '../cloud.ts';
+import { canonicalIp, familyOf } from '@fairlead/core';
+import type { NodeHealth, Packet } from '../cloud.ts';
 import { within } from './addresses.ts';
-import { protocolName } from './neutron/security-groups.ts';
-import type { LoadBalancer, Port, SecurityGroupRule, Subnet, Target, V1Vip } from './records.ts';
+import { admits, isHealthy, locate, originOf, watchOf, type Origin, type Sender } from './delivery.ts';
+import type { Frontend, LoadBalancer, Port, Target, V1Vip } from './records.ts';
 import type { World } from './world.ts';
 
-/** One port of a load balancer, as its data plane has it. */
-export interface Frontend {
-  protocol: Protocol;
-  port: number;
-  allowed?: string[] | undefined;
-  targets: Target[];
-  /** The type of its monitor. */
-  probe?: string | undefined;
-}
-
-/** Where a load balancer's own packets come from. */
-interface Origin {
-  subnets: string[];
-  /** The groups of the port that sends them, for rules that name a remote group. */
-  groups: string[];
-  /** OVN's health checks skip security groups, although its traffic does not. */
-  probesFreely?: boolean;
-}
-
-interface Sender {
-  /** An address, or a subnet if it can be any address of that subnet. */
-  from: string;
-  groups: string[];
-}
-
 const PRIVATE = ['10.0.0.0/8', '172.16.0.0/12', '192.168.0.0/16', '::/0'];
+/** kube-proxy's own health, which says nothing about a Service's pods. */
+const KUBE_PROXY_PORT = 10256;
 
-function ruleAdmits(
-  rule: SecurityGroupRule,
-  { from, groups }: Sender,
-  protocol: string,
-  port?: number,
-): boolean {
-  if (rule.direction !== 'ingress') return false;
-  const { port_range_min: min, port_range_max: max } = rule;
-  if (port !== undefined && min !== null && (port < min || port > (max ?? min))) return false;
-  if (rule.protocol !== null && protocolName(rule.protocol) !== protocol.toLowerCase()) return false;
-  if (rule.ethertype !== familyOf(from)) return false;
-  if (rule.remote_group_id) return groups.includes(rule.remote_group_id);
-  return rule.remote_ip_prefix === null || within(rule.remote_ip_prefix, from);
+/** The load balancer that a packet has got into. */
+interface DataPlane {
+  origin: Origin;
+  frontends: Frontend[];
+  /** Given where the load balancer keeps the client's address. */
+  client?: Sender;
 }
 
-function admits(world: World, receiver: Port, sender: Sender, protocol: string, port?: number): boolean {
-  if (!receiver.port_security_enabled) return true;
-  return receiver.security_groups.some((id) =>
-    world.securityGroupRules
-      .where('security_group_id', id)
-      .some((rule) => ruleAdmits(rule, sender, protocol, port)),
-  );
-}
-
-export function originOf(world: World, balancer: LoadBalancer): Origin {
-  const subnets = [balancer.vip_subnet_id, ...balancer.additional_vips.map((vip) => vip.subnet_id)];
-  // HAProxy sends from the VIP port itself; an amphora has a port of its own, in none of the project's groups.
-  const sender = balancer.provider === 'haproxy' ? world.ports.get(balancer.vip_port_id) : undefined;
-  return { subnets, groups: sender?.security_groups ?? [], probesFreely: balancer.provider === 'ovn' };
-}
-
-/** The running machine at an address: on a subnet that the load balancer is plugged into, or one router away. */
-function locate(world: World, origin: Origin, target: Target, address: string) {
-  const plugged = [target.subnet_id, ...origin.subnets].flatMap((id) => world.subnets.get(id) ?? []);
-  const holds = (subnet: Subnet) => within(subnet.cidr, address);
-  const source = plugged.find(holds) ?? plugged.find(({ cidr }) => familyOf(cidr) === familyOf(address));
-  if (!source) return undefined;
-  const routed = () => world.routersOfSubnet(source.id).flatMap(({ id }) => world.subnetsOfRouter(id));
-  const subnet = holds(source) ? source : routed().find(holds);
-  const port = subnet && world.ports.get(world.addresses.holder(subnet.id, address));
-  const server = world.servers.get(port?.device_id);
-  if (!port?.admin_state_up || server?.status !== 'ACTIVE') return undefined;
-  return { port, server, sender: { from: source.cidr, groups: origin.groups } };
-}
-
-export function isHealthy(world: World, origin: Origin, target: Target, probe: string): boolean {
-  const machine = locate(world, origin, target, target.monitor_address ?? target.address);
-  if (!machine) return false;
-  if (origin.probesFreely) return true;
-  if (probe === 'PING') return admits(world, machine.port, machine.sender, 'icmp');
-  const port = target.monitor_port ?? target.protocol_port;
-  const protocol = probe === 'UDP-CONNECT' ? 'UDP' : probe === 'SCTP' ? 'SCTP' : 'TCP';
-  const serves = probe !== 'HTTP' || (world.localEndpoints.get(port)?.includes(machine.server.name) ?? true);
-  return serves && admits(world, machine.port, machine.sender, protocol, port);
-}
-
-/** `client` is given where the load balancer keeps the client's address. */
-function forward(
-  world: World,
-  origin: Origin,
-  frontends: Frontend[],
-  packet: Packet,
-  client?: Sender,
-): string[] {
-  const frontend = frontends.find(
-    ({ port, protocol }) => port === packet.port && protocol === packet.protocol,
-  );
-  if (!frontend || frontend.allowed?.some((range) => within(range, packet.from)) === false) return [];
-  const { probe, targets } = frontend;
-  const usable = targets.filter(
-    (target) =>
-      target.admin_state_up && target.weight > 0 && (!probe || isHealthy(world, origin, target, probe)),
-  );
-  const primary = usable.filter((target) => !target.backup);
-  return (primary.length > 0 ? primary : usable)
-    .filter((target) => {
-      const machine = locate(world, origin, target, target.address);
-      if (!machine || (client && familyOf(client.from) !== familyOf(target.address))) return false;
-      return admits(world, machine.port, client ?? machine.sender, packet.protocol, target.protocol_port);
-    })
-    .map(
-      ({ address, protocol_port }) =>
-        `${familyOf(address) === 'IPv6' ? `[${address}]` : address}:${protocol_port}`,
-    );
-}
+type Entry = Omit<DataPlane, 'frontends'> & { frontend: Frontend };
 
 export function v1Frontends({ v1, v1Attachments, staleConfigs }: World, vip: V1Vip): Frontend[] {
   const stale = staleConfigs.get(vip.pool_id);
@@ -130,7 +31,9 @@ export function v1Frontends({ v1, v1Attachments, staleConfigs }: World, vip: V1V
     .filter((id) => v1Attachments.get(pool.id)?.get(id)?.loaded)
     .map((id) => v1.monitors.get(id))
     .find((monitor) => monitor?.admin_state_up);
-  return [{ protocol: 'TCP', port: vip.protocol_port, targets, probe: probe?.type }];
+  return [
+    { protocol: 'TCP', port: vip.protocol_port, targets, watch: probe && watchOf('haproxy', 'TCP', probe) },
+  ];
 }
 
 /** The port that holds a private address, on a network that has a router. */
@@ -145,40 +48,129 @@ export function portAt(world: World, address: string): Port | undefined {
   return floating ? world.ports.get(floating.port_id) : routedPort(world, canonicalIp(address));
 }
 
-export function reach(world: World, packet: Packet): string[] {
-  const { from, to, protocol } = packet;
-  const port = portAt(world, to);
-  if (!port || familyOf(from) !== familyOf(to)) return [];
-  const isPublic = world.floatingIps.where('floating_ip_address', to).length > 0;
-  if (!isPublic && !PRIVATE.some((range) => within(range, from))) return [];
-  const client = { from, groups: (isPublic ? undefined : routedPort(world, from)?.security_groups) ?? [] };
+function octaviaPlane(
+  world: World,
+  balancer: LoadBalancer,
+  packet: Packet,
+  client: Sender,
+): DataPlane | undefined {
+  const [origin, frontends] = [originOf(world, balancer), world.octavia.frontends(balancer)];
+  if (balancer.provider === 'ovn') {
+    // Before provider 4.0.0, monitors cover only the private address.
+    const unwatched =
+      isFloating(world, packet.to) && Number(world.behaviour.octaviaVersion.split('.')[1]) <= 26;
+    return {
+      origin,
+      client,
+      frontends: unwatched ? frontends.map((one) => ({ ...one, watch: undefined })) : frontends,
+    };
+  }
+  // The VIP port only reserves the address, and its groups see no traffic. `vip_sg_ids` go on the amphora's port.
+  const security_groups = balancer.vip_sg_ids ?? [];
+  const amphora = { port_security_enabled: security_groups.length > 0, security_groups };
+  return admits(world, amphora, client, packet.protocol, packet.port) ? { origin, frontends } : undefined;
+}
 
-  // Octavia's VIP port only reserves the address: its groups see no traffic.
+function planeBehind(world: World, port: Port, packet: Packet, client: Sender): DataPlane | undefined {
   const octavia =
     world.octavia.loadBalancers.where('vip_port_id', port.id)[0] ??
     world.octavia.loadBalancers.get(/^ovn-lb-vip-additional-\d+-(.*)/.exec(port.name)?.[1]);
-  if (octavia) {
-    // With `vip_sg_ids` an amphora opens no listener's port by itself.
-    const security_groups = octavia.provider === 'ovn' ? [] : (octavia.vip_sg_ids ?? []);
-    if (
-      security_groups.length > 0 &&
-      !admits(world, { ...port, security_groups }, client, protocol, packet.port)
-    )
-      return [];
-    const kept = octavia.provider === 'ovn' ? client : undefined;
-    return forward(world, originOf(world, octavia), world.octavia.frontends(octavia), packet, kept);
-  }
+  if (octavia) return octaviaPlane(world, octavia, packet, client);
   const v2 = world.v2.loadBalancers.get(port.device_id);
-  if (v2?.provider !== 'octavia' && !admits(world, port, client, protocol, packet.port)) return [];
+  if (v2?.provider !== 'octavia' && !admits(world, port, client, packet.protocol, packet.port))
+    return undefined;
   if (v2)
-    return forward(
-      world,
-      originOf(world, v2),
-      world.staleConfigs.get(v2.id) ?? world.v2.frontends(v2),
-      packet,
-    );
+    return {
+      origin: originOf(world, v2),
+      frontends: world.staleConfigs.get(v2.id) ?? world.v2.frontends(v2),
+    };
   const [v1] = world.v1.vips.where('port_id', port.id);
-  if (!v1) return [];
+  if (!v1) return undefined;
   const subnets = [world.v1.pools.get(v1.pool_id)?.subnet_id ?? v1.subnet_id];
-  return forward(world, { subnets, groups: port.security_groups }, v1Frontends(world, v1), packet);
+  return { origin: { subnets, groups: port.security_groups }, frontends: v1Frontends(world, v1) };
+}
+
+const isFloating = (world: World, address: string) =>
+  world.floatingIps.where('floating_ip_address', address).length > 0;
+
+/** The listener that takes the packet, if everything before it lets the packet through. */
+function enter(world: World, packet: Packet): Entry | undefined {
+  const { from, to } = packet;
+  const port = portAt(world, to);
+  if (!port || familyOf(from) !== familyOf(to)) return undefined;
+  const isPublic = isFloating(world, to);
+  if (!isPublic && !PRIVATE.some((range) => within(range, from))) return undefined;
+  const groups = (isPublic ? undefined : routedPort(world, from)?.security_groups) ?? [];
+  const plane = planeBehind(world, port, packet, { from, groups });
+  const frontend = plane?.frontends.find(
+    ({ port, protocol }) => port === packet.port && protocol === packet.protocol,
+  );
+  if (!plane || !frontend || frontend.allowed?.some((range) => within(range, from)) === false)
+    return undefined;
+  return { ...plane, frontend };
+}
+
+function arrives(
+  world: World,
+  { origin, client, frontend }: Entry,
+  target: Pick<Target, 'address' | 'protocol_port' | 'subnet_id'>,
+): boolean {
+  const machine = locate(world, origin, target, target.address);
+  if (!machine || (client && familyOf(client.from) !== familyOf(target.address))) return false;
+  return admits(world, machine.port, client ?? machine.sender, frontend.protocol, target.protocol_port);
+}
+
+function passesMonitor(
+  world: World,
+  { origin, frontend: { watch } }: Entry,
+  target: Target,
+  health: NodeHealth,
+): boolean {
+  if (watch?.noticeMs === undefined) return true;
+  const isAmong = (addresses: readonly string[] = []) =>
+    addresses.length > 0 &&
+    locate(world, origin, target, target.address)?.port.fixed_ips.some(({ ip_address }) =>
+      addresses.includes(ip_address),
+    );
+  const asksForPods = watch.type === 'HTTP' && (target.monitor_port ?? KUBE_PROXY_PORT) !== KUBE_PROXY_PORT;
+  if (isAmong(health.dead) || (asksForPods && isAmong(health.withoutPods))) return false;
+  return isHealthy(world, origin, target, watch.type);
+}
+
+const nameOf = ({ address, protocol_port }: Target) =>
+  `${familyOf(address) === 'IPv6' ? `[${address}]` : address}:${protocol_port}`;
+
+export function reach(world: World, packet: Packet, health: NodeHealth = {}): string[] {
+  const entry = enter(world, packet);
+  if (!entry) return [];
+  const usable = entry.frontend.targets.filter(
+    (target) => target.admin_state_up && target.weight > 0 && passesMonitor(world, entry, target, health),
+  );
+  const primary = usable.filter((target) => !target.backup);
+  return (primary.length > 0 ? primary : usable)
+    .filter((target) => arrives(world, entry, target))
+    .map(nameOf);
+}
+
+/**
+ * An old HAProxy worker, or OVN's connection tracking, carries a connection whatever becomes of its member. It ends
+ * with its listener, with a security group rule that it needs, or when its network is unplugged.
+ */
+export function keepsOpen(world: World, packet: Packet, backend: string): boolean {
+  const entry = enter(world, packet);
+  const [, address = '', port] = /^\[?(.*?)\]?:(\d+)$/.exec(backend) ?? [];
+  if (!entry || !port) return false;
+  const { targets, protocol } = entry.frontend;
+  // An amphora balances UDP and SCTP in the kernel, which drops the flows of a member that it no longer has.
+  const inKernel = protocol !== 'TCP' && !entry.client;
+  if (inKernel && !targets.some((target) => target.admin_state_up && nameOf(target) === backend))
+    return false;
+  const plugged = new Set([null, ...targets.map(({ subnet_id }) => subnet_id)]);
+  return [...plugged].some((subnet_id) =>
+    arrives(world, entry, { address, protocol_port: Number(port), subnet_id }),
+  );
+}
+
+export function monitorDelayMs(world: World, packet: Packet): number | undefined {
+  return enter(world, packet)?.frontend.watch?.noticeMs;
 }

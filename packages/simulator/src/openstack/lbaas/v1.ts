@@ -6,7 +6,7 @@ import { deletePort } from '../neutron/ports.ts';
 import { find, serve, unwrap, type Kind, type Resource } from '../neutron/resource.ts';
 import type { Probe, V1Member, V1Monitor, V1Part, V1Pool, V1Vip } from '../records.ts';
 import type { Table } from '../table.ts';
-import { isHealthy } from '../traffic.ts';
+import { isHealthy } from '../delivery.ts';
 import type { World } from '../world.ts';
 import * as common from './common.ts';
 import { attachmentsOf, attachmentStatus, deploy, drop, reload } from './v1-agent.ts';

@@ -3,7 +3,7 @@ import { within } from '../addresses.ts';
 import { fixed, is, named, omit, optional, pick, required } from '../fields.ts';
 import { refuse, type Call } from '../http.ts';
 import type { FloatingIp, Subnet } from '../records.ts';
-import type { World } from '../world.ts';
+import type { Infrastructure } from '../infrastructure.ts';
 import * as kinds from './kinds.ts';
 import { find, forbidden, invalidInput, type Resource } from './resource.ts';
 
@@ -21,7 +21,7 @@ export const UNBOUND = { port_id: null, fixed_ip_address: null, router_id: null,
 const bad = (reason: string): never => refuse(400, `Bad floatingip request: ${reason}.`, 'BadRequest');
 
 function binding(
-  world: World,
+  world: Infrastructure,
   call: Call,
   floating: Pick<FloatingIp, 'id' | 'floating_network_id'>,
   input: Partial<Input>,
@@ -55,7 +55,10 @@ function binding(
   return { port_id: port.id, fixed_ip_address: ip_address, router_id: router.id, status: 'ACTIVE' };
 }
 
-function sourceSubnet(world: World, { floating_network_id, subnet_id, floating_ip_address }: Input): Subnet {
+function sourceSubnet(
+  world: Infrastructure,
+  { floating_network_id, subnet_id, floating_ip_address }: Input,
+): Subnet {
   const usable = world.subnets
     .where('network_id', floating_network_id)
     .filter(({ id, ip_version }) => ip_version === 4 && (subnet_id ?? id) === id);
@@ -79,7 +82,7 @@ const PORT_DETAILS = [
   'device_owner',
 ];
 
-export const floatingIpResource = (world: World): Resource<FloatingIp, Input> => ({
+export const floatingIpResource = (world: Infrastructure): Resource<FloatingIp, Input> => ({
   ...kinds.floatingIps(world),
   path: '/floatingips',
   key: 'floatingip',

@@ -1,6 +1,6 @@
 import { ok, refuse, type ApiService, type Call, type Router } from '../http.ts';
 import type { Owned } from '../records.ts';
-import type { World } from '../world.ts';
+import type { Infrastructure } from '../infrastructure.ts';
 import { floatingIpResource } from './floating-ips.ts';
 import { networkResource, subnetResource } from './networks.ts';
 import { portResource, trunkResource } from './ports.ts';
@@ -22,7 +22,7 @@ const EXTENSIONS =
   revision-if-match router security-group standard-attr-description standard-attr-revisions standard-attr-tag
   standard-attr-timestamp trunk trunk-details`.split(/\s+/);
 
-function serveExtensions(world: World, router: Router, aliases: string[]): void {
+function serveExtensions(world: Infrastructure, router: Router, aliases: string[]): void {
   const present = () =>
     aliases
       .filter((alias) => world.hasExtension(alias))
@@ -42,7 +42,7 @@ function serveExtensions(world: World, router: Router, aliases: string[]): void 
   });
 }
 
-function serveQuotas(world: World, router: Router, more: NeutronPlugin['quotas'] = {}): void {
+function serveQuotas(world: Infrastructure, router: Router, more: NeutronPlugin['quotas'] = {}): void {
   const counted: NeutronPlugin['quotas'] = {
     network: world.networks,
     subnet: world.subnets,
@@ -66,7 +66,7 @@ function serveQuotas(world: World, router: Router, more: NeutronPlugin['quotas']
   router.on('GET', '/v2.0/quotas/{id}/details', report(true));
 }
 
-export function neutron(world: World, plugin?: NeutronPlugin): ApiService {
+export function neutron(world: Infrastructure, plugin?: NeutronPlugin): ApiService {
   const version = ({ base }: Call) => ({
     id: 'v2.0',
     status: 'CURRENT',

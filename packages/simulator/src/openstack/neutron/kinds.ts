@@ -1,6 +1,6 @@
 import { refuse } from '../http.ts';
 import type { FloatingIp, Network, NeutronRouter, Port, SecurityGroup, Subnet } from '../records.ts';
-import type { World } from '../world.ts';
+import type { Infrastructure } from '../infrastructure.ts';
 import type { Kind } from './resource.ts';
 
 export const notFound =
@@ -8,14 +8,14 @@ export const notFound =
   (id: string): never =>
     refuse(404, `${noun} ${id} could not be found.`, type);
 
-export const networks = (world: World): Kind<Network> => ({
+export const networks = (world: Infrastructure): Kind<Network> => ({
   table: world.networks,
   missing: notFound('Network', 'NetworkNotFound'),
   shownTo: (network) => network.shared || network['router:external'],
 });
 
 /** Before Neutron 25 a tenant sees an external network, but not its subnets unless it is shared. */
-export const subnets = (world: World): Kind<Subnet> => ({
+export const subnets = (world: Infrastructure): Kind<Subnet> => ({
   table: world.subnets,
   missing: notFound('Subnet', 'SubnetNotFound'),
   shownTo(subnet) {
@@ -24,23 +24,23 @@ export const subnets = (world: World): Kind<Subnet> => ({
   },
 });
 
-export const ports = (world: World): Kind<Port> => ({
+export const ports = (world: Infrastructure): Kind<Port> => ({
   table: world.ports,
   missing: notFound('Port', 'PortNotFound'),
   shownTo: (port, project) => world.networks.get(port.network_id)?.project_id === project,
 });
 
-export const routers = (world: World): Kind<NeutronRouter> => ({
+export const routers = (world: Infrastructure): Kind<NeutronRouter> => ({
   table: world.routers,
   missing: notFound('Router', 'RouterNotFound'),
 });
 
-export const floatingIps = (world: World): Kind<FloatingIp> => ({
+export const floatingIps = (world: Infrastructure): Kind<FloatingIp> => ({
   table: world.floatingIps,
   missing: notFound('Floating IP', 'FloatingIPNotFound'),
 });
 
-export const securityGroups = (world: World): Kind<SecurityGroup> => ({
+export const securityGroups = (world: Infrastructure): Kind<SecurityGroup> => ({
   table: world.securityGroups,
   missing: (id) => refuse(404, `Security group ${id} does not exist`, 'SecurityGroupNotFound'),
 });

@@ -3,11 +3,11 @@ import { addressAt, within } from '../addresses.ts';
 import { adminState, fixed, is, named, optional, required } from '../fields.ts';
 import { refuse } from '../http.ts';
 import type { Network, Subnet } from '../records.ts';
-import type { World } from '../world.ts';
+import type { Infrastructure } from '../infrastructure.ts';
 import * as kinds from './kinds.ts';
 import { findOwn, forbidden, invalidInput, type Resource } from './resource.ts';
 
-export const networkResource = (world: World): Resource<Network, Omit<Network, 'id'>> => ({
+export const networkResource = (world: Infrastructure): Resource<Network, Omit<Network, 'id'>> => ({
   ...kinds.networks(world),
   path: '/networks',
   key: 'network',
@@ -40,7 +40,7 @@ export const networkResource = (world: World): Resource<Network, Omit<Network, '
   },
 });
 
-export const subnetResource = (world: World): Resource<Subnet, Omit<Subnet, 'id'>> => ({
+export const subnetResource = (world: Infrastructure): Resource<Subnet, Omit<Subnet, 'id'>> => ({
   ...kinds.subnets(world),
   path: '/subnets',
   key: 'subnet',

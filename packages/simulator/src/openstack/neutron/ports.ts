@@ -2,14 +2,14 @@ import { within } from '../addresses.ts';
 import { adminState, fixed, is, isObject, named, optional, required } from '../fields.ts';
 import { refuse, type Call } from '../http.ts';
 import type { FixedIp, Port, Trunk } from '../records.ts';
-import type { World } from '../world.ts';
+import type { Infrastructure } from '../infrastructure.ts';
 import { UNBOUND } from './floating-ips.ts';
 import * as kinds from './kinds.ts';
 import { checkQuota, find, findOwn, invalidInput, revise, type Resource } from './resource.ts';
 
 type PortInput = Partial<Omit<Port, 'fixed_ips'>> & { network_id: string; fixed_ips?: Partial<FixedIp>[] };
 
-function chooseAddresses(world: World, { network_id, fixed_ips }: PortInput): FixedIp[] {
+function chooseAddresses(world: Infrastructure, { network_id, fixed_ips }: PortInput): FixedIp[] {
   const subnets = world.subnets.where('network_id', network_id);
   const oneOfEachFamily = () =>
     [4, 6].flatMap((version) => subnets.find((subnet) => subnet.ip_version === version) ?? []);
@@ -26,7 +26,7 @@ function chooseAddresses(world: World, { network_id, fixed_ips }: PortInput): Fi
   });
 }
 
-export function createPort(world: World, project: string, input: PortInput): Port {
+export function createPort(world: Infrastructure, project: string, input: PortInput): Port {
   checkQuota(world, 'port', world.ports, project);
   const fixed_ips = chooseAddresses(world, input);
   const owned = world.owned(project);
@@ -51,14 +51,14 @@ export function createPort(world: World, project: string, input: PortInput): Por
 }
 
 /** Its floating IPs stay, unbound. */
-export function deletePort(world: World, port: Port): void {
+export function deletePort(world: Infrastructure, port: Port): void {
   for (const floating of world.floatingIps.where('port_id', port.id))
     revise(world.floatingIps.update(floating, UNBOUND));
   for (const { subnet_id, ip_address } of port.fixed_ips) world.addresses.release(subnet_id, ip_address);
   world.ports.delete(port);
 }
 
-function checkSecurity(world: World, call: Call, input: Partial<PortInput>, port?: Port): void {
+function checkSecurity(world: Infrastructure, call: Call, input: Partial<PortInput>, port?: Port): void {
   for (const id of input.security_groups ?? []) find(kinds.securityGroups(world), id, call);
   const {
     port_security_enabled = true,
@@ -102,7 +102,7 @@ function addressFilter(values: string[]): (port: Port) => boolean {
     );
 }
 
-function portView(world: World, port: Port): object {
+function portView(world: Infrastructure, port: Port): object {
   const [trunk] = world.trunks.where('port_id', port.id);
   const withMac = (sub: Trunk['sub_ports'][number]) => ({
     ...sub,
@@ -118,7 +118,7 @@ function portView(world: World, port: Port): object {
   };
 }
 
-export const portResource = (world: World): Resource<Port, PortInput> => ({
+export const portResource = (world: Infrastructure): Resource<Port, PortInput> => ({
   ...kinds.ports(world),
   path: '/ports',
   key: 'port',
@@ -160,7 +160,7 @@ export const portResource = (world: World): Resource<Port, PortInput> => ({
   },
 });
 
-export const trunkResource = (world: World): Resource<Trunk, Omit<Trunk, 'id'>> => ({
+export const trunkResource = (world: Infrastructure): Resource<Trunk, Omit<Trunk, 'id'>> => ({
   table: world.trunks,
   missing: kinds.notFound('Trunk', 'TrunkNotFound'),
   path: '/trunks',

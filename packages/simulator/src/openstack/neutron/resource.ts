@@ -13,7 +13,7 @@ import {
 import type { NeutronRecord, Owned } from '../records.ts';
 import type { Table } from '../table.ts';
 import { timestamp } from '../timestamp.ts';
-import type { World } from '../world.ts';
+import type { Infrastructure } from '../infrastructure.ts';
 
 /** How to find one kind of record. */
 export interface Kind<T extends Owned> {
@@ -97,7 +97,7 @@ export const acceptBody = <T>(input: Json, fields: Fields, mode: 'create' | 'upd
   accept<T>(input, fields, mode, dialect);
 
 export function checkQuota<T extends Owned>(
-  world: World,
+  world: Infrastructure,
   key: string,
   table: Table<T>,
   project: string,
@@ -115,7 +115,7 @@ export function revise(record: NeutronRecord): void {
 const isRevised = (record: Owned): record is NeutronRecord => 'revision_number' in record;
 
 /** Says why, if If-Match names another revision. */
-function staleRevision(world: World, record: Owned, { headers }: Call): string | undefined {
+function staleRevision(world: Infrastructure, record: Owned, { headers }: Call): string | undefined {
   const wanted = /^revision_number=(\d+)$/.exec(headers.get('if-match') ?? '')?.[1];
   if (!wanted || !isRevised(record) || !world.hasExtension('revision-if-match')) return undefined;
   const current = record.revision_number;
@@ -124,7 +124,7 @@ function staleRevision(world: World, record: Owned, { headers }: Call): string |
     : `Constrained to ${wanted}, but current revision is ${current}`;
 }
 
-function checkRevision(world: World, record: Owned, call: Call): void {
+function checkRevision(world: Infrastructure, record: Owned, call: Call): void {
   const message = staleRevision(world, record, call);
   if (message) refuse(412, message, 'RevisionNumberConstraintFailed');
 }
@@ -139,7 +139,7 @@ function serverError(): never {
 
 /** Serves a resource's list, read, create, update, delete and tags. */
 export function serve<T extends Owned, Input>(
-  world: World,
+  world: Infrastructure,
   router: Router,
   resource: Resource<T, Input>,
 ): void {
@@ -161,7 +161,12 @@ export function serve<T extends Owned, Input>(
   if (!resource.legacy && resource.key !== 'security_group_rule') serveTags(world, router, path, resource);
 }
 
-function serveTags<T extends Owned>(world: World, router: Router, path: string, kind: Kind<T>): void {
+function serveTags<T extends Owned>(
+  world: Infrastructure,
+  router: Router,
+  path: string,
+  kind: Kind<T>,
+): void {
   const { behaviour } = world;
   const own = (call: Call) => {
     if (!world.hasExtension('standard-attr-tag'))
@@ -211,11 +216,11 @@ function serveTags<T extends Owned>(world: World, router: Router, path: string, 
 }
 
 class Collection<T extends Owned, Input> {
-  readonly #world: World;
+  readonly #world: Infrastructure;
   readonly #resource: Resource<T, Input>;
   readonly #plural: string;
 
-  constructor(world: World, resource: Resource<T, Input>) {
+  constructor(world: Infrastructure, resource: Resource<T, Input>) {
     this.#world = world;
     this.#resource = resource;
     this.#plural = `${resource.key}s`;

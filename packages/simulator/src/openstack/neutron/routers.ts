@@ -2,7 +2,7 @@ import { within } from '../addresses.ts';
 import { adminState, is, isObject, named, optional, type Json } from '../fields.ts';
 import { ok, refuse, type Call, type Router } from '../http.ts';
 import type { NeutronRouter, Route } from '../records.ts';
-import type { World } from '../world.ts';
+import type { Infrastructure } from '../infrastructure.ts';
 import * as kinds from './kinds.ts';
 import { createPort, deletePort } from './ports.ts';
 import { acceptBody, badRequest, find, findOwn, revise, serve, unwrap, type Resource } from './resource.ts';
@@ -12,7 +12,7 @@ const routes = optional(
 );
 const keyOf = ({ destination, nexthop }: Route) => `${destination} ${nexthop}`;
 
-function setRoutes(world: World, router: NeutronRouter, wanted: Route[]): void {
+function setRoutes(world: Infrastructure, router: NeutronRouter, wanted: Route[]): void {
   const limit = world.behaviour.quotas.routes ?? Infinity;
   if (wanted.length > limit)
     refuse(
@@ -34,7 +34,7 @@ function setRoutes(world: World, router: NeutronRouter, wanted: Route[]): void {
 }
 
 function checkGateway(
-  world: World,
+  world: Infrastructure,
   call: Call,
   { external_gateway_info: gateway }: Partial<NeutronRouter>,
 ): void {
@@ -46,7 +46,7 @@ function checkGateway(
     );
 }
 
-const routerResource = (world: World): Resource<NeutronRouter> => ({
+const routerResource = (world: Infrastructure): Resource<NeutronRouter> => ({
   ...kinds.routers(world),
   path: '/routers',
   key: 'router',
@@ -81,7 +81,12 @@ const routerResource = (world: World): Resource<NeutronRouter> => ({
   },
 });
 
-function addInterface(world: World, call: Call, router: NeutronRouter, { subnet_id, port_id }: Json) {
+function addInterface(
+  world: Infrastructure,
+  call: Call,
+  router: NeutronRouter,
+  { subnet_id, port_id }: Json,
+) {
   const owner = {
     device_id: router.id,
     device_owner: 'network:router_interface',
@@ -105,7 +110,12 @@ function addInterface(world: World, call: Call, router: NeutronRouter, { subnet_
   return createPort(world, call.project, { network_id: subnet.network_id, fixed_ips, ...owner });
 }
 
-function removeInterface(world: World, _call: Call, router: NeutronRouter, { subnet_id, port_id }: Json) {
+function removeInterface(
+  world: Infrastructure,
+  _call: Call,
+  router: NeutronRouter,
+  { subnet_id, port_id }: Json,
+) {
   const port =
     world.ports
       .where('device_id', router.id)
@@ -125,7 +135,7 @@ function removeInterface(world: World, _call: Call, router: NeutronRouter, { sub
   return port;
 }
 
-export function serveRouters(world: World, api: Router): void {
+export function serveRouters(world: Infrastructure, api: Router): void {
   serve(world, api, routerResource(world));
   for (const [verb, act] of Object.entries({ add: addInterface, remove: removeInterface })) {
     api.on('PUT', `/v2.0/routers/{id}/${verb}_router_interface`, (call) => {

@@ -3,7 +3,7 @@ import { asCidr, normalCidr } from '../addresses.ts';
 import { fixed, is, named, omit, optional, required } from '../fields.ts';
 import { refuse, type Call } from '../http.ts';
 import type { NeutronRecord, SecurityGroup, SecurityGroupRule } from '../records.ts';
-import type { World } from '../world.ts';
+import type { Infrastructure } from '../infrastructure.ts';
 import * as kinds from './kinds.ts';
 import { checkQuota, find, revise, type Resource } from './resource.ts';
 
@@ -49,7 +49,7 @@ function identity(rule: RuleInput): string {
   ].join();
 }
 
-function checkRule(world: World, call: Call, rule: RuleInput): void {
+function checkRule(world: Infrastructure, call: Call, rule: RuleInput): void {
   const { ethertype, remote_ip_prefix: prefix, port_range_min: min, port_range_max: max } = rule;
   const protocol = rule.protocol && protocolName(rule.protocol);
   const bad = (type: string, message: string) => refuse(400, message, `SecurityGroup${type}`);
@@ -78,7 +78,11 @@ function checkRule(world: World, call: Call, rule: RuleInput): void {
     bad('InvalidPortRange', 'For TCP/UDP protocols, port_range_min must be <= port_range_max');
 }
 
-export function addRule(world: World, group: SecurityGroup, input: Partial<RuleInput>): SecurityGroupRule {
+export function addRule(
+  world: Infrastructure,
+  group: SecurityGroup,
+  input: Partial<RuleInput>,
+): SecurityGroupRule {
   const rule = normalise({
     ...ANY,
     direction: 'ingress',
@@ -91,7 +95,11 @@ export function addRule(world: World, group: SecurityGroup, input: Partial<RuleI
   return world.securityGroupRules.add({ ...world.owned(group.project_id), ...rule, normalized_cidr });
 }
 
-export function createGroup(world: World, project: string, input: Partial<SecurityGroup>): SecurityGroup {
+export function createGroup(
+  world: Infrastructure,
+  project: string,
+  input: Partial<SecurityGroup>,
+): SecurityGroup {
   const group = world.securityGroups.add({ ...world.owned(project), ...input });
   for (const ethertype of ['IPv4', 'IPv6']) addRule(world, group, { direction: 'egress', ethertype });
   return group;
@@ -99,7 +107,7 @@ export function createGroup(world: World, project: string, input: Partial<Securi
 
 const ruleView = (rule: SecurityGroupRule) => omit(rule, ['name', 'tags']);
 
-export const groupResource = (world: World): Resource<SecurityGroup> => ({
+export const groupResource = (world: Infrastructure): Resource<SecurityGroup> => ({
   ...kinds.securityGroups(world),
   path: '/security-groups',
   key: 'security_group',
@@ -141,7 +149,7 @@ export const groupResource = (world: World): Resource<SecurityGroup> => ({
 const isProtocol = (value: unknown) =>
   NAMES.includes(String(value).toLowerCase()) || (/^\d+$/.test(String(value)) && Number(value) < 256);
 
-export const ruleResource = (world: World): Resource<SecurityGroupRule, RuleInput> => ({
+export const ruleResource = (world: Infrastructure): Resource<SecurityGroupRule, RuleInput> => ({
   table: world.securityGroupRules,
   missing: (id) => refuse(404, `Security group rule ${id} does not exist`, 'SecurityGroupRuleNotFound'),
   path: '/security-group-rules',
