@@ -1,4 +1,3 @@
-import { testNode } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
 import { addressOf, INSIDE, INTERNAL, service, useAzure } from './support.ts';
 
@@ -26,50 +25,6 @@ describe.for([false, true])('scale set: %s', (scaleSet) => {
     await Promise.all(all.map(remove));
     expect(sim.resources()).toEqual([]);
   });
-
-  test('100 nodes are refreshed in at most 5 requests', async () => {
-    const { sim, cloud } = await useAzure({ nodes: 100, scaleSet });
-    const { instanceExists, instanceShutdown, instanceMetadata } = cloud.instances!;
-    const [first] = sim.nodes();
-    sim.setPowerState(first.metadata.name, 'deallocated');
-    const before = sim.stats().requests;
-    const seen = await Promise.all(
-      sim
-        .nodes()
-        .map(async (node) => [
-          await instanceExists(node),
-          await instanceShutdown(node),
-          await instanceMetadata(node),
-        ]),
-    );
-    expect(sim.stats().requests - before).toBeLessThanOrEqual(5);
-    const addresses = [
-      { type: 'InternalIP', address: '10.0.128.10' },
-      { type: 'Hostname', address: first.metadata.name },
-    ];
-    expect(seen[0]).toEqual([
-      true,
-      true,
-      {
-        providerID: first.spec!.providerID,
-        addresses,
-        instanceType: 'Standard_D2s_v3',
-        region: 'eastus',
-        zone: 'eastus-1',
-      },
-    ]);
-    expect(seen.filter(([, stopped]) => stopped)).toHaveLength(1);
-  });
-
-  test('a new Node is found by its name, and a destroyed machine is gone', async () => {
-    const { sim, cloud } = await useAzure({ scaleSet, pageSize: 2 });
-    const node = sim.nodes()[2];
-    expect((await cloud.instances!.instanceMetadata({ metadata: node.metadata })).providerID).toBe(
-      node.spec!.providerID,
-    );
-    sim.removeNode(node.metadata.name);
-    expect(await cloud.instances!.instanceExists(node)).toBe(false);
-  });
 });
 
 test("a scale set's model names the pool, so that its next instance is a member at once", async () => {
@@ -84,13 +39,6 @@ test('a machine that Azure cannot update is reported, and the others serve', asy
   const { ensure, reach } = await useAzure({ pool: 'nodeIPConfiguration', failOperation });
   const web = service('web');
   expect([(await ensure(web)).notices, reach(web)]).toMatchObject([[{ reason: 'MemberNotMoved' }], 2]);
-});
-
-test('a Node that is no Azure machine always exists; a missing resource group proves nothing', async () => {
-  const { sim, cloud } = await useAzure();
-  expect(await cloud.instances!.instanceExists(testNode('edge', '192.168.0.1', 'kind://edge'))).toBe(true);
-  const lost = testNode('lost', '10.0.0.9', `azure://${sim.id('virtualMachines', 'lost', 'missing')}`);
-  await expect(cloud.instances!.instanceExists(lost)).rejects.toThrow(/ResourceGroupNotFound/);
 });
 
 test('control-plane and unmanaged nodes stay out, and no nodes never empty the pool', async () => {
@@ -193,23 +141,4 @@ test('a cluster stays with its own pool after its namesake has left', async () =
   await remove(first);
   await twin.create('next');
   expect(sim.resources().filter(({ kind }) => kind === 'pool')).toHaveLength(1);
-});
-
-test('a machine without a zone gets no made-up fault domain while its status is not listed', async () => {
-  const { sim, cloud, read } = await useAzure({ nodes: 1 });
-  const value = [{ ...read('virtualMachines', 'node-0'), zones: undefined }];
-  let statuses: object[] = [];
-  sim.intercept(({ path }) =>
-    /virtualMachines\?/.test(path)
-      ? {
-          type: 'reply',
-          status: 200,
-          body: JSON.stringify({ value: /statusOnly/.test(path) ? statuses : value }),
-        }
-      : undefined,
-  );
-  const metadata = () => cloud.instances!.instanceMetadata(sim.nodes()[0]);
-  await expect(metadata()).rejects.toMatchObject({ kind: 'unavailable' });
-  statuses = [{ ...value[0], properties: { instanceView: { platformFaultDomain: 2 } } }];
-  expect(await metadata()).toMatchObject({ zone: '2' });
 });

@@ -50,9 +50,9 @@ export class Arm {
   }
 
   /** Undefined when ARM itself says that the resource is not there. */
-  async get<T>(id: string, schema: z.ZodType<T>, call: Call): Promise<T | undefined> {
+  async get<T>(id: string, schema: z.ZodType<T>, call: Call, query?: Query): Promise<T | undefined> {
     const reply = await unlessMissing(
-      this.#request({ method: 'GET', url: this.#url(id), operation: label(id, 'get') }, call),
+      this.#request({ method: 'GET', url: this.#url(id, query), operation: label(id, 'get') }, call),
     );
     return reply && parseReply(reply, schema);
   }
@@ -123,7 +123,7 @@ export class Arm {
 
   #url(path: string, query?: Query): URL {
     const { resourceManager, versions } = this.#endpoints;
-    const version = /ScaleSets\/.*\/(networkInterfaces|publicIPAddresses)$/i.test(path)
+    const version = /ScaleSets\/.*\/(networkInterfaces|publicIPAddresses)(\/[^/]+)?$/i.test(path)
       ? versions.scaleSetNetwork
       : /Microsoft\.Compute$/.test(path)
         ? versions.providers

@@ -9,8 +9,6 @@ import { GATHER_MS, POLL_MS } from './shared-resource.ts';
 export interface CollectionOptions<R> extends Pick<Target<R>, 'trustsState'> {
   schema: z.ZodType<R>;
   query?: Query;
-  /** What to send for a resource. The default is all of it. */
-  body?(next: R): object;
 }
 
 export interface Edit<R> extends Pick<Target<R>, 'id' | 'differs'> {
@@ -62,7 +60,7 @@ export class Collection<R extends Resource> {
           // Azure takes a resource's spelling from the latest PUT's URL.
           current?.id ?? id,
           current,
-          next && (this.#options.body?.(next) ?? next),
+          next,
           call,
         );
         edit.onAccepted?.();

@@ -14,6 +14,11 @@ export interface Target<R> {
   write(current: R | undefined, next: R | undefined, call: Call): Promise<Operation>;
   /** Its own `Succeeded` proves that the operation ended well, which saves asking. */
   trustsState?: boolean;
+  /**
+   * `Failed` may have a cause that no write of ours mends, as when a scale set has a broken extension. Such a
+   * resource is judged by its content alone, and is neither repaired nor put back.
+   */
+  mayStayFailed?: boolean;
 }
 
 /**
@@ -28,7 +33,7 @@ export async function commit<R extends Resource>(
   call: Call,
 ): Promise<R | undefined> {
   const isDone = (state: R | undefined, next: R | undefined) =>
-    !hasFailed(state) && !target.differs(state, next);
+    (target.mayStayFailed === true || !hasFailed(state)) && !target.differs(state, next);
   let current = start;
   let lastConflict: FairleadError | undefined;
   for (let writes = 0, conflicts = 0; writes < MAX_WRITES; writes++) {
@@ -41,7 +46,8 @@ export async function commit<R extends Resource>(
       if (await arm.finish(operation, call)) current = await target.settled(call);
     } catch (error) {
       if (!isKind(error, 'conflict')) {
-        if (isRejection(error) && !hasFailed(before) && current !== before) await undo(target, before, call);
+        const weBrokeIt = isRejection(error) && !hasFailed(before) && current !== before;
+        if (weBrokeIt && !target.mayStayFailed) await undo(target, before, call);
         throw error;
       }
       lastConflict = error;

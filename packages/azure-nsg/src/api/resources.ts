@@ -135,6 +135,8 @@ export const machine = resource({
     })
     .nullish(),
   networkProfileConfiguration: nicProfile.nullish(),
+  /** Only on a machine of a Flexible scale set. */
+  virtualMachineScaleSet: reference.nullish(),
   instanceView: z
     .looseObject({ platformFaultDomain: number, statuses: z.array(z.looseObject({ code: text })).nullish() })
     .nullish(),

@@ -1,6 +1,6 @@
-import { FairleadError, isKind, type Call, type Node } from '@fairlead/core';
-import { Collection } from '../api/collection.ts';
+import { FairleadError, type Call, type Node } from '@fairlead/core';
 import { collectionOf, groupOf, lower, parentOf, providerPath, same } from '../api/ids.ts';
+import { Lookup } from '../api/lookup.ts';
 import {
   machine,
   nic,
@@ -26,85 +26,87 @@ export function isUnmanaged({ metadata, spec }: Node): boolean {
 
 export const machineIdOf = (node: Node) => PROVIDER_ID.exec(node.spec?.providerID ?? '')?.[1];
 
+export const isPoweredOff = (view: Machine['properties']['instanceView']) =>
+  view?.statuses?.some(({ code }) => /^PowerState\/(stopped|deallocating|deallocated)$/i.test(code ?? '')) ??
+  false;
+
 export function primaryOf<T extends { properties?: { primary?: boolean | null } | null }>(
   items: T[] | null | undefined,
 ): T | undefined {
   return items?.find(({ properties }) => properties?.primary) ?? items?.[0];
 }
 
-/** The machines, scale sets and network interfaces behind Nodes, from lists that all callers share. */
+export const primaryNicId = ({ properties }: Machine) =>
+  primaryOf(properties.networkProfile?.networkInterfaces)?.id;
+
+/** Something under an instance is listed by its scale set, as in `<scale set>/networkInterfaces`. */
+const listedUnderScaleSet = (type: string) => (id: string) =>
+  inScaleSet(id) ? `${id.split(/\/virtualMachines\//i)[0]}/${type}` : collectionOf(id);
+
+/** Only the list of the whole subscription gives machines' statuses, so it is asked for more than this many alone. */
+const FEW_STATUSES = 10;
+
+/** The machines, scale sets and network interfaces behind Nodes, from reads that all callers share. */
 export class Machines {
-  readonly nics: Collection<Nic>;
-  readonly instances: Collection<Machine>;
-  readonly scaleSets: Collection<ScaleSet>;
-  readonly #connection: Connection;
-  readonly #machines: Collection<Machine>;
-  readonly #statuses: Collection<Machine>;
-  readonly #publicIps: Collection<PublicIp>;
+  readonly connection: Connection;
+  readonly nics: Lookup<Nic>;
+  readonly instances: Lookup<Machine>;
+  readonly scaleSets: Lookup<ScaleSet>;
+  /** The machines that are no instances of a uniform scale set. */
+  readonly standalone: Lookup<Machine>;
+  readonly #statuses: Lookup<Machine>;
+  readonly #publicIps: Lookup<PublicIp>;
 
   constructor(connection: Connection) {
     const { arm } = connection;
-    this.#connection = connection;
-    this.nics = new Collection(arm, { schema: nic, trustsState: true });
-    this.#machines = new Collection(arm, { schema: machine });
-    this.#statuses = new Collection(arm, { schema: machine, query: { statusOnly: true } });
-    this.#publicIps = new Collection(arm, { schema: publicIp });
-    // Compute keeps what a PUT leaves out, and never shows a model's secrets, so only the network part is sent.
-    this.instances = new Collection(arm, {
+    const withStatus = { $expand: 'instanceView' };
+    this.connection = connection;
+    this.nics = new Lookup(arm, { schema: nic, listOf: listedUnderScaleSet('networkInterfaces') });
+    this.instances = new Lookup(arm, { schema: machine, listQuery: withStatus, getQuery: withStatus });
+    this.scaleSets = new Lookup(arm, { schema: scaleSet });
+    this.standalone = new Lookup(arm, { schema: machine, getQuery: withStatus });
+    this.#statuses = new Lookup(arm, {
       schema: machine,
-      query: { $expand: 'instanceView' },
-      body: ({ location, properties: { networkProfileConfiguration } }) => ({
-        location,
-        properties: { networkProfileConfiguration },
-      }),
+      listOf: (id) => `${providerPath('Compute', id.split('/')[2] ?? '')}/virtualMachines`,
+      listQuery: { statusOnly: true },
+      getQuery: withStatus,
+      few: FEW_STATUSES,
     });
-    this.scaleSets = new Collection(arm, {
-      schema: scaleSet,
-      body: ({ location, properties }) => ({
-        location,
-        properties: {
-          virtualMachineProfile: { networkProfile: properties.virtualMachineProfile?.networkProfile },
-        },
-      }),
-    });
+    this.#publicIps = new Lookup(arm, { schema: publicIp, listOf: listedUnderScaleSet('publicIPAddresses') });
   }
 
   /** The path of the machines in a group. The default is the cluster's group. */
-  computePath(group = this.#connection.config.resourceGroup): string {
-    return providerPath('Compute', this.#connection.config.subscriptionId, group);
+  computePath(group = this.connection.config.resourceGroup): string {
+    return providerPath('Compute', this.connection.config.subscriptionId, group);
   }
 
   /** By provider id, else by name. Undefined only once ARM has said so of the machine itself. */
-  async find(node: Node, call: Call): Promise<Machine | undefined> {
-    const known = machineIdOf(node);
-    const path = this.computePath(node.metadata.labels?.['kubernetes.azure.com/resource-group']);
-    const id = known ?? `${path}/virtualMachines/${node.metadata.name}`;
-    const listed = await (inScaleSet(id) ? this.instances : this.#machines)
-      .find(id, call)
-      .catch((error: unknown) => {
-        if (!isKind(error, 'not-found')) throw error;
-      });
-    const found = listed ?? (known ? undefined : await this.#findByHostName(path, node.metadata.name, call));
-    return found ?? this.#connection.arm.get(id, machine, call);
+  find(node: Node, call: Call): Promise<Machine | undefined> {
+    const id = machineIdOf(node);
+    return id ? this.#lookupFor(id).find(id, call) : this.#findByName(node, call);
   }
 
-  async instanceView(found: Machine, call: Call): Promise<Machine['properties']['instanceView']> {
-    if (found.properties.instanceView) return found.properties.instanceView;
-    const path = inScaleSet(found.id)
-      ? collectionOf(found.id)
-      : `${providerPath('Compute', found.id.split('/')[2] ?? '')}/virtualMachines`;
-    const listed = await (inScaleSet(found.id) ? this.instances : this.#statuses).list(path, call);
-    return listed.get(lower(found.id))?.properties.instanceView;
+  /** Like `find`, for a question about this Node alone: it lists no machines unless many are asked about. */
+  read(node: Node, call: Call): Promise<Machine | undefined> {
+    const id = machineIdOf(node);
+    return id ? this.#lookupFor(id).read(id, call) : this.#findByName(node, call);
   }
 
-  async primaryNic({ id, name, properties }: Machine, call: Call): Promise<Nic> {
-    const nicId = primaryOf(properties.networkProfile?.networkInterfaces)?.id ?? '';
-    const path = inScaleSet(id) ? `${parentOf(id)}/networkInterfaces` : collectionOf(nicId);
-    const found = nicId && (await this.nics.list(path, call)).get(lower(nicId));
-    if (found) return found;
+  async instanceView(
+    { id, properties }: Machine,
+    call: Call,
+  ): Promise<Machine['properties']['instanceView']> {
+    const statuses = inScaleSet(id) ? this.instances : this.#statuses;
+    return properties.instanceView ?? (await statuses.read(id, call))?.properties.instanceView;
+  }
+
+  async primaryNic(found: Machine, call: Call): Promise<Nic> {
+    const id = primaryNicId(found);
+    const primary = id && (await this.nics.read(id, call));
+    if (primary) return primary;
     throw new FairleadError(
       'unavailable',
-      `the machine ${name} in ${groupOf(id)} has no network interface yet`,
+      `the machine ${found.name} in ${groupOf(found.id)} has no network interface yet`,
     );
   }
 
@@ -119,38 +121,51 @@ export class Machines {
     const id = machineIdOf(node);
     if (id && inScaleSet(id)) {
       // One list of models answers for all scale sets, where their instances take a list each.
-      const profile = (await this.scaleSets.find(parentOf(id), call))?.properties.virtualMachineProfile;
+      const sets = await this.scaleSets.listIfAllowed(collectionOf(parentOf(id)), call);
+      const profile = sets?.get(lower(parentOf(id)))?.properties.virtualMachineProfile;
       const model = primaryOf(profile?.networkProfile?.networkInterfaceConfigurations);
       if (model && (accepts(`${id}/networkInterfaces/${model.name}`) || acceptsSubnet(model))) return true;
     }
     const found = await this.find(node, call);
-    return (
-      found &&
-      (accepts(primaryOf(found.properties.networkProfile?.networkInterfaces)?.id) ||
-        acceptsSubnet(await this.primaryNic(found, call)))
-    );
+    return found && (accepts(primaryNicId(found)) || acceptsSubnet(await this.primaryNic(found, call)));
   }
 
   async publicAddress(id: string, call: Call): Promise<string | undefined> {
-    const path = inScaleSet(id)
-      ? `${id.split(/\/virtualMachines\//i)[0]}/publicIPAddresses`
-      : collectionOf(id);
-    return (await this.#publicIps.list(path, call)).get(lower(id))?.properties.ipAddress ?? undefined;
+    return (await this.#publicIps.read(id, call))?.properties.ipAddress ?? undefined;
   }
 
-  async #findByHostName(path: string, name: string, call: Call): Promise<Machine | undefined> {
+  #lookupFor(id: string): Lookup<Machine> {
+    return inScaleSet(id) ? this.instances : this.standalone;
+  }
+
+  async #findByName({ metadata: { name, labels } }: Node, call: Call): Promise<Machine | undefined> {
+    const path = this.computePath(labels?.['kubernetes.azure.com/resource-group']);
+    const id = `${path}/virtualMachines/${name}`;
+    const listed = await this.standalone.listIfAllowed(collectionOf(id), call);
+    return (
+      listed?.get(lower(id)) ??
+      (await this.#findByHostName(path, name, listed, call)) ??
+      this.connection.arm.get(id, machine, call)
+    );
+  }
+
+  async #findByHostName(
+    path: string,
+    name: string,
+    standalone: ReadonlyMap<string, Machine> | undefined,
+    call: Call,
+  ): Promise<Machine | undefined> {
     const sets =
-      this.#connection.config.vmType === 'vmss'
+      this.connection.config.vmType === 'vmss'
         ? [...(await this.scaleSets.list(`${path}/virtualMachineScaleSets`, call)).values()]
         : [];
-    const lists = await Promise.all([
-      this.#machines.list(`${path}/virtualMachines`, call),
-      ...sets
+    const lists = await Promise.all(
+      sets
         .filter(({ properties }) => !same(properties.orchestrationMode, 'Flexible'))
         .map(({ id }) => this.instances.list(`${id}/virtualMachines`, call)),
-    ]);
-    const [found, twin] = lists
-      .flatMap((list) => [...list.values()])
+    );
+    const [found, twin] = [standalone, ...lists]
+      .flatMap((list) => [...(list?.values() ?? [])])
       .filter(({ properties }) => same(properties.osProfile?.computerName, name));
     if (!twin) return found;
     throw new FairleadError('refused', `both ${found?.id} and ${twin.id} have the host name ${name}`, {

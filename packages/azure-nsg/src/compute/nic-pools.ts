@@ -1,6 +1,5 @@
 import {
-  allFinished,
-  explain,
+  FairleadError,
   warning,
   type Call,
   type IpFamily,
@@ -8,22 +7,16 @@ import {
   type Notice,
   type Step,
 } from '@fairlead/core';
-import { isRejection } from '../api/commit.ts';
-import { lower, nameOf, parentOf, same } from '../api/ids.ts';
-import { withProperties, type Nic, type NicProfile, type Pool, type Resource } from '../api/resources.ts';
-import { inScaleSet, machineIdOf, primaryOf, type Machines } from './machines.ts';
+import { nameOf } from '../api/ids.ts';
+import type { Pool } from '../api/resources.ts';
+import { memo } from '../memo.ts';
+import { describeHolder, holdersIn, type Move } from './holders.ts';
+import type { Machines } from './machines.ts';
+import { Membership } from './membership.ts';
 
-/** One NIC, or one instance of a scale set, joining or leaving a pool. */
-interface Move {
-  holder: string;
-  joins: boolean;
-}
+export { holdersIn };
 
-interface Membership {
-  poolId: string;
-  family: IpFamily;
-  joins: boolean;
-}
+const membershipOf = memo((machines: Machines) => new Membership(machines));
 
 export interface MemberPlan {
   poolId: string;
@@ -41,13 +34,6 @@ export interface Members {
   screen?: ((newcomers: readonly Node[]) => Promise<Node[]>) | undefined;
 }
 
-/** What has to be written to move an IP configuration: its NIC, or its instance. */
-const holderOf = (configuration: string) =>
-  lower(inScaleSet(configuration) ? parentOf(parentOf(configuration)) : parentOf(configuration));
-
-export const holdersIn = (pool: Pool | undefined) =>
-  new Set(pool?.properties.backendIPConfigurations?.map(({ id }) => holderOf(id)));
-
 export async function planMembers(
   machines: Machines,
   target: Pick<MemberPlan, 'poolId' | 'family'>,
@@ -60,19 +46,12 @@ export async function planMembers(
   const present = holdersIn(pool);
   const holders = await Promise.all(
     nodes.map(async (node) => {
-      if (present.has(lower(machineIdOf(node)))) return lower(machineIdOf(node));
-      const found = await machines.find(node, call);
-      const holder =
-        found &&
-        (inScaleSet(found.id) ? found.id : primaryOf(found.properties.networkProfile?.networkInterfaces)?.id);
-      if (!holder)
-        notices.push(
-          warning(
-            'NodeSkipped',
-            `The Node ${node.metadata.name} has no machine with a network interface, and is no member.`,
-          ),
-        );
-      return lower(holder);
+      const { holder, obstacle } = await membershipOf(machines).locate(node, target.poolId, present, call);
+      if (!obstacle) return holder;
+      notices.push(
+        warning('NodeSkipped', `The Node ${node.metadata.name} is no member, because ${obstacle}.`),
+      );
+      return undefined;
     }),
   );
   const newcomers = nodes.filter((_, at) => holders[at] && !present.has(holders[at]));
@@ -80,8 +59,8 @@ export async function planMembers(
   const wanted = new Set(nodes.flatMap((node, at) => (holders[at] && !barred.has(node) ? holders[at] : [])));
   const leaving = wanted.size > 0 ? present.difference(wanted) : [];
   const moves = [
-    ...[...wanted.difference(present)].map((holder) => ({ holder, joins: true })),
-    ...[...leaving].map((holder) => ({ holder, joins: false })),
+    ...[...wanted.difference(present)].map((holder) => ({ ...target, holder, joins: true })),
+    ...[...leaving].map((holder) => ({ ...target, holder, joins: false })),
   ];
   return { ...target, moves, staying: wanted.intersection(present).size, notices };
 }
@@ -90,127 +69,26 @@ export function memberSteps({ moves, poolId }: MemberPlan): Step[] {
   return moves.map(({ holder, joins }) => ({
     action: joins ? 'create' : 'delete',
     resource: 'member',
-    summary: `${joins ? 'add' : 'remove'} ${inScaleSet(holder) ? `${nameOf(parentOf(holder))}_` : ''}${nameOf(holder)} in pool ${nameOf(poolId)}`,
+    summary: `${joins ? 'add' : 'remove'} ${describeHolder(holder)} in pool ${nameOf(poolId)}`,
   }));
 }
 
-function moveNic<N extends Pick<Nic, 'properties'>>(nic: N, { poolId, family, joins }: Membership): N {
-  const all = nic.properties.ipConfigurations;
-  const chosen =
-    joins &&
-    primaryOf(all.filter(({ properties }) => same(properties.privateIPAddressVersion ?? 'IPv4', family)));
-  const ipConfigurations = all.map((configuration) => {
-    const pools = configuration.properties.loadBalancerBackendAddressPools ?? [];
-    const others = pools.filter(({ id }) => !same(id, poolId));
-    const isMember = others.length < pools.length;
-    if (joins ? isMember || configuration !== chosen : !isMember) return configuration;
-    return withProperties(configuration, {
-      loadBalancerBackendAddressPools: joins ? [...others, { id: poolId }] : others,
-    });
-  });
-  return ipConfigurations.every((configuration, at) => configuration === all[at])
-    ? nic
-    : { ...nic, properties: { ...nic.properties, ipConfigurations } };
-}
-
-function moveProfile(profile: NicProfile | null | undefined, membership: Membership): NicProfile | undefined {
-  const all = profile?.networkInterfaceConfigurations ?? [];
-  const moved = all.map((nic) =>
-    membership.joins && nic !== primaryOf(all) ? nic : moveNic(nic, membership),
-  );
-  return moved.every((nic, at) => nic === all[at])
-    ? undefined
-    : { ...profile, networkInterfaceConfigurations: moved };
-}
-
-/** Whether two versions differ in being in the pool. */
-const differsIn = (poolId: string) => (current: Resource | undefined, next: Resource | undefined) => {
-  const [was, is] = [current, next].map((version) =>
-    lower(JSON.stringify(version ?? '')).includes(lower(`"${poolId}"`)),
-  );
-  return was !== is;
-};
-
-async function moveHolder(machines: Machines, id: string, membership: Membership, call: Call): Promise<void> {
-  const edit = { id, differs: differsIn(membership.poolId) };
-  if (!inScaleSet(id)) {
-    await machines.nics.edit(
-      {
-        ...edit,
-        known: await machines.nics.find(id, call),
-        revise: (nic) => nic && moveNic(nic, membership),
-      },
-      call,
-    );
-    return;
-  }
-  const known = await machines.instances.find(id, call);
-  // An instance that is still starting inherited the pool from its scale set, and is about to become a Node.
-  if (!membership.joins && /^(creating|deleting)$/i.test(known?.properties.provisioningState ?? '')) return;
-  const revise = (instance: typeof known) => {
-    const networkProfileConfiguration = moveProfile(
-      instance?.properties.networkProfileConfiguration,
-      membership,
-    );
-    return instance && networkProfileConfiguration
-      ? withProperties(instance, { networkProfileConfiguration })
-      : instance;
-  };
-  await machines.instances.edit({ ...edit, known, revise }, call);
-}
-
-/** The model decides the pools of instances that are made or upgraded later. */
-async function moveModel(machines: Machines, id: string, membership: Membership, call: Call): Promise<void> {
-  const known = await machines.scaleSets.find(id, call);
-  const revise = (set: typeof known) => {
-    const profile = set?.properties.virtualMachineProfile;
-    const networkProfile = moveProfile(profile?.networkProfile, membership);
-    return set && networkProfile
-      ? withProperties(set, { virtualMachineProfile: { ...profile, networkProfile } })
-      : set;
-  };
-  const differs = differsIn(membership.poolId);
-  if (differs(known, revise(known))) await machines.scaleSets.edit({ id, known, revise, differs }, call);
-}
-
-const setsOf = (holders: Iterable<string>) => new Set([...holders].filter(inScaleSet).map(parentOf));
-
 /** Adds, then removes. A machine that Azure refuses is reported, unless the pool would be left without members. */
 export async function applyMembers(machines: Machines, plan: MemberPlan, call: Call): Promise<Notice[]> {
-  const holders = (joins: boolean) => plan.moves.flatMap((move) => (move.joins === joins ? move.holder : []));
-  const rejections: Error[] = [];
-  const move = (joins: boolean) =>
-    allFinished(
-      holders(joins).map((id) =>
-        moveHolder(machines, id, { ...plan, joins }, call).catch((error: unknown) => {
-          if (!isRejection(error)) throw error;
-          rejections.push(error);
-        }),
-      ),
-    );
-  await allFinished(
-    [...setsOf(holders(true))].map((id) => moveModel(machines, id, { ...plan, joins: true }, call)),
-  );
-  const tried = (await move(true)).length;
-  if (rejections[0] && plan.staying + tried === rejections.length) throw rejections[0];
-  await move(false);
-  return rejections.map((error) => warning('MemberNotMoved', explain(error)));
+  const joins = plan.moves.filter((move) => move.joins);
+  const problems = await membershipOf(machines).move(joins, call);
+  const joined = joins.filter((move) => problems.every(({ holder }) => holder !== move.holder));
+  if (problems[0] && plan.staying + joined.length === 0)
+    throw new FairleadError('failed', problems[0].problem);
+  const leaves = plan.moves.filter((move) => !move.joins);
+  problems.push(...(await membershipOf(machines).move(leaves, call)));
+  return [
+    ...plan.notices.map((notice) => warning('MemberNotMoved', notice.message)),
+    ...problems.map(({ problem }) =>
+      warning('MemberNotMoved', `A machine was not moved, because ${problem}.`),
+    ),
+  ];
 }
 
-/** Azure refuses to delete a pool that a scale set names, even one of size 0. */
-export async function detachScaleSets(
-  machines: Machines,
-  poolId: string,
-  pool: Pool,
-  call: Call,
-): Promise<void> {
-  const membership = { poolId, family: 'IPv4', joins: false } as const;
-  const instances = [...holdersIn(pool)].filter(inScaleSet);
-  const listed = await machines.scaleSets.list(`${machines.computePath()}/virtualMachineScaleSets`, call);
-  await allFinished(
-    [...setsOf(instances).union(new Set(listed.keys()))].map((id) =>
-      moveModel(machines, id, membership, call),
-    ),
-  );
-  await allFinished(instances.map((id) => moveHolder(machines, id, membership, call)));
-}
+export const detachScaleSets = (machines: Machines, poolId: string, pool: Pool, call: Call) =>
+  membershipOf(machines).detach(poolId, holdersIn(pool), call);
