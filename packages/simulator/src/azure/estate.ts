@@ -121,6 +121,8 @@ export class Estate {
   /** By the id of a resource or a group, in lower case. */
   readonly locks = new Map<string, 'ReadOnly' | 'CanNotDelete'>();
   addressLimit = Infinity;
+  /** How many more load balancing rules may be made. */
+  rulesLeft = Infinity;
   addressesIssued = 0;
 
   constructor(engine: Engine, behaviour: AzureBehaviour) {

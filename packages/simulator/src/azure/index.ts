@@ -17,10 +17,11 @@ import {
 } from './estate.ts';
 import { Gate } from './gate.ts';
 import { addMachine, idsOf, removeMachine, SUBNET, toNode, type MachineOptions } from './machines.ts';
-import { createMeddling, joinOtherBalancer } from './meddling.ts';
+import { joinOtherBalancer } from './meddling-with-pools.ts';
+import { createMeddling } from './meddling.ts';
 import { authorize } from './roles.ts';
 import { admits } from './security-groups.ts';
-import { listResources, NODE_GROUP, reach, rulesInForce } from './traffic.ts';
+import { keepsOpen, listResources, monitorDelayMs, NODE_GROUP, reach, rulesInForce } from './traffic.ts';
 import { ArmError, lower, parsePath } from './wire.ts';
 
 export type { AzureBehaviour };
@@ -231,7 +232,9 @@ function createModel(
     nodes: () => estate.machines.all().map((machine) => toNode(estate, machine)),
     ...createScenery(estate, options, call),
     resources: () => listResources(estate),
-    reach: (packet) => reach(estate, packet),
+    reach: (packet, health) => reach(estate, packet, health),
+    keepsOpen: (packet, backend) => keepsOpen(estate, packet, backend),
+    monitorDelayMs: (packet) => monitorDelayMs(estate, packet),
     meddle: createMeddling(estate, gate, call),
     ...createFrontDoor(estate, arm, gate),
     classify(method, { pathname }) {

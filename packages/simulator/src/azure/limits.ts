@@ -111,3 +111,11 @@ export function checkRuleLimits(estate: Estate, id: string, balancer: LoadBalanc
     'A load balancer can have 1500 inbound rules and 600 outbound ones.',
   );
 }
+
+/** A quota that a test has set, on top of Azure's limits. */
+export function spendRuleQuota(estate: Estate, before: LoadBalancer | undefined, after: LoadBalancer): void {
+  const had = new Set(before?.loadBalancingRules.map(({ name }) => lower(name)));
+  const made = after.loadBalancingRules.filter(({ name }) => !had.has(lower(name))).length;
+  demand(made <= estate.rulesLeft, 'LoadBalancerRuleCountLimitReached', 'No more rules can be made.');
+  estate.rulesLeft -= made;
+}

@@ -1,7 +1,7 @@
 import { cidrContains, isIp } from '@fairlead/core';
 import { provisioningState, type Estate } from './estate.ts';
 import { acceptFrontends, rangesOf } from './frontends.ts';
-import { checkMemberLimits, checkRuleLimits } from './limits.ts';
+import { checkMemberLimits, checkRuleLimits, spendRuleQuota } from './limits.ts';
 import { nicsInPools, poolSizes, poolsOfScaleSets } from './membership.ts';
 import { acceptRules } from './rules.ts';
 import { checkChildNames, demand, lower, nameOf, parentOf, poolsOf, repeated, same } from './wire.ts';
@@ -88,6 +88,7 @@ export function acceptLoadBalancer(
     (pool) => !balancer.backendAddressPools.some(({ name }) => same(name, pool.name)),
   );
   checkNoScaleSetUses(estate, id, dropped);
+  spendRuleQuota(estate, old?.properties, balancer);
   return body;
 }
 

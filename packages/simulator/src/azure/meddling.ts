@@ -1,75 +1,20 @@
 import type { Meddling } from '../cloud.ts';
 import { LOCATION, resourceId, type Estate } from './estate.ts';
 import type { Gate } from './gate.ts';
-import { idsOf, SUBNET } from './machines.ts';
-import { forgetMissingPools, nicsInPools } from './membership.ts';
-import { destinationsOf } from './security-groups.ts';
-import { frontendAddress, NODE_GROUP } from './traffic.ts';
+import { SUBNET } from './machines.ts';
 import {
-  lower,
-  nameOf,
-  parentOf,
-  same,
-  type Body,
-  type Nic,
-  type NicProfile,
-  type SecurityGroup,
-  type SecurityRule,
-} from './wire.ts';
-
-type Call = (method: string, id: string, body?: object) => unknown;
+  addMember,
+  allocate,
+  deleteFrontend,
+  dropMember,
+  findBehind,
+  type Call,
+} from './meddling-with-pools.ts';
+import { destinationsOf } from './security-groups.ts';
+import { NODE_GROUP } from './traffic.ts';
+import { lower, same, type Body, type SecurityGroup, type SecurityRule } from './wire.ts';
 
 const ANY_PORT = { direction: 'Inbound', sourcePortRange: '*' };
-
-function behind(estate: Estate, address: string) {
-  for (const stored of estate.loadBalancers.values()) {
-    const body = structuredClone(stored.body);
-    const frontend = body.properties.frontendIPConfigurations.find(
-      (candidate) => frontendAddress(estate, candidate) === address,
-    );
-    if (!frontend) continue;
-    const rules = body.properties.loadBalancingRules.filter(({ properties }) =>
-      same(nameOf(properties.frontendIPConfiguration.id), frontend.name),
-    );
-    return { id: stored.id, body, frontend, rules };
-  }
-  throw new Error(`no load balancer has the address ${address}`);
-}
-
-function deleteFrontend(estate: Estate, address: string): void {
-  const { id, body, frontend, rules } = behind(estate, address);
-  const balancer = body.properties;
-  balancer.frontendIPConfigurations = balancer.frontendIPConfigurations.filter((other) => other !== frontend);
-  balancer.loadBalancingRules = balancer.loadBalancingRules.filter((rule) => !rules.includes(rule));
-  const inUse = new Set(
-    balancer.loadBalancingRules.map(({ properties }) => lower(nameOf(properties.probe?.id ?? ''))),
-  );
-  balancer.probes = balancer.probes.filter(({ name }) => inUse.has(lower(name)));
-  estate.place(estate.loadBalancers, id, body);
-  if (balancer.frontendIPConfigurations.length > 0 || estate.scaleSets.size > 0) return;
-  estate.loadBalancers.delete(lower(id));
-  forgetMissingPools(estate);
-}
-
-function dropMember(estate: Estate, address: string): void {
-  const { id, body, rules } = behind(estate, address);
-  const poolId = lower(rules[0]?.properties.backendAddressPool?.id);
-  body.properties.backendAddressPools
-    .find(({ name }) => same(name, nameOf(poolId)))
-    ?.properties.loadBalancerBackendAddresses?.pop();
-  estate.place(estate.loadBalancers, id, body);
-  const nic = estate.nics.byId(parentOf(nicsInPools(estate).get(poolId)?.at(-1)?.id ?? ''));
-  const instance = estate.machines.byId(nic?.body.properties.virtualMachine?.id);
-  const profiles =
-    instance?.body.properties.networkProfileConfiguration?.networkInterfaceConfigurations ?? [];
-  for (const holder of [nic?.body, ...profiles]) {
-    for (const { properties } of holder?.properties.ipConfigurations ?? []) {
-      properties.loadBalancerBackendAddressPools = properties.loadBalancerBackendAddressPools?.filter(
-        (pool) => !same(pool.id, poolId),
-      );
-    }
-  }
-}
 
 function editGroup(
   estate: Estate,
@@ -112,19 +57,6 @@ function openToAll(estate: Estate, call: Call, address: string): void {
   });
 }
 
-function allocate(estate: Estate, call: Call, name: string, tags?: Record<string, string>) {
-  const id = resourceId('publicIPAddresses', name);
-  // The limit is for whoever is being tested.
-  estate.addressLimit++;
-  call('PUT', id, {
-    location: LOCATION,
-    tags,
-    sku: { name: 'Standard' },
-    properties: { publicIPAllocationMethod: 'Static' },
-  });
-  return { id, address: estate.publicIps.byId(id)?.body.properties.ipAddress ?? '' };
-}
-
 /** Another cluster of the same name under upstream's controller, and an administrator's own rules. */
 function addStranger(estate: Estate, call: Call, serial: number): void {
   const base = `a${estate.engine.random.hex().slice(0, 31)}`;
@@ -140,6 +72,8 @@ function addStranger(estate: Estate, call: Call, serial: number): void {
     backendPort: 80,
     frontendIPConfiguration: { id: `${id}/frontendIPConfigurations/${base}` },
   };
+  // The quota is for whoever is being tested.
+  estate.rulesLeft++;
   call('PUT', id, {
     location: LOCATION,
     sku: { name: 'Standard' },
@@ -184,30 +118,13 @@ function addStranger(estate: Estate, call: Call, serial: number): void {
   });
 }
 
-/** Puts a machine in the pool of someone else's load balancer, as a control plane's installer does. */
-export function joinOtherBalancer(estate: Estate, call: Call, name: string, internal: boolean): void {
-  const id = resourceId('loadBalancers', internal ? 'other-internal' : 'other');
-  if (!estate.loadBalancers.byId(id)) {
-    const properties = internal
-      ? { subnet: { id: SUBNET } }
-      : { publicIPAddress: { id: allocate(estate, call, 'other').id } };
-    call('PUT', id, {
-      location: LOCATION,
-      sku: { name: 'Standard' },
-      properties: {
-        frontendIPConfigurations: [{ name: 'other', properties }],
-        backendAddressPools: [{ name: 'other' }],
-      },
-    });
-  }
-  const { machine, nic } = idsOf(estate, name);
-  const isInstance = estate.machines.byId(machine)?.body.properties.networkProfileConfiguration;
-  const holder = isInstance ? machine : nic;
-  const body = call('GET', holder) as Body<Nic & { networkProfileConfiguration?: NicProfile }>;
-  const [profile = body] = body.properties.networkProfileConfiguration?.networkInterfaceConfigurations ?? [];
-  for (const { properties } of profile.properties.ipConfigurations.slice(0, 1))
-    (properties.loadBalancerBackendAddressPools ??= []).push({ id: `${id}/backendAddressPools/other` });
-  call('PUT', holder, body);
+function releaseAddress(estate: Estate, call: Call, address: string): void {
+  if (findBehind(estate, address)) deleteFrontend(estate, address);
+  const released = estate.publicIps.all().find(({ body }) => body.properties.ipAddress === address);
+  if (!released) throw new Error(`there is no public IP ${address}`);
+  estate.publicIps.delete(lower(released.id));
+  const { id } = allocate(estate, call, `taken-${estate.engine.random.hex()}`);
+  estate.publicIps.existing(id).body.properties.ipAddress = address;
 }
 
 export function createMeddling(estate: Estate, gate: Gate, call: Call): Meddling {
@@ -221,6 +138,9 @@ export function createMeddling(estate: Estate, gate: Gate, call: Call): Meddling
       for (let added = 0; added < count; added++) addStranger(estate, call, made.strangers++);
     },
     limitAddresses: (count = Infinity) => void (estate.addressLimit = estate.publicIps.size + count),
+    limitListeners: (count = Infinity) => void (estate.rulesLeft = count),
+    releaseAddress: (address) => releaseAddress(estate, call, address),
+    addMember: (address, machine) => addMember(estate, call, address, machine),
     expireTokens: () => gate.expireTokens(),
   };
 }

@@ -129,15 +129,19 @@ export function recordMove(estate: Estate, nic: Stored<Nic>, after: Nic | undefi
   }
 }
 
-/** A machine's interface leaves a pool that is deleted. */
+/** Whatever names a pool that is deleted lets it go. */
 export function forgetMissingPools(estate: Estate): void {
-  for (const nic of estate.nics.values()) {
-    if (poolsOf(nic.body.properties).every(({ id }) => findPool(estate, id))) continue;
-    for (const { properties } of nic.body.properties.ipConfigurations) {
-      properties.loadBalancerBackendAddressPools = properties.loadBalancerBackendAddressPools?.filter(
-        ({ id }) => findPool(estate, id),
-      );
+  const forget = (holder: Stored, nics: { properties: Nic }[] = []) => {
+    for (const { properties } of nics.flatMap((nic) => nic.properties.ipConfigurations)) {
+      const pools = properties.loadBalancerBackendAddressPools ?? [];
+      if (pools.every(({ id }) => findPool(estate, id))) continue;
+      properties.loadBalancerBackendAddressPools = pools.filter(({ id }) => findPool(estate, id));
+      estate.touch(holder);
     }
-    estate.touch(nic);
-  }
+  };
+  for (const nic of estate.nics.values()) forget(nic, [nic.body]);
+  for (const machine of estate.machines.values())
+    forget(machine, machine.body.properties.networkProfileConfiguration?.networkInterfaceConfigurations);
+  for (const set of estate.scaleSets.values())
+    forget(set, set.body.properties.virtualMachineProfile.networkProfile.networkInterfaceConfigurations);
 }

@@ -1,10 +1,19 @@
 import { familyOf } from '@fairlead/core';
-import type { Packet, SimulatedResource } from '../cloud.ts';
+import type { NodeHealth, Packet, SimulatedResource } from '../cloud.ts';
 import { resourceId, type Estate, type Stored } from './estate.ts';
 import { addressesOf, nicOf, powerStateOf, SUBNET } from './machines.ts';
 import { nicsInPools } from './membership.ts';
 import { admits, destinationsOf, isPrivate, PROBE_SOURCE } from './security-groups.ts';
-import { lower, nameOf, same, type Child, type Frontend, type LoadBalancer, type Rule } from './wire.ts';
+import {
+  lower,
+  nameOf,
+  same,
+  type Child,
+  type Frontend,
+  type LoadBalancer,
+  type Probe,
+  type Rule,
+} from './wire.ts';
 
 /** The nodes' group, which starts on their subnet. */
 export const NODE_GROUP = resourceId('networkSecurityGroups', 'nsg');
@@ -44,26 +53,12 @@ function unguarded(estate: Estate): Set<string> {
   return new Set(bare.flatMap((machine) => addressesOf(estate, machine)));
 }
 
-/** A packet passes a frontend, a rule, a healthy member and the security group, as they are in force now. */
-export function reach(estate: Estate, packet: Packet): string[] {
-  const group = rulesInForce(estate);
-  if (familyOf(packet.from) !== familyOf(packet.to)) return [];
-  if (isPrivate(packet.to) && !isPrivate(packet.from) && packet.from !== PROBE_SOURCE) return [];
-  const running = new Set(
-    estate.machines
-      .all()
-      .filter((machine) => powerStateOf(estate, machine) === 'running')
-      .flatMap((machine) => addressesOf(estate, machine)),
-  );
-  const endpoint = (address: string, port: number) =>
-    `${familyOf(address) === 'IPv6' ? `[${address}]` : address}:${port}`;
-  const bare = unguarded(estate);
-  // With no group, the network and the probes get in, and a Standard public address stays closed.
-  const passes = (node: string, seen: Packet) =>
-    bare.has(node) ? isPrivate(packet.to) || seen.from === PROBE_SOURCE : admits(group, seen);
-  if (running.has(packet.to)) return passes(packet.to, packet) ? [endpoint(packet.to, packet.port)] : [];
+const endpoint = (address: string, port: number) =>
+  `${familyOf(address) === 'IPv6' ? `[${address}]` : address}:${port}`;
 
-  return estate.loadBalancers.all().flatMap(({ inForce }) => {
+/** The rule in force that takes a packet, with its probe and its pool's members. */
+function routeOf(estate: Estate, packet: Packet) {
+  for (const { inForce } of estate.loadBalancers.values()) {
     const balancer = inForce?.properties;
     const frontend = balancer?.frontendIPConfigurations.find(
       (candidate) => frontendAddress(estate, candidate) === packet.to,
@@ -73,24 +68,81 @@ export function reach(estate: Estate, packet: Packet): string[] {
         same(nameOf(frontendIPConfiguration.id), frontend?.name) &&
         (protocol === 'All' || (same(protocol, packet.protocol) && frontendPort === packet.port)),
     )?.properties;
-    if (!balancer || !rule) return [];
-    const port = rule.backendPort || packet.port;
-    const floatingPasses = rule.enableFloatingIP && admits(group, { ...packet, port });
+    if (!balancer || !rule) continue;
     const probe = balancer.probes.find(({ name }) => same(name, nameOf(rule.probe?.id ?? '')))?.properties;
-    // The admin state overrides the probe, and does nothing on a rule that has none.
-    const isHealthy = (to: string, adminState: string) =>
-      !probe ||
-      adminState === 'up' ||
-      (adminState !== 'down' && passes(to, { from: PROBE_SOURCE, to, port: probe.port, protocol: 'TCP' }));
-    return membersOf(estate, balancer, rule)
-      .flatMap(({ address, adminState }) => (isHealthy(address, adminState) ? address : []))
-      .filter((to) => running.has(to) && familyOf(to) === familyOf(packet.to))
-      .filter((to) =>
-        rule.enableFloatingIP && !bare.has(to) ? floatingPasses : passes(to, { ...packet, to, port }),
-      )
-      .map((address) => endpoint(address, port))
-      .sort();
-  });
+    return { rule, probe, members: membersOf(estate, balancer, rule) };
+  }
+  return undefined;
+}
+
+/** Kubernetes gives a `Local` Service's health check a node port, and this path. */
+const asksForPods = ({ protocol, port, requestPath }: Probe) =>
+  same(protocol, 'Http') && requestPath === '/healthz' && port >= 30_000;
+
+/** Where a packet can arrive, and whether the member there takes new connections. */
+function destinations(
+  estate: Estate,
+  packet: Packet,
+  health: NodeHealth,
+): { backend: string; isUp: boolean }[] {
+  const group = rulesInForce(estate);
+  if (familyOf(packet.from) !== familyOf(packet.to)) return [];
+  if (isPrivate(packet.to) && !isPrivate(packet.from) && packet.from !== PROBE_SOURCE) return [];
+  const running = new Set(
+    estate.machines
+      .all()
+      .flatMap((machine) =>
+        powerStateOf(estate, machine) === 'running' ? addressesOf(estate, machine) : [],
+      ),
+  );
+  const bare = unguarded(estate);
+  // With no group, the network and the probes get in, and a Standard public address stays closed.
+  const passes = (node: string, seen: Packet) =>
+    bare.has(node) ? isPrivate(packet.to) || seen.from === PROBE_SOURCE : admits(group, seen);
+  if (running.has(packet.to))
+    return passes(packet.to, packet) ? [{ backend: endpoint(packet.to, packet.port), isUp: true }] : [];
+
+  const route = routeOf(estate, packet);
+  if (!route) return [];
+  const { rule, probe, members } = route;
+  const port = rule.backendPort || packet.port;
+  const floatingPasses = rule.enableFloatingIP && admits(group, { ...packet, port });
+  const answers = (to: string, asked: Probe) =>
+    !health.dead?.includes(to) &&
+    !(health.withoutPods?.includes(to) && asksForPods(asked)) &&
+    passes(to, { from: PROBE_SOURCE, to, port: asked.port, protocol: 'TCP' });
+  return members
+    .filter(({ address }) => running.has(address) && familyOf(address) === familyOf(packet.to))
+    .filter(({ address: to }) =>
+      rule.enableFloatingIP && !bare.has(to) ? floatingPasses : passes(to, { ...packet, to, port }),
+    )
+    .map(({ address, adminState }) => ({
+      backend: endpoint(address, port),
+      // The admin state overrides the probe, and does nothing on a rule that has none.
+      isUp: !probe || adminState === 'up' || (adminState !== 'down' && answers(address, probe)),
+    }));
+}
+
+/** A new connection passes a frontend, a rule, a member that is up and the security group, as they are in force. */
+export function reach(estate: Estate, packet: Packet, health: NodeHealth = {}): string[] {
+  return destinations(estate, packet, health)
+    .flatMap(({ backend, isUp }) => (isUp ? backend : []))
+    .sort();
+}
+
+/** A TCP connection outlives its member's going down, but not its leaving the pool. A UDP flow moves at once. */
+export function keepsOpen(estate: Estate, packet: Packet, wanted: string): boolean {
+  return destinations(estate, packet, {}).some(
+    ({ backend, isUp }) => backend === wanted && (isUp || packet.protocol === 'TCP'),
+  );
+}
+
+/** A node can die just after it has answered, and a silent probe fails only once its interval is over. */
+export function monitorDelayMs(estate: Estate, packet: Packet): number | undefined {
+  const probe = routeOf(estate, packet)?.probe;
+  if (!probe) return undefined;
+  const failures = probe.probeThreshold ?? probe.numberOfProbes ?? 1;
+  return (failures + 1) * (probe.intervalInSeconds ?? 15) * 1000;
 }
 
 function part(parent: Stored, kind: string, name: string, state: unknown): SimulatedResource {
