@@ -24,11 +24,11 @@ export interface ConnectOptions
   extends ConfigSource, Pick<CloudOptions, 'runtime' | 'env' | 'userAgent'>, Pick<SessionOptions, 'retry'> {}
 
 /** The text of each file that a config depends on; undefined for one that is not there. */
-type Files = Map<string, string | undefined>;
+type FileTexts = Map<string, string | undefined>;
 
-interface Opened extends LoadedConfig {
+interface LoggedIn extends LoadedConfig {
   session: Session;
-  files: Files;
+  files: FileTexts;
 }
 
 const versionsSchema = z.object({ versions: z.array(z.object({ id: z.string() })) });
@@ -37,7 +37,7 @@ const versionsSchema = z.object({ versions: z.array(z.object({ id: z.string() })
 export async function connectOpenStack(options: ConnectOptions = {}): Promise<OpenStack> {
   const runtime = createRuntime(options.runtime);
   const env = options.env ?? process.env;
-  const open = async (files: Files, onLoad?: (loaded: LoadedConfig) => void): Promise<Opened> => {
+  const open = async (files: FileTexts, onLoad?: (loaded: LoadedConfig) => void): Promise<LoggedIn> => {
     const note = async (file: string) => {
       files.set(file, await readConfigFile(file).catch(() => undefined));
     };
@@ -73,17 +73,22 @@ export class OpenStack implements Requester {
   /** The same resources on Neutron's LBaaS v2. */
   readonly lbaas = loadBalancerResources(this, 'lbaas');
 
-  readonly #open: (files: Files) => Promise<Opened>;
+  readonly #open: (files: FileTexts) => Promise<LoggedIn>;
   readonly #closed = new AbortController();
   readonly #retiring = new Set<Session>();
   readonly #extensions: SharedRead<Set<string> | undefined>;
   readonly #sizeLimits = new SizeLimits();
   readonly #octaviaVersion: SharedRead<number>;
   #session: Session;
-  #files: Files;
+  #files: FileTexts;
   #watching = false;
 
-  constructor(runtime: Runtime, env: Environment, first: Opened, open: (files: Files) => Promise<Opened>) {
+  constructor(
+    runtime: Runtime,
+    env: Environment,
+    first: LoggedIn,
+    open: (files: FileTexts) => Promise<LoggedIn>,
+  ) {
     this.runtime = runtime;
     this.env = env;
     this.config = first.config;
@@ -141,7 +146,7 @@ export class OpenStack implements Requester {
 
   /** Reads the files again. The new login replaces the old only if it works, for the same project and region. */
   async reload(): Promise<void> {
-    const files: Files = new Map();
+    const files: FileTexts = new Map();
     const next = await this.#open(files).finally(() => (this.#files = new Map([...this.#files, ...files])));
     try {
       this.#closed.signal.throwIfAborted();
@@ -186,7 +191,7 @@ export class OpenStack implements Requester {
     await Promise.all([this.#session, ...this.#retiring].map((session) => session.close()));
   }
 
-  #checkSamePlace({ session: { grant }, config }: Opened): void {
+  #checkSamePlace({ session: { grant }, config }: LoggedIn): void {
     checkSameProject(this.#session.grant, grant);
     if (config.region !== this.config.region) {
       throw new FairleadError('config', 'the region has changed', {

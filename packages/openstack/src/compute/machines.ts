@@ -5,7 +5,7 @@ import type { Port } from '../resources/network.ts';
 import { namePattern } from './name-pattern.ts';
 import { parseProviderId } from './provider-id.ts';
 
-interface Wanted {
+interface SoughtServer {
   /** The Node's. */
   name: string;
   id: string | undefined;
@@ -27,7 +27,7 @@ const MOST_NAMES_KEPT = 20_000;
 /** The servers and ports behind Nodes. Concurrent look-ups share their requests. */
 export class Machines {
   readonly #openstack: OpenStack;
-  readonly #servers: Batcher<Wanted, Server | undefined>;
+  readonly #servers: Batcher<SoughtServer, Server | undefined>;
   readonly #ports: Batcher<string, MachinePorts>;
   /** Nova filters by name and not by id, so this holds the names that differ from their Node's. */
   readonly #names = new Map<string, string>();
@@ -73,7 +73,7 @@ export class Machines {
     throw new FairleadError('invalid', `${printable(spec.providerID, 120)} is not in the configured region`);
   }
 
-  async #readServers(wanted: Wanted[], call: Call): Promise<(Server | undefined | Error)[]> {
+  async #readServers(wanted: SoughtServer[], call: Call): Promise<(Server | undefined | Error)[]> {
     const { servers } = this.#openstack.compute;
     const ids = new Set(wanted.flatMap(({ id }) => id ?? []));
     const toList = ids.size > FEW ? wanted : wanted.filter(({ id }) => id === undefined);
@@ -101,7 +101,7 @@ export class Machines {
     });
   }
 
-  async #listByName(wanted: Wanted[], call: Call): Promise<Server[]> {
+  async #listByName(wanted: SoughtServer[], call: Call): Promise<Server[]> {
     const names = wanted.map(({ id = '', name }) => this.#names.get(id) ?? name).filter(Boolean);
     if (names.length === 0) return [];
     return this.#openstack.compute.servers.all({}, { ...call, query: { name: namePattern(names) } });

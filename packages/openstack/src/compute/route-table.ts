@@ -14,7 +14,7 @@ import type { Router } from '../resources/network.ts';
 
 export type RouterRoute = Router['routes'][number];
 
-interface Change {
+interface RouteChange {
   route: RouterRoute;
   wanted: boolean;
 }
@@ -28,7 +28,7 @@ export const keyOf = ({ destination, nexthop }: RouterRoute) =>
 export class RouteTable {
   readonly #openstack: OpenStack;
   readonly routerId: string;
-  readonly #changes: Batcher<Change, undefined>;
+  readonly #changes: Batcher<RouteChange, undefined>;
   readonly #state: SharedRead<{
     routes: RouterRoute[];
     networkIds: Set<string>;
@@ -82,7 +82,7 @@ export class RouteTable {
   }
 
   /** One bad route fails the whole request, so a refused batch is halved until that route is alone. */
-  async #apply(changes: Change[], call: Call): Promise<(Error | undefined)[]> {
+  async #apply(changes: RouteChange[], call: Call): Promise<(Error | undefined)[]> {
     try {
       await this.#write([...new Map(changes.map((change) => [keyOf(change.route), change])).values()], call);
       return changes.map(() => undefined);
@@ -97,7 +97,7 @@ export class RouteTable {
     }
   }
 
-  async #write(changes: Change[], call: Call): Promise<void> {
+  async #write(changes: RouteChange[], call: Call): Promise<void> {
     const { routers } = this.#openstack.network;
     const added = changes.filter(({ wanted }) => wanted).map(({ route }) => route);
     const removed = changes.filter(({ wanted }) => !wanted).map(({ route }) => route);

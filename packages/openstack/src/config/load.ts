@@ -84,7 +84,7 @@ async function resolveGlobal(own: GlobalSettings, { env, note }: Context, warnin
       const replaced = (field: string) => field in AUTH_NAMES && field !== 'authUrl' && field !== 'trustId';
       settings = Object.fromEntries(Object.entries(own).filter(([field]) => !replaced(field)));
     }
-    // Alone, `cloud` brings only the login: the Go controller takes endpoints and TLS from cloud.conf then.
+    // Without `use-clouds`, `cloud` brings only the login. Endpoints and TLS come from cloud.conf, as upstream's do.
     const onlyLogin = own.cloud && !own.useClouds && own.authUrl;
     settings = fillFrom(settings, { ...entry.auth, ...(onlyLogin ? {} : { region, ...entry.connection }) });
   }

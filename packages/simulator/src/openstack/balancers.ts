@@ -3,7 +3,7 @@ import type { Call } from './http.ts';
 import { deletePort } from './neutron/ports.ts';
 import type { Frontend, Listener, LoadBalancer, Member, Monitor, Part, Pool } from './records.ts';
 import { Table } from './table.ts';
-import { isHealthy, originOf, watchOf } from './delivery.ts';
+import { isHealthy, originOf, runningMonitor } from './delivery.ts';
 import type { Infrastructure } from './infrastructure.ts';
 
 export const transportOf = (protocol: string): Protocol =>
@@ -84,9 +84,9 @@ export class Balancers {
           .where('pool_id', pool.id)
           .filter((member) => balancer.provider !== 'haproxy' || member.provisioning_status !== 'ERROR')
           .map((member) => ({ ...member, ...ignored })),
-        watch:
+        monitor:
           monitor?.admin_state_up && !monitor.inert
-            ? watchOf(balancer.provider, transport, monitor)
+            ? runningMonitor(balancer.provider, transport, monitor)
             : undefined,
       };
     });

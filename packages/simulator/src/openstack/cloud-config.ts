@@ -1,12 +1,12 @@
 import type { Keystone } from './keystone.ts';
 import { closesNodePorts } from './options.ts';
-import type { Site } from './site.ts';
+import type { ClusterFixture } from './cluster-fixture.ts';
 import type { World } from './world.ts';
 
 /** Sections of a cloud.conf by their heading. An array repeats its key, and undefined leaves it out. */
 export type ConfigSections = Record<string, Record<string, string | number | boolean | string[] | undefined>>;
 
-function balancerKeys({ options }: World, { ids }: Site): ConfigSections[string] {
+function balancerKeys({ options }: World, { ids }: ClusterFixture): ConfigSections[string] {
   if (options.api === 'lbaas-v1') return { 'lb-version': 'v1' };
   if (options.api === 'lbaas-v2')
     return {
@@ -21,7 +21,7 @@ function balancerKeys({ options }: World, { ids }: Site): ConfigSections[string]
 
 export function cloudConfig(
   world: World,
-  site: Site,
+  fixture: ClusterFixture,
   { credentials }: Keystone,
   changes: ConfigSections = {},
 ): string {
@@ -35,9 +35,9 @@ export function cloudConfig(
       region: 'RegionOne',
     },
     LoadBalancer: {
-      'subnet-id': site.ids.subnet,
-      'floating-network-id': site.ids.externalNetwork,
-      ...balancerKeys(world, site),
+      'subnet-id': fixture.ids.subnet,
+      'floating-network-id': fixture.ids.externalNetwork,
+      ...balancerKeys(world, fixture),
     },
   };
   for (const [heading, keys] of Object.entries(changes))

@@ -3,7 +3,15 @@ import { familyOf } from '@fairlead/core';
 import { asCidr, within } from './addresses.ts';
 import type { Infrastructure } from './infrastructure.ts';
 import { protocolName } from './neutron/security-groups.ts';
-import type { LoadBalancer, Port, Probe, SecurityGroupRule, Subnet, Target, Watch } from './records.ts';
+import type {
+  LoadBalancer,
+  Port,
+  Probe,
+  SecurityGroupRule,
+  Subnet,
+  Target,
+  RunningMonitor,
+} from './records.ts';
 
 /** Octavia's and LBaaS's `timeout connect`, in seconds. */
 const HAPROXY_CONNECT_TIMEOUT = 5;
@@ -107,7 +115,7 @@ export function isHealthy(world: Infrastructure, origin: Origin, target: Target,
 }
 
 /** Each data plane pauses for `delay` after a probe has ended, and a probe of a silent member runs to its timeout. */
-export function watchOf(provider: string, transport: string, monitor: Probe): Watch {
+export function runningMonitor(provider: string, transport: string, monitor: Probe): RunningMonitor {
   const { type, delay, timeout, max_retries, max_retries_down = 3 } = monitor;
   const after = (failures: number, wait: number) => ({ type, noticeMs: failures * (delay + wait) * 1000 });
   // OVN takes an unanswered UDP probe for success.

@@ -14,7 +14,7 @@ import { neutron } from './neutron/index.ts';
 import { nova } from './nova.ts';
 import { octavia } from './octavia/index.ts';
 import type { OpenStackOptions } from './options.ts';
-import { Site, type Attachment, type NewServer } from './site.ts';
+import { ClusterFixture, type Attachment, type NewServer } from './cluster-fixture.ts';
 import { keepsOpen, monitorDelayMs, reach } from './traffic.ts';
 import { World } from './world.ts';
 
@@ -64,31 +64,32 @@ function balancerWithId({ octavia, v2 }: World, id: string) {
 }
 
 /** What tests can do beyond what every simulated cloud offers. */
-function handles(world: World, gateway: Gateway, site: Site) {
+function handles(world: World, gateway: Gateway, fixture: ClusterFixture) {
   const { keystone } = gateway;
   return {
     authUrl: `${world.url}/identity/v3`,
-    ids: site.ids,
+    ids: fixture.ids,
     behaviour: world.behaviour,
     credentials: keystone.credentials,
     /** The live records. */
     state: stateOf(world),
     /** `cloudConfig` with these keys merged in. */
-    config: (changes?: ConfigSections) => cloudConfig(world, site, keystone, changes),
+    config: (changes?: ConfigSections) => cloudConfig(world, fixture, keystone, changes),
     /** A new password and application credential secret. The old ones and their tokens die, unless kept. */
     rotateCredentials: ({ keepOld = false } = {}) => keystone.rotate(keepOld),
-    issueToken: (project = site.ids.project) => keystone.issueToken(project),
+    issueToken: (project = fixture.ids.project) => keystone.issueToken(project),
     /** Calls the API in process, uncounted. What it starts finishes at once, and a refusal is thrown. */
     call: (
       method: string,
       path: string,
       body?: unknown,
-      { project = site.ids.project, admin = false } = {},
+      { project = fixture.ids.project, admin = false } = {},
     ): AnyReply => gateway.call(method, path, body, { project, admin }),
-    server: (name: string) => site.server(name),
+    server: (name: string) => fixture.server(name),
     /** A machine that is not a Node. */
-    addServer: (settings: NewServer) => site.addServer(settings),
-    attach: (serverName: string, attachment: Attachment) => site.attach(site.server(serverName), attachment),
+    addServer: (settings: NewServer) => fixture.addServer(settings),
+    attach: (serverName: string, attachment: Attachment) =>
+      fixture.attach(fixture.server(serverName), attachment),
     /** Octavia reads a secret only as PKCS12. A container's parts are PEM, and are read. */
     addTlsRef(kind: 'containers' | 'secrets' = 'containers', format: 'pkcs12' | 'pem' = 'pkcs12') {
       const path = `${kind}/${world.engine.random.uuid()}`;
@@ -116,18 +117,18 @@ export function simulateOpenStack(options: OpenStackOptions = {}) {
   return serveCloud(engine, (url) => {
     const world = new World(engine, options, url);
     const gateway = openGateway(world);
-    const site = new Site(world, gateway);
+    const fixture = new ClusterFixture(world, gateway);
     const model = {
       provider: 'openstack',
       env: {},
       secrets: () => [...gateway.keystone.secrets],
-      nodes: () => site.nodes(),
-      addNode: () => site.addNode(),
-      removeNode: (name) => site.removeNode(name),
+      nodes: () => fixture.nodes(),
+      addNode: () => fixture.addNode(),
+      removeNode: (name) => fixture.removeNode(name),
       reach: (packet, health) => reach(world, packet, health),
       keepsOpen: (packet, backend) => keepsOpen(world, packet, backend),
       monitorDelayMs: (packet) => monitorDelayMs(world, packet),
-      meddle: meddling(world, gateway, site),
+      meddle: meddling(world, gateway, fixture),
       fetch: (request) => gateway.fetch(request),
       classify: (method, url) => gateway.classify(method, url),
       failure: (status, request: SimulatedRequest) => gateway.failure(status, request),
@@ -135,9 +136,9 @@ export function simulateOpenStack(options: OpenStackOptions = {}) {
     return {
       ...model,
       ...inventory(world),
-      ...handles(world, gateway, site),
+      ...handles(world, gateway, fixture),
       get cloudConfig() {
-        return cloudConfig(world, site, gateway.keystone);
+        return cloudConfig(world, fixture, gateway.keystone);
       },
     };
   });

@@ -4,7 +4,7 @@ import type { Gateway } from './gateway.ts';
 import { removePool, removeVip } from './lbaas/v1.ts';
 import { addRule } from './neutron/security-groups.ts';
 import type { FloatingIp, Port } from './records.ts';
-import type { Site } from './site.ts';
+import type { ClusterFixture } from './cluster-fixture.ts';
 import { strangers } from './strangers.ts';
 import { portAt } from './traffic.ts';
 import type { World } from './world.ts';
@@ -88,8 +88,8 @@ function v2Handle(world: World, port: Port, family: string): Handle | undefined 
   };
 }
 
-export function meddling(world: World, gateway: Gateway, site: Site): Meddling {
-  const { project, externalNetwork } = site.ids;
+export function meddling(world: World, gateway: Gateway, fixture: ClusterFixture): Meddling {
+  const { project, externalNetwork } = fixture.ids;
   const behind = (address: string): Handle => {
     const port = portAt(world, address);
     const handle =
@@ -106,7 +106,7 @@ export function meddling(world: World, gateway: Gateway, site: Site): Meddling {
       const reply = gateway.call('POST', '/network/v2.0/floatingips', body, { project, admin: false });
       return (reply as { floatingip: FloatingIp }).floatingip.floating_ip_address;
     },
-    addStrangers: strangers(world, gateway, site),
+    addStrangers: strangers(world, gateway, fixture),
     limitAddresses(count) {
       const used = world.floatingIps.where('project_id', project).length;
       world.behaviour.quotas.floatingip = count === undefined ? -1 : used + count;

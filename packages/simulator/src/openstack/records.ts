@@ -185,7 +185,7 @@ export interface Probe {
 }
 
 /** A monitor as the data plane runs it. */
-export interface Watch {
+export interface RunningMonitor {
   type: string;
   /** The longest that it takes to give up on a member that has gone silent. Undefined if it never does. */
   noticeMs: number | undefined;
@@ -197,7 +197,7 @@ export interface Frontend {
   port: number;
   allowed?: string[] | undefined;
   targets: Target[];
-  watch?: Watch | undefined;
+  monitor?: RunningMonitor | undefined;
 }
 
 export interface Monitor extends Part, Probe {

@@ -1,5 +1,5 @@
 import type { Gateway } from './gateway.ts';
-import type { Site } from './site.ts';
+import type { ClusterFixture } from './cluster-fixture.ts';
 import type { World } from './world.ts';
 
 type Made = { id: string; vip_port_id: string; port_id: string };
@@ -56,8 +56,8 @@ const BUILDERS = {
 };
 
 /** Other people's load balancers in the same project, and machines on the twin network at the next VIPs' addresses. */
-export function strangers(world: World, gateway: Gateway, site: Site): (count: number) => void {
-  const { ids } = site;
+export function strangers(world: World, gateway: Gateway, fixture: ClusterFixture): (count: number) => void {
+  const { ids } = fixture;
   const { api = 'octavia' } = world.options;
   const post: Post = (path, key, body) =>
     (
@@ -111,7 +111,7 @@ export function strangers(world: World, gateway: Gateway, site: Site): (count: n
     const subnet = world.subnets.get(ids.subnet);
     for (const { address } of subnet ? world.addresses.upcoming(subnet).take(count) : [])
       if (!world.addresses.holder(ids.twinSubnet, address))
-        site.addServer({
+        fixture.addServer({
           name: `stranger-${address.replaceAll('.', '-')}`,
           network: ids.twinNetwork,
           address,

@@ -1,7 +1,7 @@
 import { canonicalIp, familyOf } from '@fairlead/core';
 import type { NodeHealth, Packet } from '../cloud.ts';
 import { within } from './addresses.ts';
-import { admits, isHealthy, locate, originOf, watchOf, type Origin, type Sender } from './delivery.ts';
+import { admits, isHealthy, locate, originOf, runningMonitor, type Origin, type Sender } from './delivery.ts';
 import type { Frontend, LoadBalancer, Port, Target, V1Vip } from './records.ts';
 import type { World } from './world.ts';
 
@@ -17,7 +17,7 @@ interface DataPlane {
   client?: Sender;
 }
 
-type Entry = Omit<DataPlane, 'frontends'> & { frontend: Frontend };
+type ReachedListener = Omit<DataPlane, 'frontends'> & { frontend: Frontend };
 
 export function v1Frontends({ v1, v1Attachments, staleConfigs }: World, vip: V1Vip): Frontend[] {
   const stale = staleConfigs.get(vip.pool_id);
@@ -32,7 +32,12 @@ export function v1Frontends({ v1, v1Attachments, staleConfigs }: World, vip: V1V
     .map((id) => v1.monitors.get(id))
     .find((monitor) => monitor?.admin_state_up);
   return [
-    { protocol: 'TCP', port: vip.protocol_port, targets, watch: probe && watchOf('haproxy', 'TCP', probe) },
+    {
+      protocol: 'TCP',
+      port: vip.protocol_port,
+      targets,
+      monitor: probe && runningMonitor('haproxy', 'TCP', probe),
+    },
   ];
 }
 
@@ -62,7 +67,7 @@ function octaviaPlane(
     return {
       origin,
       client,
-      frontends: unwatched ? frontends.map((one) => ({ ...one, watch: undefined })) : frontends,
+      frontends: unwatched ? frontends.map((one) => ({ ...one, monitor: undefined })) : frontends,
     };
   }
   // The VIP port only reserves the address, and its groups see no traffic. `vip_sg_ids` go on the amphora's port.
@@ -94,7 +99,7 @@ const isFloating = (world: World, address: string) =>
   world.floatingIps.where('floating_ip_address', address).length > 0;
 
 /** The listener that takes the packet, if everything before it lets the packet through. */
-function enter(world: World, packet: Packet): Entry | undefined {
+function enter(world: World, packet: Packet): ReachedListener | undefined {
   const { from, to } = packet;
   const port = portAt(world, to);
   if (!port || familyOf(from) !== familyOf(to)) return undefined;
@@ -112,7 +117,7 @@ function enter(world: World, packet: Packet): Entry | undefined {
 
 function arrives(
   world: World,
-  { origin, client, frontend }: Entry,
+  { origin, client, frontend }: ReachedListener,
   target: Pick<Target, 'address' | 'protocol_port' | 'subnet_id'>,
 ): boolean {
   const machine = locate(world, origin, target, target.address);
@@ -122,19 +127,19 @@ function arrives(
 
 function passesMonitor(
   world: World,
-  { origin, frontend: { watch } }: Entry,
+  { origin, frontend: { monitor } }: ReachedListener,
   target: Target,
   health: NodeHealth,
 ): boolean {
-  if (watch?.noticeMs === undefined) return true;
+  if (monitor?.noticeMs === undefined) return true;
   const isAmong = (addresses: readonly string[] = []) =>
     addresses.length > 0 &&
     locate(world, origin, target, target.address)?.port.fixed_ips.some(({ ip_address }) =>
       addresses.includes(ip_address),
     );
-  const asksForPods = watch.type === 'HTTP' && (target.monitor_port ?? KUBE_PROXY_PORT) !== KUBE_PROXY_PORT;
+  const asksForPods = monitor.type === 'HTTP' && (target.monitor_port ?? KUBE_PROXY_PORT) !== KUBE_PROXY_PORT;
   if (isAmong(health.dead) || (asksForPods && isAmong(health.withoutPods))) return false;
-  return isHealthy(world, origin, target, watch.type);
+  return isHealthy(world, origin, target, monitor.type);
 }
 
 const nameOf = ({ address, protocol_port }: Target) =>
@@ -172,5 +177,5 @@ export function keepsOpen(world: World, packet: Packet, backend: string): boolea
 }
 
 export function monitorDelayMs(world: World, packet: Packet): number | undefined {
-  return enter(world, packet)?.frontend.watch?.noticeMs;
+  return enter(world, packet)?.frontend.monitor?.noticeMs;
 }

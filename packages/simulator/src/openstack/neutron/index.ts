@@ -2,11 +2,13 @@ import { ok, refuse, type ApiService, type Call, type Router } from '../http.ts'
 import type { Owned } from '../records.ts';
 import type { Infrastructure } from '../infrastructure.ts';
 import { floatingIpResource } from './floating-ips.ts';
+import * as kinds from './kinds.ts';
 import { networkResource, subnetResource } from './networks.ts';
 import { portResource, trunkResource } from './ports.ts';
 import { forbidden, serve } from './resource.ts';
 import { serveRouters } from './routers.ts';
 import { groupResource, ruleResource } from './security-groups.ts';
+import { serveTags } from './tags.ts';
 
 /** What an LBaaS plug-in adds to Neutron. */
 export interface NeutronPlugin {
@@ -21,6 +23,16 @@ const EXTENSIONS =
   ip-substring-filtering pagination port-security port-security-groups-filtering project-id quota_details quotas
   revision-if-match router security-group standard-attr-description standard-attr-revisions standard-attr-tag
   standard-attr-timestamp trunk trunk-details`.split(/\s+/);
+
+function serveAllTags(world: Infrastructure, router: Router): void {
+  serveTags(world, router, '/v2.0/networks', kinds.networks(world));
+  serveTags(world, router, '/v2.0/subnets', kinds.subnets(world));
+  serveTags(world, router, '/v2.0/ports', kinds.ports(world));
+  serveTags(world, router, '/v2.0/trunks', trunkResource(world));
+  serveTags(world, router, '/v2.0/routers', kinds.routers(world));
+  serveTags(world, router, '/v2.0/floatingips', kinds.floatingIps(world));
+  serveTags(world, router, '/v2.0/security-groups', kinds.securityGroups(world));
+}
 
 function serveExtensions(world: Infrastructure, router: Router, aliases: string[]): void {
   const present = () =>
@@ -90,6 +102,7 @@ export function neutron(world: Infrastructure, plugin?: NeutronPlugin): ApiServi
       serve(world, router, groupResource(world));
       serve(world, router, ruleResource(world));
       serveRouters(world, router);
+      serveAllTags(world, router);
       serveExtensions(world, router, [...EXTENSIONS, ...(plugin?.extensions ?? [])]);
       serveQuotas(world, router, plugin?.quotas);
       plugin?.routes(router);

@@ -4,7 +4,6 @@ import {
   columnFilter,
   filterKeys,
   pageLink,
-  repeatsInDatabase,
   splitTags,
   tagFilter,
   withFields,
@@ -112,10 +111,10 @@ export function revise(record: NeutronRecord): void {
   record.updated_at = timestamp();
 }
 
-const isRevised = (record: Owned): record is NeutronRecord => 'revision_number' in record;
+export const isRevised = (record: Owned): record is NeutronRecord => 'revision_number' in record;
 
 /** Says why, if If-Match names another revision. */
-function staleRevision(world: Infrastructure, record: Owned, { headers }: Call): string | undefined {
+export function staleRevision(world: Infrastructure, record: Owned, { headers }: Call): string | undefined {
   const wanted = /^revision_number=(\d+)$/.exec(headers.get('if-match') ?? '')?.[1];
   if (!wanted || !isRevised(record) || !world.hasExtension('revision-if-match')) return undefined;
   const current = record.revision_number;
@@ -129,7 +128,7 @@ function checkRevision(world: Infrastructure, record: Owned, call: Call): void {
   if (message) refuse(412, message, 'RevisionNumberConstraintFailed');
 }
 
-function serverError(): never {
+export function serverError(): never {
   refuse(
     500,
     'Request Failed: internal server error while processing your request.',
@@ -137,7 +136,7 @@ function serverError(): never {
   );
 }
 
-/** Serves a resource's list, read, create, update, delete and tags. */
+/** Serves a resource's list, read, create, update and delete. */
 export function serve<T extends Owned, Input>(
   world: Infrastructure,
   router: Router,
@@ -158,61 +157,6 @@ export function serve<T extends Owned, Input>(
     resource.remove(record, call);
     return noContent;
   });
-  if (!resource.legacy && resource.key !== 'security_group_rule') serveTags(world, router, path, resource);
-}
-
-function serveTags<T extends Owned>(
-  world: Infrastructure,
-  router: Router,
-  path: string,
-  kind: Kind<T>,
-): void {
-  const { behaviour } = world;
-  const own = (call: Call) => {
-    if (!world.hasExtension('standard-attr-tag'))
-      refuse(404, 'The resource could not be found.', 'HTTPNotFound');
-    // From Neutron 26 the policy check runs first, and crashes on a resource that is not there.
-    if (behaviour.neutronRelease >= 26 && !kind.table.get(call.id)) serverError();
-    return findOwn(kind, call.id, call);
-  };
-  const checkLength = (tag: string) => {
-    const most = behaviour.neutronTagLength;
-    if (tag.length > most) invalidInput(`'${tag}' exceeds maximum length of ${most}`);
-  };
-  const set = (call: Call, tags: unknown, reply: Reply) => {
-    const record = own(call);
-    if (!Array.isArray(tags) || tags.some((tag) => typeof tag !== 'string'))
-      invalidInput('Invalid tags body');
-    const list = tags as string[];
-    list.forEach(checkLength);
-    if (new Set(list).size < list.length) invalidInput(`Duplicate items in the list: '${list.join(', ')}'`);
-    if (behaviour.forbidTags && !call.instant) forbidden('rule:update_tags');
-    if (behaviour.neutronRelease >= 26 && list.length > 50)
-      refuse(400, 'Bad request: The number of tags exceed the per-resource limit of 50.', 'BadRequest');
-    if (repeatsInDatabase(list))
-      refuse(409, 'Failed to create a duplicate Tag.', 'NeutronDbObjectDuplicateEntry');
-    if (staleRevision(world, record, call)) serverError();
-    record.tags = list;
-    if (isRevised(record)) revise(record);
-    return reply;
-  };
-  const others = (call: Call) => own(call).tags.filter((tag) => tag !== call.child);
-  router.on('GET', `${path}/{id}/tags`, (call) => ok({ tags: own(call).tags }));
-  router.on('PUT', `${path}/{id}/tags`, (call) =>
-    set(call, isObject(call.body) ? call.body.tags : undefined, ok(call.body)),
-  );
-  router.on('DELETE', `${path}/{id}/tags`, (call) => set(call, [], noContent));
-  router.on('PUT', `${path}/{id}/tags/{child}`, (call) =>
-    set(call, [...others(call), call.child], created(null)),
-  );
-  const show = (call: Call) => {
-    if (world.hasExtension('standard-attr-tag')) checkLength(call.child);
-    return own(call).tags.includes(call.child)
-      ? noContent
-      : refuse(404, `Tag ${call.child} could not be found.`, 'TagNotFound');
-  };
-  router.on('GET', `${path}/{id}/tags/{child}`, show);
-  router.on('DELETE', `${path}/{id}/tags/{child}`, (call) => set(call, others(call), show(call)));
 }
 
 class Collection<T extends Owned, Input> {

@@ -8,7 +8,7 @@ import { find, kindsOf, list, show, type Kind } from './reading.ts';
 import { invalid, minorVersion, readBody, standalone } from './schema.ts';
 
 /** Where a child stands in its load balancer. */
-export interface Place {
+export interface ChildPosition {
   balancer: LoadBalancer;
   /** The pool that holds it, which must be ACTIVE. */
   pool?: Pool | undefined;
@@ -21,24 +21,30 @@ export interface Child<T extends Part> {
   path: string;
   /** The records that a list is taken from, if that is not the whole table. */
   scope?(call: Call): T[];
-  place(record: T, call: Call): Place;
+  place(record: T, call: Call): ChildPosition;
   /** Checks a create, and gives the record. */
   make(call: Call): T;
   /** Links a new record to what points at it. */
   link?(record: T, call: Call): void;
   /** Checks the record as an update would leave it. */
-  check(changed: T, place: Place, call: Call): T;
+  check(changed: T, place: ChildPosition, call: Call): T;
   /** Whether the provider accepts this update and then fails on it. */
-  failsOn?(changes: Partial<T>, place: Place): boolean;
+  failsOn?(changes: Partial<T>, place: ChildPosition): boolean;
   remove?(record: T): void;
   /** Called when the provider has carried out a write, and reported on it. */
-  applied?(verb: string, record: T, place: Place, call: Call): void;
+  applied?(verb: string, record: T, place: ChildPosition, call: Call): void;
 }
 
 /** Serves the five calls of a child. Each write keeps the load balancer pending for the cloud's delay. */
 export function serveChild<T extends Part>(world: World, router: Router, child: Child<T>): void {
   const { kind, path } = child;
-  const write = (call: Call, verb: string, record: T, edit: (place: Place) => void, finish?: () => void) => {
+  const write = (
+    call: Call,
+    verb: string,
+    record: T,
+    edit: (place: ChildPosition) => void,
+    finish?: () => void,
+  ) => {
     const place = child.place(record, call);
     parts.checkMutable(place.balancer, place.pool);
     const apply = () => {
@@ -69,7 +75,7 @@ export function serveChild<T extends Part>(world: World, router: Router, child: 
   router.on('PUT', `${path}/{child}`, (call) => {
     const record = addressed(call);
     const changes = readBody<Partial<T>>(world, call, kind.key, kind.fields, 'update');
-    const edit = (place: Place) =>
+    const edit = (place: ChildPosition) =>
       kind.table.update(record, child.check({ ...record, ...changes }, place, call));
     const fails = child.failsOn?.(changes, child.place(record, call));
     write(call, 'update', record, edit, () => fails && (record.provisioning_status = 'ERROR'));
@@ -83,7 +89,7 @@ export function serveChild<T extends Part>(world: World, router: Router, child: 
   });
 }
 
-export function placeInPool(world: World, poolId: string, call: Call): Place & { pool: Pool } {
+export function placeInPool(world: World, poolId: string, call: Call): ChildPosition & { pool: Pool } {
   const kinds = kindsOf(world);
   const pool = find(kinds.pool, poolId, call);
   return {

@@ -83,7 +83,7 @@ function createGroups(world: World): string {
 }
 
 /** What a cluster stands on: its networks, router, groups and machines. */
-export class Site {
+export class ClusterFixture {
   readonly ids;
   readonly #world: World;
   readonly #nodes = new Map<string, Server>();
