@@ -1,47 +1,37 @@
-import {
-  FairleadError,
-  HttpError,
-  isKind,
-  KEEP_TAG,
-  path,
-  publishedAddresses,
-  serviceRef,
-} from '@fairlead/core';
-import {
-  familyOf,
-  tagsFromStrings,
-  unlessMissing,
-  type Call,
-  type Cluster,
-  type OwnedResource,
-} from '@fairlead/core';
+import { FairleadError, familyOf, HttpError, isKind, KEEP_TAG, path } from '@fairlead/core';
+import { tagsFromStrings, unlessMissing, type Call, type Cluster, type OwnedResource } from '@fairlead/core';
 import { hasCode } from '../client/failures.ts';
 import type { OpenStack } from '../connection.ts';
 import type { FloatingIp } from '../resources/network.ts';
-import { attachedIp, type AddressContext, type AddressStep } from './floating-ip-plan.ts';
-import type { FloatingSource } from './floating-source.ts';
+import type { AddressOp } from './floating-ip-diff.ts';
+import { requestedDescription, type AddressClues } from './floating-ip-facts.ts';
 import { Lookup, uniqueById } from './lookup.ts';
 import { clusterTag, marksOn, mayBeMarkedFor, serviceTag } from './tags.ts';
 
-type Allocation = Extract<AddressStep, { op: 'allocate' }>;
+type Op<Verb> = Extract<AddressOp, { do: Verb }>;
 type Field = 'description' | 'port_id' | 'floating_ip_address';
 
-export interface AddressTarget {
-  /** Undefined only for steps that need no port, such as allocating a pinned address. */
+/** What the address steps of one round pass on to each other. */
+export interface AddressProgress {
+  /** Set it once the load balancer exists. */
   vipPortId: string | undefined;
-  /** Needed when a step allocates. */
-  source?: FloatingSource | undefined;
-  /** What an earlier `apply` of the same plan allocated. */
-  allocated?: FloatingIp | undefined;
+  /** The address on that port. Start with the one that was seen. */
+  serving: FloatingIp | undefined;
+  allocated?: FloatingIp;
+  /** The ids of the addresses that earlier steps wrote to. */
+  written?: string[];
 }
 
-/** Reads and writes floating IPs; floating-ip-plan.ts decides what to write. */
+/** Reads floating IPs, and runs the steps of floating-ip-diff.ts. */
 export class FloatingIps {
+  readonly #openstack: OpenStack;
   readonly #api: OpenStack['network']['floatingIps'];
   readonly #by: Record<Field | 'tag', Lookup<FloatingIp>>;
 
-  constructor({ network, runtime: { clock } }: OpenStack) {
-    const api = (this.#api = network.floatingIps);
+  constructor(openstack: OpenStack) {
+    const { clock } = openstack.runtime;
+    const api = (this.#api = openstack.network.floatingIps);
+    this.#openstack = openstack;
     const by = (field: Field) =>
       new Lookup<FloatingIp>({
         clock,
@@ -71,53 +61,62 @@ export class FloatingIps {
     );
   }
 
-  /**
-   * Every address that the Service may own, use or want; usually from one shared list. `byMark` also finds
-   * those that have another description by now, which deletion must.
-   */
-  async observe(context: AddressContext, call: Call, byMark = false): Promise<FloatingIp[]> {
-    const { cluster, service, vipPortId, pinned, taggable } = context;
-    const ref = serviceRef(service);
-    const marks = [
-      byMark ? serviceTag(cluster, ref) : undefined,
-      ...(cluster.adoptFrom ?? []).map(clusterTag),
-    ];
-    const ips = (
-      await Promise.all([
-        this.#by.description.find(context.descriptions, call),
-        this.#by.tag
-          .find(taggable ? marks : [], call)
-          .then((found) => found.filter((ip) => mayBeMarkedFor(ip, ref))),
-      ])
-    ).flat();
-    if (vipPortId && !attachedIp(ips, context)) ips.push(...(await this.onPort(vipPortId, call)));
-    const named = [pinned, ...(attachedIp(ips, context) ? [] : publishedAddresses(service))];
-    const unseen = named.filter((address) => !ips.some((ip) => ip.floating_ip_address === address));
+  /** False where Neutron has no tags, or has lately refused to write one. */
+  taggable(call: Call): Promise<boolean> {
+    return this.#api.mayTag(call);
+  }
+
+  /** The addresses that are described or marked as the Service's. This needs no load balancer, so ask early. */
+  async named(
+    { owner, descriptions, pinned }: Omit<AddressClues, 'vipPorts'>,
+    call: Call,
+  ): Promise<FloatingIp[]> {
+    const deletes = owner.goal === 'absent';
+    const requested = descriptions.length > 0 && (pinned || deletes) ? [requestedDescription(owner)] : [];
+    // A deletion must also find those that have another description by now.
+    const marks = deletes
+      ? [serviceTag(owner.cluster, owner)]
+      : (owner.cluster.adoptFrom ?? []).map(clusterTag);
+    const byMark = async () => {
+      const extensions = marks.length > 0 ? await this.#openstack.networkExtensions(call) : undefined;
+      const found = await this.#by.tag.find(extensions?.has('standard-attr-tag') ? marks : [], call);
+      return found.filter((ip) => mayBeMarkedFor(ip, owner));
+    };
+    const lists = await Promise.all([
+      this.#by.description.find([...descriptions, ...requested], call),
+      byMark(),
+    ]);
+    return uniqueById(lists.flat());
+  }
+
+  /** Adds those that the Service uses, used or wants. Usually `named` has them all, and nothing is read. */
+  async complete(named: readonly FloatingIp[], clues: AddressClues, call: Call): Promise<FloatingIp[]> {
+    const portIds = Object.keys(clues.vipPorts);
+    const bare = portIds.filter((id) => !named.some((ip) => ip.port_id === id));
+    const ips = [...named, ...(await this.#by.port_id.find(bare, call))];
+    const isServed = ips.some((ip) => portIds.includes(ip.port_id ?? ''));
+    const unseen = [clues.pinned, ...(isServed ? [] : clues.owner.published)].filter(
+      (address) => !ips.some((ip) => ip.floating_ip_address === address),
+    );
     return uniqueById([...ips, ...(await this.withAddress(unseen, call))]);
   }
 
-  /** Resolves with the address that a step allocated. */
-  async apply(
-    steps: readonly AddressStep[],
-    target: AddressTarget,
-    call: Call,
-  ): Promise<FloatingIp | undefined> {
-    let { allocated } = target;
-    const touched = new Set<string>();
-    for (const step of steps) {
-      if (step.op === 'allocate') {
-        allocated = await this.#allocate(step, target, call);
-        if (step.tags.length > 0) await this.#api.setTags(allocated.id, step.tags, call);
-      } else if (step.op === 'attach') {
-        await this.#attach(step.ip ?? allocated, step.replaces, target.vipPortId, call);
-        if (step.replaces) touched.add(step.replaces.id);
-      } else if (step.op === 'tag') await unlessMissing(this.#api.setTags(step.ip.id, step.tags, call));
-      else if (step.op === 'detach') await this.#move(step.ip.id, step.ip.port_id, null, call);
-      else if (step.op === 'disown')
-        await unlessMissing(this.#api.update(step.ip.id, { description: '' }, call));
-      else await this.#release(step.ip, touched.has(step.ip.id), call);
+  async execute(op: AddressOp, progress: AddressProgress, call: Call): Promise<void> {
+    const written = (progress.written ??= []);
+    if (op.do === 'allocate') {
+      const ip = (progress.allocated = await this.#allocate(op, progress.vipPortId, call));
+      if (!op.address) progress.serving = ip;
+      if (op.tags.length > 0) await this.#api.trySetTags(ip.id, op.tags, call);
+      return;
     }
-    return allocated;
+    if (op.do === 'attach') progress.serving = await this.#attach(op, progress, call);
+    else if (op.do === 'detach') await this.#move(op.id, op.from, null, call);
+    else if (op.do === 'release') await this.#release(op, written.includes(op.id), progress, call);
+    else if (op.do === 'disown') await unlessMissing(this.#api.update(op.id, { description: '' }, call));
+    else if ((await unlessMissing(this.#api.trySetTags(op.id, op.tags, call))) === false)
+      throw new FairleadError('conflict', 'Neutron forbids the tags that the plan counted on');
+    if (['detach', 'release'].includes(op.do) && progress.serving?.id === op.id) progress.serving = undefined;
+    written.push((op.do === 'attach' ? op.replaces : op.id) ?? '');
   }
 
   /** What `gc` shows: marked addresses, kept ones, and unmarked ones with a controller's description. */
@@ -144,8 +143,8 @@ export class FloatingIps {
 
   /** A pinned address is allocated loose, since the port may still hold the old one. */
   async #allocate(
-    { description, address }: Allocation,
-    { source = [], vipPortId }: AddressTarget,
+    { source, description, address }: Op<'allocate'>,
+    vipPortId: string | undefined,
     call: Call,
   ) {
     let failure = new FairleadError('refused', 'there is no external network for a floating IP', {
@@ -166,37 +165,36 @@ export class FloatingIps {
 
   /** A port holds one floating IP, so the old one must go first. It comes back if the new one fails. */
   async #attach(
-    ip: FloatingIp | undefined,
-    old: FloatingIp | undefined,
-    portId: string | undefined,
+    op: Op<'attach'>,
+    { allocated, vipPortId }: AddressProgress,
     call: Call,
-  ) {
-    if (!ip || !portId) throw new Error('Attaching needs an address and a port');
-    if (old) await this.#move(old.id, portId, null, call);
+  ): Promise<FloatingIp> {
+    const { id = allocated?.id, from, replaces } = op;
+    if (!id || !vipPortId) throw new Error('Attaching needs an address and a port');
+    if (replaces) await this.#move(replaces, vipPortId, null, call);
     try {
-      await this.#move(ip.id, null, portId, call);
+      return await this.#move(id, from, vipPortId, call);
     } catch (error) {
-      if (old) await this.#move(old.id, null, portId, call).catch(() => undefined);
+      if (replaces) await this.#move(replaces, null, vipPortId, call).catch(() => undefined);
       throw error;
     }
   }
 
   /** Neutron moves an address that is in use without complaint, so look first and write with If-Match. */
-  async #move(id: string, from: string | null, to: string | null, call: Call): Promise<void> {
+  async #move(id: string, from: string | null, to: string | null, call: Call): Promise<FloatingIp> {
     const ip = await this.#api.get(id, call);
-    if (ip.port_id === to) return;
+    if (ip.port_id === to) return ip;
     if (ip.port_id !== from) throw moved(ip);
-    await this.#api.update(id, { port_id: to }, { ...call, ifMatch: ip.revision_number });
+    return this.#api.update(id, { port_id: to }, { ...call, ifMatch: ip.revision_number });
   }
 
   /** Only as it was seen: if it has since been kept or put to use, the delete is refused. */
-  async #release(seen: FloatingIp, detached: boolean, call: Call): Promise<void> {
-    const ip = detached ? await this.#api.find(seen.id, call) : seen;
-    if (!ip) return;
-    if (detached && ip.port_id !== null) throw moved(ip);
-    const headers =
-      ip.revision_number === undefined ? {} : { 'if-match': `revision_number=${ip.revision_number}` };
-    await unlessMissing(this.#api.send('DELETE', path`/${ip.id}`, 'delete', { headers }, call));
+  async #release(op: Op<'release'>, rewritten: boolean, { vipPortId }: AddressProgress, call: Call) {
+    const now = rewritten ? await this.#api.find(op.id, call) : undefined;
+    if (now?.port_id && now.port_id !== vipPortId) throw moved(now);
+    const revision = now?.revision_number ?? op.revision;
+    const headers = revision === undefined ? {} : { 'if-match': `revision_number=${revision}` };
+    await unlessMissing(this.#api.send('DELETE', path`/${op.id}`, 'delete', { headers }, call));
   }
 }
 

@@ -1,7 +1,7 @@
 import { runInNewContext } from 'node:vm';
 import { FairleadError, printable, type Call } from '@fairlead/core';
 import type { Subnet } from '../resources/network.ts';
-import { unlessForbidden } from './optional.ts';
+import { unlessForbidden } from '../client/failures.ts';
 import type { Topology } from './topology.ts';
 
 /** The `floating-*` keys of the config, a class or a Service. */

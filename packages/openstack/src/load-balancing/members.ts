@@ -10,7 +10,7 @@ export interface MemberSubnet {
 
 /** A status tree gives no `monitor_port` or `subnet_id`; undefined means "not read". */
 export type ActualMember = Pick<Member, 'id' | 'address' | 'protocol_port'> &
-  Partial<Pick<Member, 'monitor_port' | 'subnet_id' | 'provisioning_status'>>;
+  Partial<Pick<Member, 'name' | 'monitor_port' | 'subnet_id' | 'provisioning_status'>>;
 
 export interface MemberChanges {
   add: MemberDraft[];
@@ -24,14 +24,18 @@ export interface NodeTarget {
   address: string;
 }
 
-/** Each node's address on the subnet, else its first. An address that nodes share counts once. */
-export function nodeTargets(nodes: readonly Node[], { family, cidr }: MemberSubnet): NodeTarget[] {
+/** The node's address on the subnet, else its first. */
+export function addressOn(node: Node, { family, cidr }: MemberSubnet): string | undefined {
+  const addresses = nodeAddresses(node, family);
+  const choice = addresses.length > 1 && cidr ? addresses.find((one) => cidrContains(cidr, one)) : undefined;
+  return choice ?? addresses[0];
+}
+
+/** An address that nodes share counts once. */
+export function nodeTargets(nodes: readonly Node[], subnet: MemberSubnet): NodeTarget[] {
   const targets = new Map<string, NodeTarget>();
   for (const node of nodes) {
-    const addresses = nodeAddresses(node, family);
-    const choice =
-      addresses.length > 1 && cidr ? addresses.find((one) => cidrContains(cidr, one)) : undefined;
-    const address = choice ?? addresses[0];
+    const address = addressOn(node, subnet);
     if (address && !targets.has(address)) targets.set(address, { node, address });
   }
   return [...targets.values()];

@@ -1,38 +1,11 @@
-import { allFinished, Batcher, diffFields, markTags, securityGroupName, serviceKey } from '@fairlead/core';
-import type { Call, Cluster, OwnedResource, ServiceRef, Step } from '@fairlead/core';
+import { allFinished, Batcher, securityGroupName } from '@fairlead/core';
+import type { Call, Cluster, OwnedResource, ServiceRef } from '@fairlead/core';
 import { editWithRevision } from '../client/revision.ts';
 import type { OpenStack } from '../connection.ts';
-import type { Port, SecurityGroup, SecurityGroupRule } from '../resources/network.ts';
-import { describeRule, diffRules, type Rule } from './group-rules.ts';
+import type { Port, SecurityGroup } from '../resources/network.ts';
+import type { GroupHolder, GroupOp, SeenGroups } from './group-diff.ts';
 import { Lookup, oldestFirst, uniqueById } from './lookup.ts';
-import { marksOn, neutronHasTags, retagged } from './tags.ts';
-
-export interface WantedGroup {
-  rules: Rule[];
-  /** The ports that get the group. It is taken off all others. */
-  portIds: string[];
-  /** For ports that may have no other group to let them send. */
-  keepsEgress?: boolean | undefined;
-}
-
-/** Without a `groupId`, the group that an earlier step made. */
-export type GroupStep = Step & { groupId: string | undefined } & (
-    | { op: 'create'; name: string; description: string; keepsEgress: boolean }
-    | { op: 'tag'; tags: string[] }
-    | { op: 'add-rules'; rules: Rule[] }
-    | { op: 'remove-rules'; rules: SecurityGroupRule[] }
-    | { op: 'attach' | 'detach'; portIds: string[] }
-    | { op: 'delete' }
-  );
-
-export interface GroupPlan {
-  /** The wanted group, if it exists already. */
-  groupId?: string | undefined;
-  /** To run before traffic needs them. */
-  open: GroupStep[];
-  /** To run once traffic no longer does. */
-  close: GroupStep[];
-}
+import { marksOn } from './tags.ts';
 
 interface PortChange {
   portId: string;
@@ -45,7 +18,7 @@ export class SecurityGroups {
   readonly #openstack: OpenStack;
   readonly #cluster: Cluster;
   readonly #groupsBy: Record<'name' | 'id', Lookup<SecurityGroup>>;
-  readonly #portsByGroup: Lookup<Pick<Port, 'id' | 'security_groups'>>;
+  readonly #portsByGroup: Lookup<GroupHolder>;
   readonly #portChanges: Batcher<PortChange, undefined>;
 
   constructor(openstack: OpenStack, cluster: Cluster) {
@@ -65,7 +38,9 @@ export class SecurityGroups {
       async list(ids, call) {
         // A Neutron without the extension fails on the filter.
         const filters = (await openstack.networkExtensions(call)).has('port-security-groups-filtering');
-        return ports.select('id', 'security_groups').all(filters ? { security_groups: ids } : {}, call);
+        return ports
+          .select('id', 'security_groups', 'fixed_ips')
+          .all(filters ? { security_groups: ids } : {}, call);
       },
       keysOf: (port) => port.security_groups,
     });
@@ -81,93 +56,54 @@ export class SecurityGroups {
   }
 
   /** The ports that have any of these groups. */
-  portsWith(groupIds: readonly string[], call: Call): Promise<Pick<Port, 'id' | 'security_groups'>[]> {
+  portsWith(groupIds: readonly string[], call: Call): Promise<GroupHolder[]> {
     return this.#portsByGroup.find(groupIds, call);
   }
 
-  /** With nothing wanted, the steps remove the group. `former` are the Service's groups under other names. */
-  async plan(
-    service: ServiceRef,
-    wanted: WantedGroup | undefined,
+  /**
+   * The groups that are named after these Services, which are the Service itself and those whose place it takes.
+   * `others` are further groups that become its own.
+   */
+  async observe(
+    services: readonly ServiceRef[],
     call: Call,
-    former: readonly SecurityGroup[] = [],
-  ): Promise<GroupPlan> {
-    const groups = oldestFirst(
-      uniqueById([...(await this.#groupsBy.name.find([securityGroupName(service)], call)), ...former]),
-    );
-    const ports = await this.portsWith(
-      groups.map(({ id }) => id),
-      call,
-    );
-    const holders = (group?: SecurityGroup) =>
-      ports.filter((port) => group && port.security_groups.includes(group.id)).map(({ id }) => id);
-    const removals = groups
-      .slice(wanted ? 1 : 0)
-      .flatMap((group): GroupStep[] => [
-        ...portsStep('detach', group.id, holders(group)),
-        { ...about('delete', group.id, 'delete security group'), op: 'delete' },
-      ]);
-    if (!wanted) return { open: [], close: removals };
-
-    const [group] = groups;
-    const groupId = group?.id;
-    const { keepsEgress = false } = wanted;
-    const rules = group?.security_group_rules.filter((rule) => !keepsEgress || rule.direction === 'ingress');
-    const { add, remove } = diffRules(rules ?? [], wanted.rules);
-    const [has, needs] = [new Set(holders(group)), new Set(wanted.portIds)];
-    const open = await this.#establish(service, group, keepsEgress, call);
-    if (add.length > 0) {
-      const changes = add.map((rule) => ({ field: 'rule', to: describeRule(rule) }));
-      open.push({
-        ...about('update', groupId, `add ${add.length} security group rules`),
-        op: 'add-rules',
-        rules: add,
-        changes,
-      });
-    }
-    open.push(...portsStep('attach', groupId, [...needs.difference(has)]));
-    const close = [...portsStep('detach', groupId, [...has.difference(needs)]), ...removals];
-    if (remove.length > 0) {
-      const changes = remove.map((rule) => ({ field: 'rule', from: describeRule(rule) }));
-      close.unshift({
-        ...about('update', groupId, `remove ${remove.length} security group rules`),
-        op: 'remove-rules',
-        rules: remove,
-        changes,
-      });
-    }
-    return { open, close, groupId };
+    others: readonly SecurityGroup[] = [],
+  ): Promise<SeenGroups> {
+    const named = await this.#groupsBy.name.find(services.map(securityGroupName), call);
+    const groups = oldestFirst(uniqueById([...named, ...others]));
+    const [holders, taggable] = await Promise.all([
+      this.portsWith(
+        groups.map(({ id }) => id),
+        call,
+      ),
+      this.#openstack.network.securityGroups.mayTag(call),
+    ]);
+    return { groups, holders, taggable };
   }
 
-  /** Resolves with the id of the group that a step made. */
-  async apply(steps: readonly GroupStep[], call: Call): Promise<string | undefined> {
-    const { securityGroups, securityGroupRules } = this.#openstack.network;
-    const removeRules = (rules: SecurityGroupRule[]) =>
-      allFinished(rules.map(({ id }) => securityGroupRules.delete(id, call)));
-    let made: string | undefined;
-    for (const step of steps) {
-      const groupId = step.groupId ?? made ?? '';
-      if (step.op === 'create') {
-        const group = await securityGroups.create({ name: step.name, description: step.description }, call);
-        made = group.id;
-        // Neutron adds egress rules, which would let the ports send what their own groups forbid.
-        if (!step.keepsEgress) await removeRules(group.security_group_rules);
-      } else if (step.op === 'tag') await securityGroups.setTags(groupId, step.tags, call);
-      else if (step.op === 'remove-rules') await removeRules(step.rules);
-      else if (step.op === 'delete') await securityGroups.delete(groupId, call);
-      else if (step.op === 'add-rules') {
-        await securityGroupRules.createMany(
-          step.rules.map((rule) => ({ ...rule, security_group_id: groupId })),
-          call,
-        );
-      } else {
-        const on = step.op === 'attach';
-        await allFinished(
-          step.portIds.map((portId) => this.#portChanges.submit({ portId, groupId, on }, call)),
-        );
-      }
+  /** `made` carries a new group's id from the step that creates it to the later ones. */
+  async execute(op: GroupOp, made: { groupId?: string | undefined }, call: Call): Promise<void> {
+    const { securityGroups: groups, securityGroupRules: rules } = this.#openstack.network;
+    const removeRules = (ids: string[]) => allFinished(ids.map((id) => rules.delete(id, call)));
+    const groupId = op.groupId ?? made.groupId ?? '';
+    if (op.do === 'create') {
+      const group = await groups.create({ name: op.name, description: op.description }, call);
+      made.groupId = group.id;
+      // Neutron adds egress rules, which would let the ports send what their own groups forbid.
+      if (!op.keepsEgress) await removeRules(group.security_group_rules.map(({ id }) => id));
+    } else if (op.do === 'rename') await groups.update(groupId, { name: op.name }, call);
+    else if (op.do === 'tag') await groups.trySetTags(groupId, op.tags, call);
+    else if (op.do === 'remove-rules') await removeRules(op.ruleIds);
+    else if (op.do === 'delete') await groups.delete(groupId, call);
+    else if (op.do === 'add-rules')
+      await rules.createMany(
+        op.rules.map((rule) => ({ ...rule, security_group_id: groupId })),
+        call,
+      );
+    else {
+      const on = op.do === 'attach';
+      await allFinished(op.portIds.map((portId) => this.#portChanges.submit({ portId, groupId, on }, call)));
     }
-    return made;
   }
 
   async listOwned(allClusters: boolean, call: Call): Promise<OwnedResource[]> {
@@ -185,35 +121,6 @@ export class SecurityGroups {
         (allClusters || description.endsWith(` in cluster ${this.#cluster.name}`));
       return alike ? [{ ...resource, standing: 'suspect', note: "No mark, and a controller's name." }] : [];
     });
-  }
-
-  async #establish(
-    service: ServiceRef,
-    group: SecurityGroup | undefined,
-    keepsEgress: boolean,
-    call: Call,
-  ): Promise<GroupStep[]> {
-    const name = securityGroupName(service);
-    const description =
-      `Security Group for ${serviceKey(service)} Service LoadBalancer in cluster ${this.#cluster.name}`.slice(
-        0,
-        255,
-      );
-    const steps: GroupStep[] = group
-      ? []
-      : [
-          {
-            ...about('create', undefined, `create security group ${name}`),
-            op: 'create',
-            name,
-            description,
-            keepsEgress,
-          },
-        ];
-    const tags = retagged(group ?? { tags: [] }, markTags(this.#cluster, service));
-    const changes = diffFields(group ?? {}, { tags });
-    if (changes.length === 0 || !(await neutronHasTags(this.#openstack, call))) return steps;
-    return [...steps, { ...about('update', group?.id, 'tag security group'), op: 'tag', tags, changes }];
   }
 
   /** All pending changes to a port go in one PUT. */
@@ -238,16 +145,4 @@ export class SecurityGroups {
     );
     return Promise.all(changes.map(async ({ portId }) => results.get(portId)));
   }
-}
-
-function about(action: Step['action'], groupId: string | undefined, summary: string) {
-  return { action, resource: 'security group', summary, groupId };
-}
-
-function portsStep(op: 'attach' | 'detach', groupId: string | undefined, portIds: string[]): GroupStep[] {
-  const summary =
-    op === 'attach'
-      ? `add security group to ${portIds.length} ports`
-      : `take security group off ${portIds.length} ports`;
-  return portIds.length === 0 ? [] : [{ ...about('update', groupId, summary), op, portIds }];
 }

@@ -1,6 +1,5 @@
 import { CLUSTER_TAG, markTags, readMarks, tagsFromStrings, tagsToStrings } from '@fairlead/core';
-import type { Call, Cluster, Mark, ServiceRef, Tags } from '@fairlead/core';
-import type { OpenStack } from '../connection.ts';
+import type { Cluster, Mark, ServiceRef, Tags } from '@fairlead/core';
 
 interface Tagged {
   tags: readonly string[];
@@ -26,8 +25,4 @@ export const clusterTag = (clusterId: string) => `${CLUSTER_TAG}=${clusterId}`;
 /** The tag that lists everything of one Service. */
 export function serviceTag(cluster: Cluster, service: ServiceRef): string {
   return tagsToStrings(markTags(cluster, service)).find((tag) => tag !== clusterTag(cluster.id)) ?? '';
-}
-
-export async function neutronHasTags(openstack: OpenStack, call: Call): Promise<boolean> {
-  return (await openstack.networkExtensions(call)).has('standard-attr-tag');
 }

@@ -73,7 +73,8 @@ export class Topology {
   }
 
   /** The routers on a subnet. One that belongs to another project is not visible. */
-  async routersOn(subnetId: string, call: Call): Promise<Router[]> {
+  async routersOn(subnetId: string, call: Call, { fresh = false } = {}): Promise<Router[]> {
+    if (fresh) this.#reads.delete('routers');
     const { routers, ports } = await this.#cached('routers', call, async (shared) => {
       const { network } = this.#openstack;
       const routers = await network.routers.all({}, shared);
@@ -136,6 +137,15 @@ export class Topology {
         (!serverOf(node) || port.device_owner === 'trunk:subport'),
     );
     return found;
+  }
+
+  /** Those of the addresses that a machine on the subnet holds. */
+  async machineAddresses(addresses: readonly string[], subnetId: string, call: Call): Promise<string[]> {
+    const ports = (await this.#portsBySubnet.find([subnetId], call)).filter((port) =>
+      this.#isMachinePort(port),
+    );
+    const held = new Set(ports.flatMap((port) => port.fixed_ips.map((ip) => canonicalIp(ip.ip_address))));
+    return addresses.filter((address) => held.has(address));
   }
 
   /** A Node may claim any address, such as a VIP's. An amphora is a machine too, but of Octavia's project. */
