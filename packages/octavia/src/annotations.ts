@@ -57,6 +57,8 @@ export const annotations = {
     key: `${PREFIX}keep-floatingip`,
     type: values.boolean,
     default: 'false',
+    whenUnreadable: 'true',
+    concerns: 'address',
     doc: 'The floating IP outlives the Service.',
   },
   subnetId: { key: `${PREFIX}subnet-id`, type: id, doc: 'The subnet of the VIP. Fixed at creation.' },
@@ -108,8 +110,7 @@ export const annotations = {
   timeoutMemberConnect: {
     key: `${PREFIX}timeout-member-connect`,
     type: milliseconds,
-    default: '5000',
-    doc: 'Milliseconds to connect to a member.',
+    doc: 'Milliseconds to connect to a member, before another is tried. Unset, 1000 on a new listener.',
   },
   timeoutTcpInspect: {
     key: `${PREFIX}timeout-tcp-inspect`,
@@ -137,7 +138,7 @@ export const annotations = {
   enableHealthMonitor: {
     key: `${PREFIX}enable-health-monitor`,
     type: values.boolean,
-    doc: 'A monitor on each pool. Unset, `create-monitor` decides; if that is unset too, `externalTrafficPolicy: Local` turns it on.',
+    doc: 'A monitor on each pool. Unset, `create-monitor` decides; if that is unset too, a new pool gets one.',
   },
   monitorDelay: {
     key: `${PREFIX}health-monitor-delay`,

@@ -1,4 +1,14 @@
-import { explain, FairleadError, HttpError, isKind, isPublished, parseReply, path } from '@fairlead/core';
+import {
+  errorOf,
+  isOwned,
+  explain,
+  FairleadError,
+  HttpError,
+  isKind,
+  isPublished,
+  parseReply,
+  path,
+} from '@fairlead/core';
 import type { Call, Finding, Node, Service } from '@fairlead/core';
 import {
   checkNetworkQuotas,
@@ -6,12 +16,12 @@ import {
   finding,
   findFloatingSource,
   quotaFinding,
-} from '@fairlead/openstack/load-balancing';
+} from '@fairlead/openstack/internal';
 import * as z from 'zod';
-import type { Context } from './context.ts';
+import type { Context } from './api/context.ts';
 import { featuresOf } from './features.ts';
-import { locate, withKnownAddress } from './locate.ts';
-import { refuseIfForeign } from './ownership.ts';
+import { locateService } from './inspect.ts';
+import { foreignness } from './balancer-use.ts';
 
 const quotaReply = z.object({ quota: z.object({ load_balancer: z.number().nullish() }) });
 const providersReply = z.object({ providers: z.array(z.object({ name: z.string() })) });
@@ -136,9 +146,10 @@ export async function checkEstate(context: Context, services: readonly Service[]
   await context.openstack.octaviaVersion(call);
   const problemOf = async (service: Service) => {
     try {
-      const { tenancies, named } = await locate(context, withKnownAddress(service), call);
-      if (tenancies.length === 0 && named) refuseIfForeign(named, context.cluster);
-      return undefined;
+      const { spec, ownerships } = await locateService(context, service, call);
+      const named = ownerships.balancers.find(({ evidence }) => evidence.pointedTo);
+      const problem = named && !ownerships.balancers.some(isOwned) && foreignness(named.evidence, spec);
+      return problem ? errorOf([problem]) : undefined;
     } catch (error) {
       if (isKind(error, 'refused') || (error instanceof HttpError && error.status === 403)) return error;
       throw error;

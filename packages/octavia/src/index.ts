@@ -1,2 +1,3 @@
 export { annotations } from './annotations.ts';
 export { createOctaviaCloud, createOctaviaLoadBalancer } from './backend.ts';
+export { capabilities } from './parse.ts';

@@ -1,19 +1,26 @@
-import { kubeServiceName, readAnnotations } from '@fairlead/core';
+import { isOwned, kubeServiceName, readIntent } from '@fairlead/core';
 import type { Description, LoadBalancerStatus, OwnedResource, Service, ServiceCall } from '@fairlead/core';
 import type { Balancer } from '@fairlead/openstack';
-import { describeTree, marksOn } from '@fairlead/openstack/load-balancing';
-import { addressesOf, statusOf } from './address.ts';
-import { annotations } from './annotations.ts';
-import type { Context } from './context.ts';
-import { locate } from './locate.ts';
-import { observeParts } from './observe.ts';
-import { isControllerMade, parseServiceTag } from './ownership.ts';
+import { attachedAddress, describeTree, marksOn, unlessForbidden } from '@fairlead/openstack/internal';
+import type { Context } from './api/context.ts';
+import { isControllerMade, parseServiceTag } from './balancer-use.ts';
+import { locate } from './observe/locate.ts';
+import { observeParts } from './observe/tree.ts';
+import { capabilities, parse } from './parse.ts';
+import { addressesOf, statusOf } from './status.ts';
+
+export async function locateService(context: Context, service: Service, call: ServiceCall) {
+  const intent = readIntent(service, { cluster: context.cluster, capabilities, services: call.services?.() });
+  const spec = parse(intent, context.openstack.config);
+  return { spec, ...(await locate(context, spec, call)) };
+}
 
 async function find(context: Context, service: Service, call: ServiceCall) {
-  const [tenancy] = (await locate(context, service, call)).tenancies;
-  if (!tenancy) return undefined;
-  const [ip] = await context.floatingIps.onPort(tenancy.balancer.vip_port_id, call);
-  return { tenancy, addresses: addressesOf(tenancy.balancer, ip, service.spec.ipFamilies ?? []) };
+  const { spec, ownerships } = await locateService(context, service, call);
+  if (!ownerships.balancer || !isOwned(ownerships.balancer)) return undefined;
+  const use = ownerships.balancer.evidence;
+  const ip = attachedAddress({ addresses: ownerships.addresses, balancerId: use.id })?.evidence.ip;
+  return { spec, use, addresses: addressesOf(use.balancer, ip, spec.families) };
 }
 
 export async function getStatus(
@@ -22,14 +29,7 @@ export async function getStatus(
   call: ServiceCall,
 ): Promise<LoadBalancerStatus | undefined> {
   const found = await find(context, service, call);
-  if (!found) return undefined;
-  const { hostname, proxyProtocol } = annotations;
-  try {
-    return statusOf(found.addresses, readAnnotations(service, { hostname, proxyProtocol }), context.config);
-  } catch {
-    // A bad annotation must not hide that the load balancer exists.
-    return statusOf(found.addresses, { hostname: undefined, proxyProtocol: false }, context.config);
-  }
+  return found && statusOf(found.addresses, found.spec);
 }
 
 export async function describe(
@@ -39,12 +39,11 @@ export async function describe(
 ): Promise<Description | undefined> {
   const found = await find(context, service, call);
   if (!found) return undefined;
-  const { tenancy, addresses } = found;
   const [tree, { listeners }] = await Promise.all([
-    context.openstack.octavia.statusTree(tenancy.balancer.id, call),
-    observeParts(context, tenancy, call),
+    context.openstack.octavia.statusTree(found.use.id, call),
+    observeParts(context, found.use, call),
   ]);
-  return describeTree(addresses.join(', '), tree, listeners);
+  return describeTree(found.addresses.join(', '), tree, listeners);
 }
 
 export const nameOf = ({ cluster }: Context, { metadata: { namespace = 'default', name } }: Service) =>
@@ -64,8 +63,8 @@ export async function listOwned(
   const ports = await openstack.network.ports.all({}, call);
   const [balancers, ...others] = await Promise.all([
     openstack.octavia.loadBalancers.all({}, call),
-    floatingIps.listOwned(cluster, allClusters, call),
-    groups.listOwned(allClusters, call),
+    unlessForbidden(floatingIps.listOwned(cluster, allClusters, call)),
+    unlessForbidden(groups.listOwned(allClusters, call)),
   ]);
   const ids = new Set(balancers.map(({ id }) => id));
   const leaked = ports
@@ -82,7 +81,7 @@ export async function listOwned(
   const own = balancers
     .filter((one) => one.provisioning_status !== 'DELETED')
     .flatMap((one) => asOwned(context, one, allClusters));
-  return [...own, ...others.flat(), ...leaked];
+  return [...own, ...others.flatMap((list) => list ?? []), ...leaked];
 }
 
 function asOwned({ cluster }: Context, balancer: Balancer, allClusters: boolean): OwnedResource[] {

@@ -72,7 +72,7 @@ test('an address that is in use is never moved', async () => {
   await expect(ensure(service('new', spec))).rejects.toThrow(/in use on port/);
   expect(await ensure(edit(live, spec))).toMatchObject({
     status: live.status,
-    reasons: ['refusal LoadBalancerIPUnavailable'],
+    reasons: ['refusal AddressUnavailable'],
   });
   expect([reach(holder).length, state.loadBalancers.size]).toEqual([3, 2]);
 });
@@ -91,9 +91,7 @@ test('an address that someone takes between our look and our write stays theirs'
         sim.call('PUT', `${NEUTRON}/floatingips/${wanted.id}`, { floatingip: { port_id: port.id } })
       ),
   );
-  expect((await ensure(edit(web, { loadBalancerIP }))).reasons).toEqual([
-    'refusal LoadBalancerIPUnavailable',
-  ]);
+  expect((await ensure(edit(web, { loadBalancerIP }))).reasons).toEqual(['refusal AddressUnavailable']);
   expect([wanted.port_id, reach(web).length]).toEqual([port.id, 3]);
 });
 
@@ -123,7 +121,7 @@ test("an internal Service's new loadBalancerIP serves before the old one goes", 
     new Set([true]),
   ]);
   expect((await ensure(edit(moved, { loadBalancerIP: '172.16.0.1' }))).reasons).toEqual([
-    'refusal LoadBalancerFieldFixed',
+    'refusal FieldFixed',
   ]);
 });
 

@@ -15,7 +15,7 @@ test("names, descriptions and annotations are the Go controller's", async () => 
     tags: expect.arrayContaining([name]),
   });
   expect(state.listeners.all()).toMatchObject([
-    { name: `listener_0_${name}`, tags: [name], allowed_cidrs: ['0.0.0.0/0'] },
+    { name: `listener_0_${name}`, tags: expect.arrayContaining([name]) },
   ]);
   expect([state.pools, state.monitors, state.members].map((table) => table.all()[0].name)).toEqual([
     `pool_0_${name}`,
@@ -52,7 +52,7 @@ test('listener, pool and monitor settings are applied in place', async () => {
       },
     ),
   );
-  expect(edited.steps).toEqual(['update listener TCP:80', 'update pool TCP:80', 'update monitor TCP:80']);
+  expect(edited.steps).toEqual(['update pool TCP:80', 'update monitor TCP:80', 'update listener TCP:80']);
   expect(state.listeners.all()).toMatchObject([
     {
       connection_limit: 9,
@@ -101,7 +101,11 @@ describe('monitors', () => {
   test('externalTrafficPolicy Local brings one on healthCheckNodePort, after the members', async () => {
     const { ensure, state, sim, reach } = await setUp();
     const local = await ensure(edit(await ensure(service('web')), LOCAL));
-    expect(local.steps).toEqual(['set the members of TCP:80 (update 3)', 'create monitor TCP:80']);
+    expect(local.steps).toEqual([
+      'delete monitor TCP:80',
+      'set the members of TCP:80 (update 3)',
+      'create monitor TCP:80',
+    ]);
     expect(state.monitors.all()).toMatchObject([{ type: 'HTTP', url_path: '/healthz' }]);
     sim.setLocalEndpoints(32000, ['node-1']);
     expect(reach(local)).toEqual(['10.0.0.11:30080']);
@@ -160,7 +164,7 @@ describe('protocols', () => {
     for (const [short, listener] of switches) {
       const { steps } = await backend.planLoadBalancer(edit(web, {}, short), sim.nodes());
       expect(steps.filter((step) => step.breaksTraffic).map((step) => step.summary)).toEqual([
-        'delete listener TCP:80',
+        'replace listener TCP:80',
       ]);
       web = await ensure(edit(web, {}, short));
       expect(state.listeners.all()).toMatchObject([{ protocol: 'UDP' }, listener]);
@@ -234,14 +238,15 @@ describe('placement', () => {
     expect(state.members.all()).toMatchObject([{ address: '10.0.0.12' }]);
   });
 
-  test('a node selector picks the members; no nodes at all leaves them', async () => {
+  test('a node selector picks the members; no nodes at all, or none that it picks, leaves them', async () => {
     const { ensure, reach } = await setUp();
     const web = await ensure(
       service('web', {}, { 'node-selector': 'kubernetes.io/hostname=node-1, kubernetes.io/hostname' }),
     );
     expect(reach(web)).toEqual(['10.0.0.11:30080']);
-    expect(await ensure(web, [])).toMatchObject({ steps: [], reasons: ['warning LoadBalancerNoNodes'] });
-    expect(reach(await ensure(edit(web, {}, { 'node-selector': 'absent' })))).toEqual([]);
+    expect(await ensure(web, [])).toMatchObject({ steps: [], reasons: ['warning NoNodes'] });
+    const astray = await ensure(edit(web, {}, { 'node-selector': 'absent' }));
+    expect([astray.reasons, reach(web)]).toEqual([['warning NoNodes'], ['10.0.0.11:30080']]);
   });
 
   test('an edit to a fixed field is refused, and the rest is applied', async () => {
@@ -249,7 +254,7 @@ describe('placement', () => {
     const edited = await ensure(
       edit(await ensure(service('web')), { ports: ports(81) }, { 'flavor-id': sim.ids.lbFlavor }),
     );
-    expect(edited.reasons).toEqual(['refusal LoadBalancerFieldFixed']);
+    expect(edited.reasons).toEqual(['refusal FieldFixed']);
     expect(reach(edited, 81)).toHaveLength(3);
   });
 
@@ -268,7 +273,7 @@ describe('placement', () => {
   test('without a second subnet a dual-stack Service is told, and IPv6 alone is refused', async () => {
     const { ensure } = await setUp();
     expect((await ensure(service('both', { ipFamilies: ['IPv4', 'IPv6'] }))).reasons).toEqual([
-      'warning LoadBalancerFamilyUnavailable',
+      'warning IPFamilyNotServed',
     ]);
     await expect(ensure(service('six', { ipFamilies: ['IPv6'] }))).rejects.toThrow(/no IPv6 subnet/);
   });

@@ -1,4 +1,4 @@
-import { createOctaviaCloud } from '@fairlead/octavia';
+import { capabilities, createOctaviaCloud } from '@fairlead/octavia';
 import { runConformance } from '@fairlead/simulator/conformance';
 import { simulateOpenStack } from '@fairlead/simulator/openstack';
 import { describe, test } from 'vitest';
@@ -26,7 +26,8 @@ describe.each(Object.entries(variants))('%s', (_, variant) => {
       internal: 'service.beta.kubernetes.io/openstack-internal-load-balancer',
       keepAddress: 'loadbalancer.openstack.org/keep-floatingip',
     },
-    lacks: [],
+    capabilities,
+    lacks: 'lbProvider' in variant ? ['healthChecks', 'podTargets'] : [],
     mayLeak: ['port'],
     rotateCredentials(simulator: any) {
       simulator.rotateCredentials();

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { addressOf, edit, NEUTRON, ports, service, setUp } from './support.ts';
 
-const FIXED = ['refusal LoadBalancerFieldFixed'];
+const FIXED = ['refusal FieldFixed'];
 
 const addSubnet = (sim: any, cidr: string, network_id = sim.ids.network) =>
   sim.call('POST', `${NEUTRON}/subnets`, { subnet: { name: cidr, cidr, ip_version: 4, network_id } }).subnet
@@ -70,7 +70,11 @@ test.for(['floating-subnet-id', 'floating-subnet', 'floating-subnet-tags'])(
     const { ensure, seedUpstream, sim } = await setUp();
     const [subnet] = sim.state.subnets.where('network_id', sim.ids.externalNetwork);
     const chosen = service('chosen', {}, { 'floating-subnet-id': subnet.id });
-    for (const one of [service('plain'), chosen, seedUpstream(service('adopted', {}, { [key]: 'old' }))]) {
+    for (const one of [
+      service('plain'),
+      chosen,
+      seedUpstream(service('adopted', {}, { [key]: 'old', 'enable-health-monitor': 'false' })),
+    ]) {
       const web = await ensure(one);
       const edited = await ensure(edit(web, {}, { [key]: 'new' }));
       expect([edited.reasons, addressOf(edited)]).toEqual([FIXED, addressOf(web)]);
@@ -92,10 +96,7 @@ test('a flavor and a zone that this Octavia lacks stay a warning', async () => {
   const web = await ensure(
     service('web', {}, { 'flavor-id': sim.ids.lbFlavor, 'availability-zone': 'east' }),
   );
-  expect((await ensure(web)).reasons).toEqual([
-    'warning LoadBalancerAvailabilityZonesIgnored',
-    'warning LoadBalancerFlavorIgnored',
-  ]);
+  expect((await ensure(web)).reasons).toEqual(['warning SettingIgnored', 'warning SettingIgnored']);
 });
 
 test('a subnet-id of the other family stands for its network on later passes too', async () => {

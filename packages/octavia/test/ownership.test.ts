@@ -24,7 +24,11 @@ describe('adoption', () => {
       'PUT /loadbalancers/{id}',
       'PUT /floatingips/{id}/tags',
     ]);
-    expect(await ensure(web)).toMatchObject({ steps: [], reasons: [], status: web.status });
+    expect(await ensure(web)).toMatchObject({
+      steps: [],
+      reasons: ['warning AdoptedDifference'],
+      status: web.status,
+    });
     await remove(web);
     expect(sim.resources()).toEqual(before);
   });
@@ -136,7 +140,7 @@ describe('other clusters', () => {
     const namesake = seedUpstream(service('theirs'));
     const before = sim.resources();
     const cases = [
-      [marked, /belongs to cluster other/],
+      [marked, /belongs to Service default\/web of cluster other/],
       [unmarked, /cluster named staging/],
       [namesake, /belongs to no Service of this cluster/],
     ] as const;
@@ -172,7 +176,9 @@ describe('other clusters', () => {
       2,
     ]);
     const before = sim.resources();
-    await expect(ensure(edit(old, { ports: ports(81) }))).rejects.toThrow(/belongs to cluster restored/);
+    await expect(ensure(edit(old, { ports: ports(81) }))).rejects.toThrow(
+      /belongs to Service default\/web of cluster restored/,
+    );
     await remove(old);
     expect(sim.resources()).toEqual(before);
   });
@@ -195,12 +201,12 @@ describe('other clusters', () => {
     await expect(backend.checkEstate!([astray, seedUpstream(service('fine'))])).resolves.toBeUndefined();
   });
 
-  test("a Service made again under its name clears the old one's parts, unless it points to them", async () => {
+  test("a Service made again under its name inherits the old one's load balancer, whether or not it points to it", async () => {
     const { ensure, state } = await setUp();
     const old = await ensure(service('web'));
     const again = await ensure(service('web'));
     expect(state.loadBalancers.all().map(({ id }) => id)).toEqual([idOf(again)]);
-    expect([state.floatingIps.size, idOf(again) === idOf(old)]).toEqual([1, false]);
+    expect([state.floatingIps.size, idOf(again) === idOf(old)]).toEqual([1, true]);
     expect(addressOf(await ensure(service('web', {}, { 'load-balancer-id': idOf(again) })))).toBe(
       addressOf(again),
     );
@@ -241,7 +247,7 @@ describe('sharing', () => {
     const owner = await ensure(service('owner'));
     const guest = await ensure(guestOf(idOf(owner)));
     expect((await ensure(edit(owner, {}, { [INTERNAL]: 'true' }))).reasons).toEqual([
-      'refusal LoadBalancerInternalRefused',
+      'refusal InternalRefused',
     ]);
     await remove(owner);
     expect([reach(guest).length, reach(guest, 81).length, (await ensure(guest)).steps]).toEqual([0, 3, []]);
@@ -273,8 +279,10 @@ describe('sharing', () => {
     const guest = await ensure(guestOf(idOf(owner)));
     sim.meddle.deleteLoadBalancer(addressOf(owner));
     await expect(ensure(guest)).rejects.toThrow(/does not exist/);
-    const rebuilt = await ensure(owner);
-    expect(idOf(await ensure(guest))).toBe(idOf(rebuilt));
+    await ensure(owner);
+    // Its annotation may be in Git, so it is left as it was written.
+    const followed = await ensure(guest);
+    expect([idOf(followed), (await ensure(followed)).steps]).toEqual([idOf(owner), []]);
     expect(reach(owner, 81)).toHaveLength(3);
   });
 
@@ -302,7 +310,7 @@ describe('sharing', () => {
     expect(moved).toMatchObject({
       steps: [],
       status: one.status,
-      reasons: ['refusal LoadBalancerIdChanged'],
+      reasons: ['refusal FieldFixed'],
     });
   });
 });
@@ -348,7 +356,7 @@ test("a person's listener on our load balancer is not taken over by a new port",
   const listener = { loadbalancer_id: idOf(web), name: 'ssh', protocol: 'TCP', protocol_port: 22 };
   sim.call('POST', `${LBAAS}/listeners`, { listener });
   const before = sim.resources();
-  await expect(ensure(edit(web, { ports: ports(80, 22) }))).rejects.toThrow(/held by listener ssh/);
+  expect((await ensure(edit(web, { ports: ports(80, 22) }))).reasons).toEqual(['refusal PortRefused']);
   expect(sim.resources()).toEqual(before);
 });
 

@@ -36,7 +36,7 @@ describe('API versions', () => {
     const web = await ensure(service('web'));
     sim.addNode();
     const refused = await ensure(edit(web, { ...RESTRICTED, ports: ports(80, 81) }));
-    expect(refused.reasons).toEqual(['refusal LoadBalancerSourceRangesRefused']);
+    expect(refused.reasons).toEqual(['refusal SourceRangesRefused']);
     expect([reach(web).length, reach(web, 81).length]).toEqual([4, 0]);
   });
 
@@ -45,7 +45,7 @@ describe('API versions', () => {
     const web = await ensure(
       edit(await ensure(service('web', RESTRICTED)), { loadBalancerSourceRanges: ['2001:db8::/32'] }),
     );
-    expect(web.reasons).toEqual(['refusal LoadBalancerSourceRangesRefused']);
+    expect(web.reasons).toEqual(['refusal SourceRangesRefused']);
     expect(reach(web, 80, OUTSIDE)).toEqual([]);
   });
 });
@@ -72,7 +72,7 @@ describe('OVN', () => {
       port_range_max: 32767,
     };
     sim.call('POST', `${NEUTRON}/security-group-rules`, { security_group_rule: rule });
-    expect((await ensure(web)).reasons).toEqual(['refusal LoadBalancerSourceRangesRefused']);
+    expect((await ensure(web)).reasons).toEqual(['refusal SourceRangesRefused']);
     await expect(ensure(service('new', { ...RESTRICTED, ports: ports(81) }))).rejects.toThrow(
       /wider rule "ingress tcp:30000-32767 from 0.0.0.0\/0"/,
     );
@@ -86,7 +86,7 @@ describe('OVN', () => {
     sim.call('PUT', `${NEUTRON}/ports/${port.id}`, {
       port: { security_groups: [], port_security_enabled: false },
     });
-    expect((await ensure(web)).reasons).toEqual(['refusal LoadBalancerSourceRangesRefused']);
+    expect((await ensure(web)).reasons).toEqual(['refusal SourceRangesRefused']);
     expect([reach(web).length, reach(web, 80, OUTSIDE).length]).toEqual([4, 0]);
   });
 
@@ -184,6 +184,6 @@ describe('managed security groups', () => {
     const unreachable: number[] = [];
     sim.onChange(() => unreachable.push(state.members.size - reach(web).length - reach(web, 81).length));
     await backend.ensureLoadBalancer(web, [], { latestNodes: () => sim.nodes() });
-    expect([reach(web).length, reach(web, 81).length, unreachable.at(-1)]).toEqual([4, 5, 0]);
+    expect([reach(web).length, reach(web, 81).length, unreachable.at(-1)]).toEqual([5, 5, 0]);
   });
 });

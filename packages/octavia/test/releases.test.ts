@@ -82,7 +82,7 @@ describe('amphora', () => {
     );
     expect(sim.stats().writes).toBe(0);
     const web = await ensure(edit(await ensure(service('web', RESTRICTED)), { ports: ports(80, 1026) }));
-    expect(web.reasons).toEqual(['refusal LoadBalancerSourceRangesRefused']);
+    expect(web.reasons).toEqual(['refusal SourceRangesRefused']);
     expect([reach(web).length, reach(web, 1026, OUTSIDE)]).toEqual([3, []]);
     expect(reach(await ensure(service('open', { ports: ports(1025) })), 1025)).toHaveLength(3);
   });
@@ -128,10 +128,7 @@ describe('OVN', () => {
   test('serves without the monitor and the affinity that its release lacks, and says so', async () => {
     const { ensure, reach } = await ovn('2.23');
     const web = await ensure(service('web', { sessionAffinity: 'ClientIP' }, MONITORED));
-    expect(web.reasons).toEqual([
-      'warning LoadBalancerMonitorIgnored',
-      'warning LoadBalancerAffinityIgnored',
-    ]);
+    expect(web.reasons).toEqual(['warning HealthMonitorUnavailable', 'warning SettingIgnored']);
     expect(reach(web)).toHaveLength(3);
   });
 
@@ -186,7 +183,7 @@ describe('OVN', () => {
   test('has one family before 2.28', async () => {
     const { ensure, reach } = await ovn('2.27', { dualStack: true });
     const web = await ensure(service('web', { ipFamilies: ['IPv4', 'IPv6'] }));
-    expect([web.reasons, reach(web).length]).toEqual([['warning LoadBalancerFamilyUnavailable'], 3]);
+    expect([web.reasons, reach(web).length]).toEqual([['warning IPFamilyNotServed'], 3]);
   });
 
   test('gives a Service that is IPv6 first a floating IP too', async () => {

@@ -40,11 +40,13 @@ export interface AddressDiff {
   problems: Problem[];
 }
 
-export const attachedAddress = ({
+export const attachedAddress = <A extends { evidence: FloatingIpEvidence }>({
   addresses,
   balancerId,
-}: Pick<AddressSetting, 'addresses' | 'balancerId'>) =>
-  addresses.find(({ evidence }) => balancerId !== undefined && evidence.attachedTo === balancerId);
+}: {
+  addresses: readonly A[];
+  balancerId: string | undefined;
+}) => addresses.find(({ evidence }) => balancerId !== undefined && evidence.attachedTo === balancerId);
 
 /** Whether the Service has chosen a subnet since it got this address. */
 export const predatesSubnetChoice = ({ evidence, ownMarks }: DecidedIp, choice: string | undefined) =>

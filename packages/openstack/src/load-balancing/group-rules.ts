@@ -37,7 +37,7 @@ function protocolOf({ protocol }: Rule): string {
 }
 
 /** Undefined when the source is a group. */
-function prefixOf(rule: Rule): string | undefined {
+export function sourceOf(rule: Rule): string | undefined {
   if (rule.remote_group_id || rule.remote_address_group_id) return undefined;
   return rule.remote_ip_prefix ? canonicalCidr(rule.remote_ip_prefix) : anywhere(rule.ethertype as IpFamily);
 }
@@ -46,7 +46,7 @@ function prefixOf(rule: Rule): string | undefined {
 export function describeRule(rule: Rule): string {
   const { direction, ethertype, port_range_min: min, port_range_max: max } = rule;
   const ports = min == null ? '' : min === max ? `:${min}` : `:${min}-${max ?? ''}`;
-  const peer = prefixOf(rule) ?? `${ethertype} group ${rule.remote_group_id ?? rule.remote_address_group_id}`;
+  const peer = sourceOf(rule) ?? `${ethertype} group ${rule.remote_group_id ?? rule.remote_address_group_id}`;
   return `${direction} ${protocolOf(rule)}${ports} ${direction === 'ingress' ? 'from' : 'to'} ${peer}`;
 }
 
@@ -66,7 +66,7 @@ export function admitsBeyond(
   port: number,
   ranges: readonly string[],
 ): boolean {
-  const prefix = prefixOf(rule);
+  const prefix = sourceOf(rule);
   return (
     rule.direction === 'ingress' &&
     ['any', '0', protocol.toLowerCase()].includes(protocolOf(rule)) &&

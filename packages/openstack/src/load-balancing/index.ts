@@ -13,5 +13,3 @@ export * from './security-groups.ts';
 export * from './settling.ts';
 export * from './tags.ts';
 export * from './topology.ts';
-export * from './tree-diff.ts';
-export * from './tree-writer.ts';

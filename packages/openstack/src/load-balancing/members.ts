@@ -80,3 +80,8 @@ export function listMemberChanges({ add, remove, update }: MemberChanges) {
     })),
   ];
 }
+
+/** The transport and port, which only one listener of a load balancer can hold. It equals core's `listenerKey`. */
+export function portKey({ protocol, protocol_port }: { protocol: string; protocol_port: number }): string {
+  return `${protocol === 'UDP' || protocol === 'SCTP' ? protocol : 'TCP'}:${protocol_port}`;
+}

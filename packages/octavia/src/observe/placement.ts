@@ -1,18 +1,11 @@
-import {
-  canonicalIp,
-  cidrContains,
-  FairleadError,
-  familyOf,
-  nodeAddresses,
-  publishedAddresses,
-  unlessMissing,
-} from '@fairlead/core';
-import type { Call, IpFamily, Node, Pass } from '@fairlead/core';
+import { cidrContains, FairleadError, familyOf, nodeAddresses, unlessMissing } from '@fairlead/core';
+import type { Call, IpFamily, Node } from '@fairlead/core';
 import type { Balancer, BalancerDraft, Subnet } from '@fairlead/openstack';
-import type { MemberSubnet } from '@fairlead/openstack/load-balancing';
-import type { Context } from './context.ts';
-import type { Features } from './features.ts';
-import type { Spec } from './spec.ts';
+import type { MemberSubnet } from '@fairlead/openstack/internal';
+import type { Context } from '../api/context.ts';
+import type { Features } from '../features.ts';
+import type { Spec } from '../parse.ts';
+import { vipsOf } from '../balancer-use.ts';
 
 /** Where a load balancer's private addresses are, or will be. */
 export interface Placement {
@@ -22,18 +15,6 @@ export interface Placement {
   subnets: Subnet[];
   /** For a create. */
   draft: BalancerDraft;
-}
-
-export function vipsOf({ vip_address, vip_subnet_id, additional_vips }: Balancer) {
-  return [{ ip_address: vip_address, subnet_id: vip_subnet_id }, ...additional_vips].flatMap(
-    ({ ip_address, subnet_id }) =>
-      ip_address ? [{ address: canonicalIp(ip_address), subnetId: subnet_id }] : [],
-  );
-}
-
-/** `loadBalancerIP` is the VIP where no floating IP can stand for it. */
-export function pinnedVip({ loadBalancerIP: address, internal }: Spec): string | undefined {
-  return address && (internal || familyOf(address) === 'IPv6') ? address : undefined;
 }
 
 export async function presentPlacement(
@@ -75,16 +56,16 @@ export async function newPlacement(
   context: Context,
   spec: Spec,
   features: Features,
-  pass: Pass,
+  call: Call,
 ): Promise<Placement> {
-  if (spec.given.portId) return placeOnPort(context, spec.given.portId, pass);
+  if (spec.given.portId) return placeOnPort(context, spec.given.portId, call);
   const [family, second] = spec.families;
-  const pinned = pinnedVip(spec);
+  const pinned = spec.pinnedVip;
   // A rebuilt load balancer takes its published private addresses again.
-  const addresses = [pinned ?? [], publishedAddresses(pass.service)].flat();
+  const addresses = [pinned ?? [], spec.published].flat();
   const addressOn = ({ cidr }: Subnet) => addresses.find((address) => cidrContains(cidr, address));
 
-  const choices = await primarySubnets(context, spec, pass);
+  const choices = await primarySubnets(context, spec, call);
   const primary = choices.find(addressOn) ?? choices[0];
   if (!primary) {
     throw refused(
@@ -93,7 +74,7 @@ export async function newPlacement(
     );
   }
   const extra =
-    second && features.additionalVips ? await context.topology.inFamily(primary, second, pass) : undefined;
+    second && features.additionalVips ? await context.topology.inFamily(primary, second, call) : undefined;
   // OVN gives each VIP a port of its own, and the floating IP goes on the first one's.
   const [main, other] = extra && features.ovn && family === 'IPv6' ? [extra, primary] : [primary, extra];
   const subnets = other ? [main, other] : [main];
@@ -118,22 +99,26 @@ export async function newPlacement(
   return { families: subnets.map(({ cidr }) => familyOf(cidr)), subnets, draft };
 }
 
-async function primarySubnets({ topology }: Context, spec: Spec, pass: Pass): Promise<Subnet[]> {
+async function primarySubnets({ topology }: Context, spec: Spec, call: Call): Promise<Subnet[]> {
   const {
     subnetId,
     networkId,
     own,
     families: [family],
   } = spec;
-  const subnet = subnetId ? await topology.subnet(subnetId, pass) : undefined;
+  const subnet = subnetId ? await topology.subnet(subnetId, call) : undefined;
   // A Service that names only a network overrides the config's subnet on another one.
   const overridden = own.networkId !== undefined && !own.subnetId && subnet?.network_id !== networkId;
   if (networkId && (!subnet || overridden)) {
-    return (await topology.subnetsOf(networkId, pass)).filter(({ cidr }) => familyOf(cidr) === family);
+    return (await topology.subnetsOf(networkId, call)).filter(({ cidr }) => familyOf(cidr) === family);
   }
   const found = subnet
-    ? await topology.inFamily(subnet, family, pass)
-    : await topology.subnetOfNodes(pass.nodes(), family, pass);
+    ? await topology.inFamily(subnet, family, call)
+    : await topology.subnetOfNodes(
+        spec.nodes.map(({ node }) => node),
+        family,
+        call,
+      );
   return found ? [found] : [];
 }
 
@@ -160,9 +145,9 @@ export async function memberSubnets(
   spec: Spec,
   placement: Placement,
   features: Features,
-  pass: Pass,
+  call: Call,
 ): Promise<MemberSubnet[]> {
-  const nodes = pass.nodes();
+  const nodes = spec.nodes.map(({ node }) => node);
   const families = spec.families.filter(
     (family, index) => index === 0 || placement.families.includes(family),
   );
@@ -170,9 +155,9 @@ export async function memberSubnets(
     const vip = placement.subnets.find(({ cidr }) => familyOf(cidr) === family);
     let subnet;
     if (spec.memberSubnetId)
-      subnet = await topology.inFamily(await topology.subnet(spec.memberSubnetId, pass), family, pass);
+      subnet = await topology.inFamily(await topology.subnet(spec.memberSubnetId, call), family, call);
     else if (vip && holdsNode(vip, nodes)) subnet = vip;
-    else if (!spec.networkId || features.ovn) subnet = await topology.subnetOfNodes(nodes, family, pass);
+    else if (!spec.networkId || features.ovn) subnet = await topology.subnetOfNodes(nodes, family, call);
     // A member without a subnet is reached from the VIP's, and OVN refuses one that lies outside it.
     return { family, id: subnet?.id, cidr: (subnet ?? vip)?.cidr };
   };

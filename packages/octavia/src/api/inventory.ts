@@ -8,8 +8,8 @@ import {
   type Cluster,
 } from '@fairlead/core';
 import type { Balancer, Listener, Monitor, OpenStack, Pool } from '@fairlead/openstack';
-import { clusterTag, Lookup, Settling } from '@fairlead/openstack/load-balancing';
-import { userTags } from './ownership.ts';
+import { clusterTag, Lookup, Settling } from '@fairlead/openstack/internal';
+import { userTags } from '../balancer-use.ts';
 
 /** Services that are made or resynced together arrive within about this long of each other. */
 const GATHER_MS = 20;

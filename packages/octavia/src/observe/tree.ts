@@ -1,21 +1,22 @@
 import { canonicalCidr, anywhere, familyOf, type Call } from '@fairlead/core';
 import type { Listener, Monitor, Pool, StatusTree } from '@fairlead/openstack';
-import {
-  isUnfinished,
-  type ActualMember,
-  type ActualPool,
-  type ActualTree,
-} from '@fairlead/openstack/load-balancing';
-import { remember, type Context } from './context.ts';
-import { changedMeanwhile } from './inventory.ts';
-import { ownsListener, ownsStrayPool, type Tenancy } from './ownership.ts';
-import { vipsOf } from './placement.ts';
+import { isUnfinished, unlessForbidden, type ActualMember } from '@fairlead/openstack/internal';
+import { remember, type Context, type KnownMembers } from '../api/context.ts';
+import { changedMeanwhile } from '../api/inventory.ts';
+import { ownsListener, ownsStrayPool, vipsOf, type BalancerUse } from '../balancer-use.ts';
 
 /** On an HTTP monitor: the members' monitor port, which otherwise only the slow member list shows. */
 export const MONITOR_PORT_TAG = 'fairlead-port=';
 
-/** By pool. A member's address and port never change, so these hold while the pool lists the same ids. */
-export type KnownMembers = Map<string, readonly ActualMember[]>;
+export interface ActualPool extends Omit<Pool, 'members'> {
+  members: readonly ActualMember[];
+  monitor: Monitor | undefined;
+}
+
+/** A listener that admits everyone has the range of everyone in each of the VIPs' families. */
+export interface ActualTree extends Omit<Parts, 'pools'> {
+  pools: ActualPool[];
+}
 
 export interface Parts {
   listeners: Listener[];
@@ -27,25 +28,25 @@ export interface Parts {
 const idsOf = (references: readonly { id: string }[]) => references.map(({ id }) => id);
 
 /** The Service's listeners and pools. */
-export async function observeParts({ inventory }: Context, tenancy: Tenancy, call: Call): Promise<Parts> {
-  const { balancer } = tenancy;
+export async function observeParts({ inventory }: Context, use: BalancerUse, call: Call): Promise<Parts> {
+  const { balancer } = use;
   const [all, pools] = await Promise.all([
     inventory.listeners.get(balancer, idsOf(balancer.listeners), call),
     inventory.pools.get(balancer, idsOf(balancer.pools), call),
   ]);
-  const listeners = all.filter((listener) => ownsListener(tenancy, listener));
+  const listeners = all.filter((listener) => ownsListener(use, listener));
   const used = listeners.flatMap(({ default_pool_id: id }) => id ?? []);
   if (!used.every((id) => pools.some((pool) => pool.id === id))) changedMeanwhile(balancer);
   return {
     listeners,
-    pools: pools.filter((pool) => used.includes(pool.id) || ownsStrayPool(tenancy, pool)),
+    pools: pools.filter((pool) => used.includes(pool.id) || ownsStrayPool(use, pool)),
     otherListeners: all.filter((listener) => !listeners.includes(listener)),
   };
 }
 
 interface Wanting {
   uid: string;
-  /** Whether a pool that has no monitor is about to get one. */
+  /** Whether a pool that has no monitor may be about to get one. */
   monitored: boolean;
   /** Whether to read the members' subnets. */
   subnets: boolean;
@@ -54,7 +55,7 @@ interface Wanting {
 /** Adds monitors and members, and puts the cloud's spellings into one form. */
 export async function observeTree(
   context: Context,
-  { balancer }: Tenancy,
+  { balancer }: BalancerUse,
   parts: Parts,
   wanting: Wanting,
   call: Call,
@@ -64,7 +65,7 @@ export async function observeTree(
   const monitors = await context.inventory.monitors.get(balancer, monitorIds, call);
   const known = context.memories.get(wanting.uid)?.members;
   const learnt: KnownMembers = new Map();
-  let tree: Promise<StatusTree> | undefined;
+  let tree: Promise<StatusTree | undefined> | undefined;
 
   async function membersOf(pool: Pool, monitor: Monitor | undefined): Promise<readonly ActualMember[]> {
     if (pool.members.length === 0 || pool.listeners.length === 0) return [];
@@ -77,13 +78,25 @@ export async function observeTree(
       (needsList && (!monitor || members[0]?.monitor_port === undefined)) ||
       (wanting.subnets && members[0]?.subnet_id === undefined)
     ) {
-      const read =
-        needsList || wanting.subnets
-          ? await octavia
-              .members(pool.id)
-              .select('id', 'address', 'protocol_port', 'provisioning_status', 'monitor_port', 'subnet_id')
-              .all({}, call)
-          : membersIn(await (tree ??= octavia.statusTree(balancer.id, call)), pool);
+      // The status tree is many times faster than the list, and has fewer fields.
+      const brief =
+        !needsList &&
+        !wanting.subnets &&
+        (await (tree ??= unlessForbidden(octavia.statusTree(balancer.id, call))));
+      const read = brief
+        ? membersIn(brief, pool)
+        : await octavia
+            .members(pool.id)
+            .select(
+              'id',
+              'name',
+              'address',
+              'protocol_port',
+              'provisioning_status',
+              'monitor_port',
+              'subnet_id',
+            )
+            .all({}, call);
       members = sameIds(read, pool.members) ? read : changedMeanwhile(balancer);
     }
     if (!members.some(isUnfinished)) learnt.set(pool.id, members);
@@ -102,11 +115,11 @@ export async function observeTree(
     ...listener,
     allowed_cidrs: listener.allowed_cidrs.length > 0 ? listener.allowed_cidrs.map(canonicalCidr) : open,
   }));
-  return { listeners, pools };
+  return { ...parts, listeners, pools };
 }
 
 /** A monitor is made only once its members probe the right port, so it vouches for them. */
-function monitorPortOf(monitor: Monitor | undefined): number | null | undefined {
+export function monitorPortOf(monitor: Monitor | undefined): number | null | undefined {
   if (monitor && monitor.type !== 'HTTP') return null;
   const tag = monitor?.tags.find((one) => one.startsWith(MONITOR_PORT_TAG));
   return tag === undefined ? undefined : Number(tag.slice(MONITOR_PORT_TAG.length));
@@ -114,12 +127,7 @@ function monitorPortOf(monitor: Monitor | undefined): number | null | undefined 
 
 function membersIn(tree: StatusTree, { id: poolId }: Pool): ActualMember[] {
   const pool = tree.listeners.flatMap(({ pools }) => pools).find(({ id }) => id === poolId);
-  return (pool?.members ?? []).map(({ id, address, protocol_port, provisioning_status }) => ({
-    id,
-    address,
-    protocol_port,
-    provisioning_status,
-  }));
+  return (pool?.members ?? []).map(({ operating_status, ...member }) => member);
 }
 
 function sameIds(some: readonly { id: string }[], others: readonly { id: string }[]): boolean {

@@ -1,11 +1,13 @@
 import { SlowStart, type Cluster } from '@fairlead/core';
 import type { OpenStack } from '@fairlead/openstack';
-import { FloatingIps, SecurityGroups, Topology } from '@fairlead/openstack/load-balancing';
+import { FloatingIps, SecurityGroups, Topology, type ActualMember } from '@fairlead/openstack/internal';
 import { Inventory } from './inventory.ts';
-import type { KnownMembers } from './observe.ts';
+
+/** By pool. A member's address and port never change, so these hold while the pool lists the same ids. */
+export type KnownMembers = Map<string, readonly ActualMember[]>;
 
 /** What this process has learnt about one Service. Losing it costs requests, and nothing else. */
-export interface Memory {
+interface Memory {
   balancerId?: string | undefined;
   /** A call has returned this load balancer's address. */
   servedBy?: string | undefined;

@@ -1,0 +1,71 @@
+import { FairleadError, HttpError, isKind, type Call } from '@fairlead/core';
+import type { Balancer, BalancerDraft } from '@fairlead/openstack';
+import { remember, type Context } from './context.ts';
+
+const REJECTIONS = new Set([400, 403, 404, 409, 413, 500, 501]);
+const LATE_LOOKS_MS = [1000, 2000, 4000, 8000, 15_000, 30_000];
+
+export async function createBalancer(
+  context: Context,
+  uid: string,
+  draft: BalancerDraft,
+  call: Call,
+): Promise<Balancer> {
+  try {
+    const balancer = await context.creates.run(
+      () => context.openstack.octavia.loadBalancers.create(draft, call),
+      call,
+    );
+    remember(context, uid, { balancerId: balancer.id, servedBy: undefined });
+    if (!draft.provider && !draft.flavor_id) context.defaults.provider = balancer.provider;
+    return balancer;
+  } catch (error) {
+    if (isKind(error, 'timeout') && (await arrivesLate(context, draft, call)))
+      throw new FairleadError('conflict', 'the load balancer was created after its request timed out');
+    if (!draft.listeners || !(error instanceof HttpError) || !REJECTIONS.has(error.status)) throw error;
+    // A create that is rejected for its children leaks the VIP port. Part by part, only the part at fault fails.
+    remember(context, uid, { rejected: true });
+    throw new FairleadError('conflict', `Octavia rejected the load balancer: ${error.message}`, {
+      cause: error,
+    });
+  }
+}
+
+/** Octavia goes on with a create whose client has given up. */
+async function arrivesLate(
+  { openstack }: Context,
+  { name, tags = [] }: BalancerDraft,
+  call: Call,
+): Promise<boolean> {
+  for (const pauseMs of LATE_LOOKS_MS) {
+    await openstack.runtime.clock.sleep(pauseMs, call.signal);
+    const found = await openstack.octavia.loadBalancers.all({ name }, call);
+    if (found.some((balancer) => tags.every((tag) => balancer.tags.includes(tag)))) return true;
+  }
+  return false;
+}
+
+export async function deleteBalancer(context: Context, balancer: Balancer, cascade: boolean, call: Call) {
+  await context.openstack.octavia.loadBalancers.delete(balancer.id, {
+    ...call,
+    query: { cascade: cascade || undefined },
+  });
+  const status = await context.inventory.settled(balancer, call, true);
+  if (status === undefined) return;
+  throw new FairleadError(
+    status === 'ERROR' ? 'failed' : 'conflict',
+    `Octavia did not delete load balancer ${balancer.id}, which is ${status}`,
+    { fix: "If this lasts, ask the cloud's operator." },
+  );
+}
+
+/** Waits until the load balancer takes writes again, and throws if it never will. */
+export async function settle({ inventory }: Context, balancer: Balancer, call: Call): Promise<void> {
+  const status = await inventory.settled(balancer, call);
+  if (status === undefined)
+    throw new FairleadError('conflict', `load balancer ${balancer.id} was deleted during a change`);
+  if (status !== 'ERROR') return;
+  throw new FairleadError('failed', `load balancer ${balancer.id} went to ERROR`, {
+    fix: "One that never served is built again. If this lasts, ask the cloud's operator about Octavia's capacity.",
+  });
+}

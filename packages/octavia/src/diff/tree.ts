@@ -1,0 +1,336 @@
+import { diffFields, rangesCover } from '@fairlead/core';
+import type { Listener, ListenerDraft, Monitor } from '@fairlead/openstack';
+import { isUnfinished, listMemberChanges, movesMonitorPort, portKey } from '@fairlead/openstack/internal';
+import { memberChanges, type MemberWrite } from '../api/members.ts';
+import { isListenerUnfinished } from '../api/tree.ts';
+import type { ActualPool } from '../observe/tree.ts';
+import { monitorAsked } from '../parse.ts';
+import { admitsEveryone, awaitedPorts, poolOf, rangesFor, type Design } from './design.ts';
+import { peerTags } from './peer-ports.ts';
+import { deletePart, treeStep, type TreeStep } from './steps.ts';
+import type { WantedPort } from './wanted.ts';
+
+type Drafts = NonNullable<WantedPort['drafts']>;
+
+/** The writes, in a safe order: restrictions first, then what serves, and each new part before the old one goes. */
+export function diffTree(design: Design, ports: WantedPort[]): TreeStep[] {
+  const steps = diffPorts(design, ports);
+  if (!losesAffinity(design, steps)) return steps;
+  const plain = ports.map((port) => ({
+    ...port,
+    drafts: port.drafts && { ...port.drafts, pool: { ...port.drafts.pool, session_persistence: null } },
+  }));
+  const rank = ({ effect, op }: TreeStep) =>
+    effect === 'narrow' ? 0 : op.do === 'update' && op.part === 'pool' ? 1 : 2;
+  return diffPorts(design, plain, ports).sort((one, other) => rank(one) - rank(other));
+}
+
+/**
+ * On OVN, deleting a pool ends affinity for the others, and the API goes on showing it. So the pools first record
+ * that they have none, and the next round, or a pass after a crash, finds it missing and sets it again.
+ */
+export function losesAffinity(
+  design: Design,
+  steps: readonly Pick<TreeStep, 'resource' | 'action' | 'parts'>[],
+): boolean {
+  const { features, spec } = design;
+  const deletesPool = ({ resource, action, parts = [] }: (typeof steps)[number]) =>
+    resource === 'pool' && action === 'delete' && !design.isFrozen('remove', ...parts);
+  return (
+    features.ovn &&
+    features.affinity &&
+    spec.clientIpAffinity &&
+    !design.defers('affinity') &&
+    steps.some(deletesPool)
+  );
+}
+
+/** `asked` decides which pools are replaced. */
+function diffPorts(design: Design, ports: WantedPort[], asked = ports): TreeStep[] {
+  const { tree } = design;
+  const replaced = new Set(asked.filter((port) => needsNewPool(design, port)).map(({ key }) => key));
+  const inUse = new Set(tree.listeners.map((listener) => poolOf(design, listener)));
+  const strays = tree.pools
+    .filter((pool) => !inUse.has(pool))
+    .map((pool) => deletePart(pool.name, 'remove', 'pool', pool));
+  const awaited = awaitedPorts(design);
+  const closed = tree.listeners
+    .filter((listener) => !ports.some((port) => port.listener === listener))
+    .flatMap((listener) => {
+      const [key, pool] = [portKey(listener), poolOf(design, listener)];
+      const steps = [
+        ...(pool ? [deletePart(key, 'remove', 'pool', pool)] : []),
+        deletePart(key, 'remove', 'listener', listener),
+      ];
+      return steps.map((step) => ({ ...step, parts: [key, ...awaited] }));
+    });
+  const staying = ports.filter((port) => port.pool && !replaced.has(port.key));
+  return [
+    ...ports.flatMap((port) => narrowListener(design, port)),
+    ...staying.flatMap((port) => diffPool(design, port)),
+    ...ports.flatMap((port) => updateListener(design, port)),
+    ...strays,
+    ...ports.flatMap((port) =>
+      port.drafts && !staying.includes(port) ? build(design, port, port.drafts, ports) : [],
+    ),
+    ...closed,
+  ];
+}
+
+function needsNewPool(
+  { features, sameMemberSubnet }: Design,
+  { listener, pool, drafts, members }: WantedPort,
+): boolean {
+  if (!pool || !drafts) return false;
+  // No single write changes a member's subnet, and a pool cannot hold the old member beside the new.
+  const subnets = new Map(
+    sameMemberSubnet ? [] : pool.members.map(({ address, subnet_id }) => [address, subnet_id]),
+  );
+  const movesSubnet = members.some(
+    ({ address, subnet_id }) => subnet_id && subnets.has(address) && subnets.get(address) !== subnet_id,
+  );
+  // OVN records a new algorithm or the end of affinity, and applies them only when a pool is made or deleted.
+  const endsAffinity = features.affinity && drafts.pool.session_persistence === null;
+  const isIgnored = features.ovn && (endsAffinity || pool.lb_algorithm !== drafts.pool.lb_algorithm);
+  return (
+    listener?.protocol !== drafts.listener.protocol ||
+    pool.protocol !== drafts.pool.protocol ||
+    movesSubnet ||
+    isIgnored
+  );
+}
+
+/** The listener's `allowed_cidrs` after this round. Octavia reads an empty list as "everyone". */
+function rangesField(design: Design, port: WantedPort): string[] {
+  const ranges = rangesFor(design, port, port.listener?.allowed_cidrs ?? []);
+  return design.features.allowedCidrs && !admitsEveryone(design, ranges) ? [...ranges] : [];
+}
+
+/** A listener that admits everyone is made with no ranges, since some releases and load balancers refuse any. */
+export function newListener(
+  design: Design,
+  port: WantedPort,
+  draft: ListenerDraft,
+  all: WantedPort[],
+): ListenerDraft {
+  const ranges = rangesField(design, port);
+  const tags = draft.tags && [...draft.tags, ...peerTags(design, all)];
+  return { ...draft, tags, allowed_cidrs: ranges.length > 0 ? ranges : undefined };
+}
+
+function narrows(design: Design, port: WantedPort): boolean {
+  const ranges = rangesField(design, port);
+  return ranges.length > 0 && !rangesCover(ranges, port.listener?.allowed_cidrs ?? []);
+}
+
+/** A write of its own, so that no other setting can fail it. It also puts an unfinished listener in force. */
+function narrowListener(design: Design, port: WantedPort): TreeStep[] {
+  const { key, listener } = port;
+  if (!listener) return [];
+  const unfinished = isListenerUnfinished(listener, design.features);
+  if (!narrows(design, port) && !unfinished) return [];
+  const fields = narrows(design, port)
+    ? { allowed_cidrs: rangesField(design, port) }
+    : { name: listener.name };
+  const write = { do: 'update', part: 'listener', id: listener.id, fields } as const;
+  const summary = `${unfinished ? 'finish' : 'update'} listener ${key}`;
+  return [{ ...treeStep(key, 'narrow', 'listener', summary, write), changes: diffFields(listener, fields) }];
+}
+
+function updateListener(design: Design, port: WantedPort): TreeStep[] {
+  const { listener, drafts } = port;
+  if (!drafts || listener?.protocol !== drafts.listener.protocol) return [];
+  const ranges = rangesField(design, port);
+  const widens = !narrows(design, port) && !admitsEveryone(design, listener.allowed_cidrs);
+  const changes = diffFields(listener, {
+    ...settingsOf(drafts.listener),
+    allowed_cidrs: widens ? ranges : undefined,
+  });
+  if (changes.length === 0) return [];
+  const fields = Object.fromEntries(changes.map(({ field, to }) => [field, to]));
+  const step = treeStep(port.key, 'widen', 'listener', `update listener ${port.key}`, {
+    do: 'update',
+    part: 'listener',
+    id: listener.id,
+    fields,
+  });
+  return [{ ...step, changes, breaksTraffic: revivesMembers(design, port) }];
+}
+
+/** A reload of HAProxy forgets which nodes have no pod. Backups cover that moment, but they need the endpoints. */
+const revivesMembers = ({ spec, features }: Design, { pool }: WantedPort) =>
+  features.amphora && pool?.monitor?.type === 'HTTP' && spec.local && spec.endpoints === undefined;
+
+const FIXED = new Set(['name', 'tags', 'protocol', 'protocol_port', 'type']);
+const settingsOf = (draft: object) =>
+  Object.fromEntries(Object.entries(draft).filter(([field]) => !FIXED.has(field)));
+
+/** A part that the cloud left unfinished is written even if nothing differs; that puts it in force. */
+function update(
+  design: Design,
+  port: WantedPort,
+  part: 'pool' | 'monitor',
+  actual: ActualPool | Monitor,
+  draft: object,
+) {
+  const fields = settingsOf(draft);
+  const changes = diffFields(actual, fields);
+  if (changes.length === 0 && !isUnfinished(actual)) return [];
+  const summary = `${isUnfinished(actual) ? 'finish' : 'update'} ${part} ${port.key}`;
+  const step = treeStep(port.key, 'widen', part, summary, { do: 'update', part, id: actual.id, fields });
+  return [{ ...step, changes, breaksTraffic: changes.length > 0 && revivesMembers(design, port) }];
+}
+
+/** Writing to an OVN monitor that failed makes it say ACTIVE, and it still probes nothing. */
+export const isInert = ({ features }: Design, monitor: Monitor | undefined) =>
+  features.ovn && monitor?.provisioning_status === 'ERROR';
+
+function diffPool(design: Design, port: WantedPort): TreeStep[] {
+  const { key, pool, drafts } = port;
+  if (!pool) return [];
+  const write = { actual: pool.members, wanted: port.members };
+  const members = setMembers(key, 'members', { ...write, poolId: pool.id });
+  if (!drafts) return members;
+  const { monitor } = pool;
+  const settings = update(design, port, 'pool', pool, drafts.pool);
+  const retargets =
+    members.length > 0 && memberChanges(write).update.some((one) => movesMonitorPort(one.actual, one.wanted));
+  if (monitor && drafts.monitor?.type === monitor.type && !retargets)
+    return [
+      ...settings,
+      ...members,
+      ...(isInert(design, monitor) ? [] : update(design, port, 'monitor', monitor, drafts.monitor)),
+    ];
+  // A monitor that probes the wrong port takes every member down, so none runs while the members move.
+  const old = monitor ? [deletePart(key, 'widen', 'monitor', monitor)] : [];
+  return [...settings, ...old, ...members, ...createMonitor(design, key, drafts, pool.id)];
+}
+
+function setMembers(
+  key: string,
+  effect: 'members' | 'widen',
+  write: MemberWrite & { poolId?: string },
+): TreeStep[] {
+  const difference = memberChanges(write);
+  const counts = Object.entries<unknown[]>({ ...difference }).flatMap(([verb, { length }]) =>
+    length > 0 ? `${verb} ${length}` : [],
+  );
+  if (counts.length === 0) return [];
+  // kube-proxy closes the old node port at once, so nothing serves until the members have moved.
+  const added = new Set(difference.add.map(({ address }) => address));
+  const breaksTraffic = difference.remove.some(({ address }) => added.has(address));
+  const step = treeStep(key, effect, 'members', `set the members of ${key} (${counts.join(', ')})`, {
+    do: 'members',
+    ...write,
+  });
+  return [{ ...step, changes: listMemberChanges(difference), breaksTraffic }];
+}
+
+function createMonitor(
+  { spec }: Design,
+  key: string,
+  { monitor: draft }: Drafts,
+  poolId?: string,
+): TreeStep[] {
+  const optional = monitorAsked(spec) === undefined && !spec.local;
+  return draft
+    ? [
+        treeStep(key, 'widen', 'monitor', `create monitor ${key}`, {
+          do: 'create-monitor',
+          draft,
+          poolId,
+          optional,
+        }),
+      ]
+    : [];
+}
+
+/** A new port, or a new pool that is made ready beside the old one. */
+function build(design: Design, port: WantedPort, drafts: Drafts, all: WantedPort[]): TreeStep[] {
+  const { key, listener, pool: former } = port;
+  const draft = newListener(design, port, drafts.listener, all);
+  const stays = listener?.protocol === draft.protocol;
+  const beside = listener && (former || !stays) && { loadbalancer_id: design.decided.balancer?.evidence.id };
+  const poolDraft = {
+    ...drafts.pool,
+    ...beside,
+    session_persistence: drafts.pool.session_persistence ?? undefined,
+    admin_state_up: former?.admin_state_up && undefined,
+  };
+  const pool = [
+    treeStep(key, 'widen', 'pool', `create pool ${key}`, {
+      do: 'create-pool',
+      draft: poolDraft,
+      listenerId: listener?.id,
+    }),
+    ...setMembers(key, 'widen', { formerPoolId: former?.id, actual: [], wanted: port.members }),
+  ];
+  const monitor = createMonitor(design, key, drafts);
+  if (!listener)
+    return [
+      treeStep(key, 'widen', 'listener', `create listener ${key}`, { do: 'create-listener', draft }),
+      ...pool,
+      ...monitor,
+    ];
+  if (!beside) return [...pool, ...monitor];
+
+  const old = former ? [deletePart(key, 'remove', 'pool', former)] : [];
+  const change = stays
+    ? treeStep(key, 'widen', 'listener', `move listener ${key} to the new ${poolDraft.protocol} pool`, {
+        do: 'move-listener',
+        id: listener.id,
+      })
+    : replaceListener(key, listener, draft);
+  // An OVN monitor works only if its pool had a listener when it was made.
+  const [early, late] = design.features.ovn ? [[], monitor] : [monitor, []];
+  return [...(stays ? [] : tryCertificate(design, key, draft)), ...pool, ...early, change, ...old, ...late];
+}
+
+/** One port holds one listener, so the old one goes first. It is made again if the new one fails. */
+function replaceListener(key: string, listener: Listener, wanted: ListenerDraft): TreeStep {
+  const {
+    id,
+    name,
+    tags,
+    protocol,
+    connection_limit,
+    insert_headers,
+    default_pool_id,
+    default_tls_container_ref,
+  } = listener;
+  const draft = { ...wanted, admin_state_up: listener.admin_state_up && undefined };
+  const former = {
+    ...draft,
+    name,
+    tags: draft.tags ?? (tags.length > 0 ? tags : undefined),
+    protocol,
+    connection_limit,
+    default_pool_id,
+    insert_headers: protocol === 'TCP' ? undefined : insert_headers,
+    default_tls_container_ref: default_tls_container_ref ?? undefined,
+  };
+  return {
+    ...treeStep(key, 'widen', 'listener', `replace listener ${key}`, {
+      do: 'replace-listener',
+      id,
+      draft,
+      former,
+    }),
+    breaksTraffic: true,
+  };
+}
+
+/** Only Octavia can tell whether it takes a certificate, so a disabled listener on a free port has it first. */
+function tryCertificate({ tree, spec }: Design, key: string, wanted: ListenerDraft): TreeStep[] {
+  if (!wanted.default_tls_container_ref) return [];
+  const taken = [...tree.listeners, ...tree.otherListeners].map((one) => one.protocol_port);
+  let free = 65_535;
+  while (taken.includes(free) || spec.listeners.some(({ port }) => port === free)) free--;
+  const draft = { ...wanted, protocol_port: free, admin_state_up: false };
+  return [
+    treeStep(key, 'widen', 'listener', `try the certificate for listener ${key}`, {
+      do: 'try-listener',
+      draft,
+    }),
+  ];
+}

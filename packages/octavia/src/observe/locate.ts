@@ -1,0 +1,244 @@
+import { decideOwnership, familyOf, HttpError, kubeServiceName, serviceKey, uidName } from '@fairlead/core';
+import { unlessMissing, type Call, type Ownerships } from '@fairlead/core';
+import type { Balancer, FloatingIp } from '@fairlead/openstack';
+import { addressEvidence, clusterTag, floatingIpDescription, marksOn } from '@fairlead/openstack/internal';
+import { mayBeMarkedFor, nodeTargets, oldestFirst, serviceTag } from '@fairlead/openstack/internal';
+import { uniqueById, unlessForbidden, type FloatingIpEvidence } from '@fairlead/openstack/internal';
+import type { Context } from '../api/context.ts';
+import { annotatedId, hasVip, isControllerMade, useOf, type BalancerUse } from '../balancer-use.ts';
+import { featuresOf } from '../features.ts';
+import type { Spec } from '../parse.ts';
+
+/** Stands for the load balancer that is yet to be made on the port that `port-id` names. */
+export const UNBUILT = 'unbuilt';
+
+export interface Located {
+  /** Core's verdict on the evidence, which tells what else to read. */
+  ownerships: Ownerships<BalancerUse, FloatingIpEvidence>;
+  /** Those that show an unmarked floating IP to be the Service's. A new one gets the first. */
+  descriptions: string[];
+  /** The N of Octavia's API 2.N. */
+  minor: number;
+}
+
+/** Finds a Service's load balancers and floating IPs from its identity alone, whatever its spec says. */
+export async function locate(context: Context, spec: Spec, call: Call): Promise<Located> {
+  const { floatingIps, openstack } = context;
+  const minor = await openstack.octaviaVersion(call);
+  const { tags: tagged } = featuresOf(minor, '');
+  const clues = { owner: spec, descriptions: [floatingIpDescription(spec)], pinned: spec.pinnedFloatingIp };
+  const [found, named] = await Promise.all([
+    findBalancers(context, spec, tagged, call),
+    floatingIpsIfNeeded(spec, floatingIps.named(clues, call)),
+  ]);
+  const isPlain = found.length === 1 && isKnown(found[0], spec);
+  const unseen = spec.published.filter((address) => !named.some((ip) => ip.floating_ip_address === address));
+  const early = [
+    ...named,
+    ...(isPlain ? [] : await floatingIpsIfNeeded(spec, floatingIps.withAddress(unseen, call))),
+  ];
+  const uses = await weigh(context, spec, found, early, tagged, call);
+  if (!uses.some(({ balancer }) => isKnown(balancer, spec)) && spec.goal === 'present')
+    uses.push(...(await findByAddress(context, spec, early, uses, call)));
+
+  const portsOf = (some: BalancerUse[]) =>
+    Object.fromEntries(some.map(({ id, balancer }) => [balancer.vip_port_id, id]));
+  const sofar = addressEvidence(early, { ...clues, vipPorts: portsOf(uses) }, { usable: [] });
+  const usable = decideOwnership(spec, { balancers: uses, addresses: sofar })
+    .balancers.filter(({ ownership }) => ownership !== 'foreign')
+    .map(({ evidence }) => evidence);
+  const { portId } = spec.given;
+  const unbuilt =
+    portId && usable.length === 0 && spec.goal === 'present' ? { [portId]: UNBUILT } : undefined;
+  const vipPorts = { ...portsOf(usable), ...unbuilt };
+  // A shared load balancer's address is described after its host, who may have left.
+  const hosts = usable.flatMap(({ balancer }) => (isControllerMade(balancer) && balancer.description) || []);
+  const descriptions = [
+    ...new Set([...clues.descriptions, ...hosts.map((text) => `Floating IP for ${text}`)]),
+  ];
+  const ips = await floatingIpsIfNeeded(spec, floatingIps.complete(early, { ...clues, vipPorts }, call));
+  const addresses = addressEvidence(
+    ips,
+    { ...clues, descriptions, vipPorts: { ...portsOf(uses), ...vipPorts } },
+    { usable: Object.values(vipPorts) },
+  );
+  return { ownerships: decideOwnership(spec, { balancers: uses, addresses }), descriptions, minor };
+}
+
+/** An internal Service does without floating IPs where Neutron forbids or lacks them. */
+async function floatingIpsIfNeeded({ internal }: Spec, read: Promise<FloatingIp[]>): Promise<FloatingIp[]> {
+  const unlessAbsent = (error: unknown) => {
+    if (error instanceof HttpError && error.code === 'HTTPNotFound') return [];
+    throw error;
+  };
+  return (await (internal ? unlessForbidden(read) : read).catch(internal ? unlessAbsent : undefined)) ?? [];
+}
+
+/** Whether it is the Service's beyond doubt, so that no slower way of looking is needed. */
+function isKnown(balancer: Balancer | undefined, spec: Spec): boolean {
+  if (!balancer) return false;
+  const { marks, proof } = useOf(balancer, spec, spec.cluster.name);
+  const isNamed = proof === 'name' && balancer.id === annotatedId(spec.service);
+  return marks.some(({ uid }) => uid === spec.uid) || proof === 'uid' || isNamed;
+}
+
+async function findBalancers(context: Context, spec: Spec, tagged: boolean, call: Call): Promise<Balancer[]> {
+  const { cluster, openstack, inventory, memories } = context;
+  const { loadBalancers } = openstack.octavia;
+  const name = kubeServiceName(cluster.name, spec);
+  const id = annotatedId(spec.service);
+  const { balancerId, deletedId } = memories.get(spec.uid) ?? {};
+  const tags = [name, serviceTag(cluster, spec), ...(cluster.adoptFrom ?? []).map(clusterTag)];
+  const listed = (tagged ? await inventory.balancers.find(tags, call) : []).filter(
+    (one) => one.id === id || one.tags.includes(name) || mayBeMarkedFor(one, spec),
+  );
+
+  // A list may lag. That matters for one that we know of, and for tags that several Services write.
+  const isShared =
+    id && spec.services?.some((other) => other.metadata.uid !== spec.uid && annotatedId(other) === id);
+  const unsure = [...new Set([id, balancerId])]
+    .filter((one): one is string => /^[\w-]+$/.test(one ?? '') && one !== deletedId)
+    .filter((one) => isShared || !listed.some((balancer) => balancer.id === one));
+  // For a Service that has served, another project's load balancer means wrong credentials, not a wrong annotation.
+  const isTrusted = spec.isPublished && !deletedId && !listed.some((one) => isKnown(one, spec));
+  const unlessAstray = (error: unknown) => {
+    if (!isTrusted && error instanceof HttpError && [400, 403].includes(error.status)) return undefined;
+    throw error;
+  };
+  const fetched = await Promise.all(unsure.map((one) => loadBalancers.find(one, call).catch(unlessAstray)));
+  const found = [
+    ...listed.filter((one) => !unsure.includes(one.id)),
+    ...fetched.filter((one) => one !== undefined),
+  ];
+
+  // Those from before tags can be found only by name.
+  const isNew = !spec.isPublished && !spec.service.metadata.deletionTimestamp;
+  const byName = !found.some((one) => isKnown(one, spec)) && !(tagged && (deletedId || isNew));
+  const named = await Promise.all(
+    (byName ? [name, uidName(spec)] : []).map((one) => loadBalancers.all({ name: one }, call)),
+  );
+  return oldestFirst(uniqueById([...found, ...named.flat()])).filter(
+    (one) => one.provisioning_status !== 'DELETED',
+  );
+}
+
+/** Adds what the Service says about each load balancer. */
+function weigh(
+  context: Context,
+  spec: Spec,
+  found: Balancer[],
+  ips: FloatingIp[],
+  tagged: boolean,
+  call: Call,
+) {
+  const id = annotatedId(spec.service);
+  const ports = ips.filter((ip) => spec.published.includes(ip.floating_ip_address)).map((ip) => ip.port_id);
+  // Once the annotated one is gone, its address may have passed to another cluster of this name.
+  const isOutdated = id !== undefined && !found.some((one) => one.id === id);
+  const serving = found.filter(
+    (one) =>
+      (ports.includes(one.vip_port_id) || hasVip(one, ...spec.published)) &&
+      !(isOutdated && marksOn(one).length === 0),
+  );
+  // A VIP is fixed, so a new private address takes a new load balancer. That one then outranks the old.
+  const successor = found.find((one) => hasVip(one, spec.pinnedVip) && isKnown(one, spec));
+  return Promise.all(
+    found.map(async (balancer): Promise<BalancerUse> => {
+      const use = useOf(balancer, spec, context.cluster.name);
+      const isNamed =
+        balancer.id === id &&
+        !(
+          isKnown(balancer, spec) &&
+          use.marks.length > 0 &&
+          serving.some((one) => one !== balancer && isKnown(one, spec))
+        );
+      const pointedTo = successor ? balancer === successor : isNamed || serving.includes(balancer);
+      const isNamesakes = use.marks.some(
+        (mark) =>
+          mark.uid !== spec.uid &&
+          mark.clusterId === spec.cluster.id &&
+          serviceKey(mark) === serviceKey(spec),
+      );
+      return {
+        ...use,
+        // Without tags, a name that holds the UID is our mark.
+        proof: use.proof === 'uid' && !tagged ? 'record' : use.proof,
+        pointedTo,
+        requested: balancer.id === id,
+        servesOtherNodes:
+          isNamesakes && !pointedTo && (await servesOtherNodes(context, balancer, spec, call)),
+      };
+    }),
+  );
+}
+
+/** A mark cannot tell this cluster from one that was given the same id; the members can. */
+async function servesOtherNodes(
+  { openstack, topology }: Context,
+  balancer: Balancer,
+  spec: Spec,
+  call: Call,
+) {
+  if (spec.goal === 'absent') return false;
+  for (const pool of balancer.pools) {
+    const members = await openstack.octavia.members(pool.id).select('address', 'subnet_id').all({}, call);
+    const [first] = members;
+    const subnet =
+      first && (await unlessMissing(topology.subnet(first.subnet_id ?? balancer.vip_subnet_id, call)));
+    if (!subnet) continue;
+    const live = await topology.machineAddresses(
+      members.map(({ address }) => address),
+      subnet.id,
+      call,
+    );
+    const nodes = nodeTargets(
+      spec.nodes.map(({ node }) => node),
+      { family: familyOf(subnet.cidr), cidr: subnet.cidr },
+    );
+    // Addresses repeat between networks, so the node's port must be on the members' network too.
+    const ports = await topology.portsOf(
+      nodes.filter(({ address }) => live.includes(address)),
+      subnet.id,
+      call,
+    );
+    return (
+      live.length > 0 &&
+      spec.nodes.length > 0 &&
+      !ports.values().some((port) => port.network_id === subnet.network_id)
+    );
+  }
+  return false;
+}
+
+/**
+ * Two kinds of Service have no tag on their load balancer, and find it by its floating IP: a guest whose host has
+ * rebuilt it, and a host that is made again while its guests still use it.
+ */
+async function findByAddress(
+  context: Context,
+  spec: Spec,
+  ips: FloatingIp[],
+  known: BalancerUse[],
+  call: Call,
+) {
+  const id = annotatedId(spec.service);
+  if (known.some((use) => use.id === id)) return [];
+  const isGuest = id !== undefined && spec.given.guest !== undefined;
+  const ip = ips.find(({ floating_ip_address: address, description, ...rest }) =>
+    isGuest
+      ? spec.published.includes(address)
+      : !spec.internal &&
+        description === floatingIpDescription(spec) &&
+        (spec.pinnedFloatingIp ?? address) === address &&
+        marksOn(rest).some(
+          (mark) => mark.clusterId === spec.cluster.id && serviceKey(mark) !== serviceKey(spec),
+        ),
+  );
+  if (!ip?.port_id || known.some(({ balancer }) => balancer.vip_port_id === ip.port_id)) return [];
+  const found = await context.openstack.octavia.loadBalancers.all({ vip_port_id: ip.port_id }, call);
+  return found.flatMap((balancer): BalancerUse[] => {
+    const use = useOf(balancer, spec, spec.cluster.name);
+    if (use.marks.length === 0) return [];
+    return isGuest ? [{ ...use, requested: true }] : use.isHost ? [{ ...use, proof: 'record' }] : [];
+  });
+}
