@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PREFIX, type Provider, type TrafficCluster } from '../e2e/traffic/cluster.ts';
 import { POD_PORT, type Place } from '../e2e/traffic/pods.ts';
-import { roll, TOOLS, type Timing } from '../e2e/traffic/rolls.ts';
+import { roll, TOOLS } from '../e2e/traffic/rolls.ts';
 
 /** Upstream's documentation asks for a monitor on a Local Service; Fairlead needs no annotation. */
 const MONITOR = { [`${PREFIX}enable-health-monitor`]: 'true' };
@@ -12,6 +12,13 @@ export const SERVICES = {
   local: { policy: 'Local', protocol: 'TCP', forUpstream: MONITOR },
   udp: { policy: 'Local', protocol: 'UDP', forUpstream: MONITOR },
 } as const;
+
+export interface Timing {
+  /** Seconds from the announcement of a node's end to its power-off. */
+  notice: number;
+  /** Seconds that a terminating pod goes on serving. */
+  grace: number;
+}
 
 export interface Row {
   service: keyof typeof SERVICES;
@@ -58,7 +65,7 @@ const rolls = Object.entries(TOOLS).map(([name, tool]): [string, Row] => [
     service: 'cluster',
     podNodes: 0,
     varies: 'notice',
-    event: (cluster, timing) => roll(cluster, tool, timing),
+    event: (cluster, { notice }) => roll(cluster, tool, { grace: 0, notice: () => sleep(notice * 1000) }),
   },
 ]);
 
@@ -79,7 +86,7 @@ export const ROWS: Record<string, Row> = {
     service: 'local',
     podNodes: 2,
     varies: 'grace',
-    event: (cluster, timing) => roll(cluster, TOOLS['cluster-api'], { ...timing, notice: 0 }),
+    event: (cluster, { grace }) => roll(cluster, TOOLS['cluster-api'], { grace, notice: () => sleep(0) }),
   },
   'local/timeout': {
     service: 'local',

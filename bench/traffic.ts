@@ -15,8 +15,7 @@ import {
   type TrafficCluster,
 } from '../e2e/traffic/cluster.ts';
 import { lossesDuring, type Losses } from '../e2e/traffic/measure.ts';
-import type { Timing } from '../e2e/traffic/rolls.ts';
-import { podPlaces, ROWS, SERVICES, type Row } from './traffic-rows.ts';
+import { podPlaces, ROWS, SERVICES, type Row, type Timing } from './traffic-rows.ts';
 
 const USAGE = `npm run bench -- traffic [row ...] [--providers amphora,ovn] [--who fairlead,upstream]
                         [--notice 10,...] [--grace 15,...] [--out DIR]

@@ -19,6 +19,7 @@ const tasks = {
   start: [build, [...program, 'demo']],
   test: [build, ['vitest', 'run']],
   'test:real': [build, ['vitest', 'run', '--config', 'e2e/vitest.config.ts']],
+  'test:real:parallel': [build, ['bash', '.ci/real-groups']],
   'test:install': [build, ['vitest', 'run', '--config', 'e2e/install/vitest.config.ts']],
   soak: [node('scripts/soak.ts')],
   bench: [build, node('bench/main.ts')],

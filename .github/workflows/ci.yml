@@ -15,10 +15,10 @@ concurrency:
 jobs:
   all:
     runs-on: ubuntu-latest
-    # The OpenStack servers are this release's packages.
+    # The OpenStack servers are this release's packages. The traffic rig makes network and mount namespaces.
     container:
       image: node:24-bookworm
-      options: --init
+      options: --init --privileged
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v5

@@ -10,7 +10,7 @@ const IN_FLIGHT_SECONDS = 1;
 
 export interface Losses {
   requests: number;
-  /** Requests with an error, or with no answer in 3 s. */
+  /** Requests with an error, or with no answer in time. */
   failed: Outcome[];
   /** Answered, but in more than 1 s. */
   slow: number;
@@ -42,10 +42,10 @@ export async function lossesDuring(
   cluster: TrafficCluster,
   address: string,
   event: () => Promise<unknown>,
-  { udp = false, afterSeconds = 11 } = {},
+  { udp = false, afterSeconds = 11, timeout = 3 } = {},
 ): Promise<Losses> {
   const held = udp ? 0 : HELD_CONNECTIONS;
-  const probe = startProbe(address, { rate: 10, timeout: 3, held, udp });
+  const probe = startProbe(address, { rate: 10, timeout, held, udp });
   let begunAt: number;
   try {
     await eventually('the probe to start', () => probe.outcomes.length >= held + 10);

@@ -52,19 +52,20 @@ export const TOOLS = {
   },
 } satisfies Record<string, Tool>;
 
-export interface Timing {
-  /** Seconds from the announcement of a node's end to its power-off. */
-  notice: number;
+interface Roll {
   /** Seconds that a terminating pod goes on serving. */
   grace: number;
+  /** Resolves when the announced node may go off. */
+  notice(node: number): Promise<unknown>;
+  /** The nodes to replace. The default is all. */
+  old?: number[];
 }
 
-/** Replaces the given nodes one at a time. A pod on an old node moves to the new one, and holds up the power-off. */
+/** Replaces nodes one at a time. A pod on an old node moves to the new one, and holds up the power-off. */
 export async function roll(
   { nodes, pods }: TrafficCluster,
   { softTaint, announce }: Tool,
-  { notice, grace }: Timing,
-  old = nodes.running,
+  { notice, grace, old = nodes.running }: Roll,
 ): Promise<void> {
   const spare = nodes.spare;
   const deletions: Promise<void>[] = [];
@@ -74,7 +75,7 @@ export async function roll(
     if (replacement === undefined) throw new Error('The rig has too few spare nodes');
     await nodes.join(replacement, BOOT_SECONDS);
     await announce(nodes, node);
-    const noticeEnded = sleep(notice * 1000);
+    const noticeEnded = notice(node);
     if (pods.places.includes(node)) {
       await pods.start(replacement);
       await pods.terminate(node, grace);

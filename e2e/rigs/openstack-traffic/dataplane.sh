@@ -7,7 +7,7 @@
 #   amphora-*  made and removed by python/rig_amphora.py; 192.0.2.100 upwards
 # shellcheck shell=bash
 
-DATA_PACKAGES=(iproute2 ethtool iptables nftables libbpf1 libcap-ng0 libnuma1 libunbound8 libxdp1
+DATA_PACKAGES=(iproute2 procps ethtool iptables nftables libbpf1 libcap-ng0 libnuma1 libunbound8 libxdp1
   liblua5.3-0 libopentracing-c-wrapper0 python3-netifaces python3-openvswitch python3-falcon python3-ldap3)
 # These would add system services or plug-ins, so they are unpacked instead of installed.
 DATA_UNPACKED=(openvswitch-common openvswitch-switch ovn-common ovn-central ovn-host haproxy

@@ -73,9 +73,9 @@ relay() {
 
 start_cloud() {
   start_switch
+  relay relay --listen host --connect "$NAMESPACE-cloud" --ports $(seq "$KEYSTONE_PORT" "$BARBICAN_PORT")
   start_openstack start_octavia
   plug_nodes
-  relay relay --listen host --connect "$NAMESPACE-cloud" --ports $(seq "$KEYSTONE_PORT" "$BARBICAN_PORT")
 }
 
 rig_install() {
