@@ -1,7 +1,7 @@
 // A controller for the made-up cloud: node main.ts CLOUD_CONFIG [KUBECONFIG]
 import { runControllers } from '@fairlead/controller';
 import { explain } from '@fairlead/core';
-import { createAcmeCloud } from './backend.ts';
+import provider from './provider.ts';
 
 const [configFile, kubeconfig] = process.argv.slice(2);
 const stopping = new AbortController();
@@ -10,7 +10,7 @@ for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.
 try {
   if (!configFile) throw new Error('Usage: node main.ts CLOUD_CONFIG [KUBECONFIG]');
   await runControllers({
-    cloud: ({ cluster, runtime }) => createAcmeCloud({ configFile, cluster, runtime }),
+    cloud: ({ cluster, runtime }) => provider.createCloud({ configFile, cluster, runtime }),
     kubernetes: { kubeconfig },
     controllers: ['service'],
     signal: stopping.signal,

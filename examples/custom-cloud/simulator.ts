@@ -1,80 +1,107 @@
 import { cidrContains } from '@fairlead/core';
 import { Engine, serveCloud, testNode } from '@fairlead/simulator';
-import type { CloudModel, Meddling, SimulatorOptions } from '@fairlead/simulator';
+import type { CloudModel, Meddling, Packet, SimulatorOptions } from '@fairlead/simulator';
 
-interface Front {
+interface Balancer {
   id: string;
-  tags: Record<string, string>;
-  internal: boolean;
-  address?: string;
-  sticky: boolean;
+  address: string;
+  labels: Record<string, string>;
+  busy: boolean;
+}
+
+interface Listener {
+  id: string;
+  balancerId: string;
+  protocol: string;
+  port: number;
+  targetPort: number;
+  targets: string[];
   allow: string[];
-  listeners: { protocol: string; port: number; targets: string[] }[];
+  idleSeconds: number;
 }
 
 const failure = (status: number, code = 'Injected') =>
   Response.json({ code, message: `the request failed (${code})` }, { status });
 
-/** The made-up cloud: `GET` and `PUT /gateway` with an ETag, and `GET /machines`, all with a bearer token. */
-class Acme {
-  fronts: Front[] = [];
-  /** The addresses of the machines that exist. */
-  machines = (): string[] => [];
-  token = 'first-acme-token';
-  addressesLeft = Infinity;
-  #version = 0;
-  #allocated = 0;
+const isLabel = (text: string) => /^[a-z0-9_-]{0,63}$/.test(text);
 
-  async fetch(request: Request): Promise<Response> {
-    if (request.headers.get('authorization') !== `Bearer ${this.token}`) return failure(401, 'BadToken');
-    const { pathname } = new URL(request.url);
-    if (pathname === '/machines') return Response.json(this.machines());
-    if (pathname !== '/gateway') return failure(404, 'NotFound');
-    if (request.method === 'PUT') {
-      const { fronts } = (await request.json()) as { fronts: Front[] };
-      const expected = request.headers.get('if-match');
-      if (expected && expected !== `"${this.#version}"`) return failure(412, 'Changed');
-      const needed = fronts.filter(({ address, internal }) => !address && !internal).length;
-      if (needed > this.addressesLeft) return failure(403, 'OverQuota');
-      this.addressesLeft -= needed;
-      this.store(fronts);
-    }
-    return Response.json({ fronts: this.fronts }, { headers: { etag: `"${this.#version}"` } });
+/** The made-up cloud. A write is answered at once and takes effect later; until then its balancer is busy. */
+class Acme {
+  readonly balancers = new Map<string, Balancer>();
+  readonly listeners = new Map<string, Listener>();
+  readonly left = { balancers: Infinity, listeners: Infinity };
+  readonly #engine: Engine;
+  #made = 0;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
   }
 
-  store(fronts: Front[]): void {
-    const allocate = (network: string) => `${network}.${++this.#allocated >> 8}.${this.#allocated & 255}`;
-    this.fronts = fronts.map((front) => ({
-      ...front,
-      address: front.address ?? allocate(front.internal ? '10.1' : '198.18'),
-    }));
-    this.#version++;
+  addBalancer(labels: Balancer['labels']): Balancer {
+    const address = `198.18.${++this.#made >> 8}.${this.#made & 255}`;
+    const balancer = { id: this.#engine.random.hex(), address, labels, busy: false };
+    this.balancers.set(balancer.id, balancer);
+    return balancer;
+  }
+
+  removeBalancer(id: string): void {
+    this.balancers.delete(id);
+    for (const listener of this.listenersOn(id)) this.listeners.delete(listener.id);
+  }
+
+  listenersOn(id: string | undefined): Listener[] {
+    return [...this.listeners.values()].filter(({ balancerId }) => balancerId === id);
+  }
+
+  write(method: string, kind: 'balancers' | 'listeners', id: string, body: Balancer & Listener): Response {
+    if (
+      !Object.entries(body.labels ?? {})
+        .flat()
+        .every(isLabel)
+    )
+      return failure(400, 'BadLabel');
+    if (method === 'POST' && kind === 'balancers')
+      return this.left.balancers-- > 0
+        ? this.#begin(this.addBalancer(body.labels), () => {})
+        : failure(403, 'OverQuota');
+    const listener = this.listeners.get(id);
+    const balancer = this.balancers.get(kind === 'balancers' ? id : (listener ?? body).balancerId);
+    if (!balancer) return failure(404, 'NotFound');
+    if (balancer.busy) return failure(409, 'Busy');
+    if (method === 'PATCH') return this.#begin(balancer, () => Object.assign(listener ?? balancer, body));
+    if (method === 'DELETE')
+      return this.#begin(balancer, () => (listener ? this.listeners.delete(id) : this.removeBalancer(id)));
+    const isTaken = this.listenersOn(balancer.id).some(
+      (one) => one.port === body.port && one.protocol === body.protocol,
+    );
+    if (isTaken) return failure(409, 'PortTaken');
+    if (this.left.listeners-- <= 0) return failure(403, 'OverQuota');
+    const made = { ...body, id: this.#engine.random.hex() };
+    return this.#begin(balancer, () => this.listeners.set(made.id, made));
+  }
+
+  #begin(balancer: Balancer, change: () => unknown): Response {
+    balancer.busy = true;
+    this.#engine.operate(balancer.id, 'write', () => {
+      change();
+      balancer.busy = false;
+    });
+    return Response.json(balancer, { status: 202 });
   }
 }
 
-function meddleWith(acme: Acme, engine: Engine): Meddling {
-  const edit = (change: (front: Front) => Partial<Front>) => (address: string) =>
-    acme.store(
-      acme.fronts.map((front) => (front.address === address ? { ...front, ...change(front) } : front)),
-    );
-  const add = (listeners: Front['listeners']) => {
-    const front = { id: engine.random.hex(), tags: {}, internal: false, sticky: false, allow: ['0.0.0.0/0'] };
-    acme.store([...acme.fronts, { ...front, listeners }]);
-    return acme.fronts.at(-1)?.address ?? '';
-  };
+function meddleWith(acme: Acme): Meddling {
+  const idAt = (address: string) => acme.balancers.values().find((one) => one.address === address)?.id ?? '';
+  const remove = (address: string) => acme.removeBalancer(idAt(address));
   return {
-    deleteLoadBalancer: edit(() => ({ listeners: [] })),
-    dropMember: edit(({ listeners }) => ({
-      listeners: listeners.map((one) => ({ ...one, targets: one.targets.slice(1) })),
-    })),
-    openToAll: edit(() => ({ allow: ['0.0.0.0/0'] })),
-    reserveAddress: () => add([]),
-    addStrangers(count) {
-      for (let made = 0; made < count; made++)
-        add([{ protocol: 'TCP', port: 80, targets: ['10.9.0.1:8080'] }]);
-    },
-    limitAddresses: (count) => (acme.addressesLeft = count ?? Infinity),
-    releaseAddress: (address) => acme.store(acme.fronts.filter((front) => front.address !== address)),
+    deleteLoadBalancer: remove,
+    releaseAddress: remove,
+    dropMember: (address) => acme.listenersOn(idAt(address)).forEach(({ targets }) => targets.shift()),
+    openToAll: (address) => acme.listenersOn(idAt(address)).forEach((one) => (one.allow = ['0.0.0.0/0'])),
+    reserveAddress: () => acme.addBalancer({}).address,
+    addStrangers: (count) => Array.from({ length: count }, () => acme.addBalancer({ team: 'other' })),
+    limitAddresses: (count) => (acme.left.balancers = count ?? Infinity),
+    limitListeners: (count) => (acme.left.listeners = count ?? Infinity),
     // Its tokens have no expiry.
     expireTokens() {},
   };
@@ -82,22 +109,48 @@ function meddleWith(acme: Acme, engine: Engine): Meddling {
 
 export function simulateAcme(options: SimulatorOptions = {}) {
   const engine = new Engine(options);
-  const acme = new Acme();
-  let machines = 0;
-  const newNode = () => testNode(`node-${machines}`, `10.0.0.${10 + machines++}`);
+  const acme = new Acme(engine);
+  let [token, made] = ['first-acme-token', 0];
+  const newNode = () => testNode(`node-${made}`, `10.0.${made >> 7}.${10 + (made++ & 127)}`);
   let nodes = Array.from({ length: options.nodes ?? 3 }, newNode);
-  acme.machines = () => nodes.flatMap(({ status }) => status?.addresses?.[0]?.address ?? []);
+
+  async function answer(request: Request): Promise<Response> {
+    if (request.headers.get('authorization') !== `Bearer ${token}`) return failure(401, 'BadToken');
+    const [, kind, id = ''] = new URL(request.url).pathname.split('/');
+    if (kind === 'balancers' || kind === 'listeners')
+      return acme.write(
+        request.method,
+        kind,
+        id,
+        JSON.parse((await request.text()) || '{}') as Balancer & Listener,
+      );
+    const machines = nodes.flatMap(({ status }) => status?.addresses?.[0]?.address ?? []);
+    const estate = {
+      balancers: [...acme.balancers.values()],
+      listeners: [...acme.listeners.values()],
+      machines,
+    };
+    return kind === 'estate' ? Response.json(estate) : failure(404, 'NotFound');
+  }
+
+  function admitting({ from, to, port, protocol }: Packet): Listener | undefined {
+    const balancer = acme.balancers.values().find(({ address }) => address === to);
+    const listener = acme
+      .listenersOn(balancer?.id)
+      .find((one) => one.port === port && one.protocol === protocol);
+    return listener?.allow.some((range) => cidrContains(range, from)) ? listener : undefined;
+  }
 
   return serveCloud(engine, (url) => {
-    const config = () => `[Global]\nurl = ${url}\ntoken = ${acme.token}\n`;
+    const config = () => `[Global]\nurl = ${url}\ntoken = ${token}\n`;
     const model: CloudModel = {
       provider: 'acme',
       cloudConfig: config(),
       env: {},
-      secrets: () => [acme.token],
-      fetch: (request) => acme.fetch(request),
+      secrets: () => [token],
+      fetch: answer,
       classify: (method, { pathname }) => ({
-        label: `${method} ${pathname}`,
+        label: `${method} /${pathname.split('/')[1]}`,
         kind: method === 'GET' ? 'read' : 'write',
       }),
       failure: (status) => failure(status),
@@ -108,23 +161,24 @@ export function simulateAcme(options: SimulatorOptions = {}) {
         return node;
       },
       removeNode: (name) => (nodes = nodes.filter(({ metadata }) => metadata.name !== name)),
-      resources: () =>
-        acme.fronts.map((front) => ({ kind: 'front', id: front.id, name: front.id, state: front })),
-      reach({ from, to, port, protocol }) {
-        const front = acme.fronts.find(({ address }) => address === to);
-        const routed = !front?.internal || cidrContains('10.0.0.0/8', from);
-        if (!routed || !front?.allow.some((range) => cidrContains(range, from))) return [];
-        return front.listeners.find((one) => one.port === port && one.protocol === protocol)?.targets ?? [];
+      resources: () => [
+        ...acme.balancers
+          .values()
+          .map(({ id, address, labels }) => ({ kind: 'balancer', id, name: id, state: { address, labels } })),
+        ...acme.listeners
+          .values()
+          .map((state) => ({ kind: 'listener', id: state.id, name: state.id, state })),
+      ],
+      reach(packet) {
+        const listener = admitting(packet);
+        return listener?.targets.map((target) => `${target}:${listener.targetPort}`) ?? [];
       },
-      keepsOpen: ({ to, port }) =>
-        acme.fronts.some(
-          ({ address, listeners }) => address === to && listeners.some((one) => one.port === port),
-        ),
-      meddle: meddleWith(acme, engine),
+      keepsOpen: (packet) => admitting(packet) !== undefined,
+      meddle: meddleWith(acme),
     };
     /** Revokes the token, and returns a config with the new one. */
     const rotateToken = () => {
-      acme.token = engine.random.hex();
+      token = engine.random.hex();
       return config();
     };
     return { ...model, rotateToken };

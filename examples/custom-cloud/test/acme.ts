@@ -1,13 +1,10 @@
-import type { ConformanceOptions } from '@fairlead/simulator/conformance';
-import { createAcmeCloud } from '../backend.ts';
-import { annotations, capabilities } from '../parse.ts';
+import { describeProvider, type ConformanceOptions } from '@fairlead/simulator/conformance';
+import provider from '../provider.ts';
 import { simulateAcme } from '../simulator.ts';
 
 export const acme: Omit<ConformanceOptions<Awaited<ReturnType<typeof simulateAcme>>>, 'test'> = {
+  ...describeProvider(provider),
   simulate: simulateAcme,
-  factory: createAcmeCloud,
-  annotations: { prefix: 'acme.example/', internal: annotations.internal.key },
-  capabilities,
-  lacks: ['listenerQuota', 'monitors', 'instances'],
+  lacks: ['monitors', 'instances'],
   rotateCredentials: (simulator) => simulator.rotateToken(),
 };

@@ -4,8 +4,9 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { expect, test, vi } from 'vitest';
 import { uidName, type CloudFactory, type LoadBalancer, type Service } from '@fairlead/core';
 import { runConformance } from '@fairlead/simulator/conformance';
-import { createAcmeCloud } from '../backend.ts';
 import { acme } from './acme.ts';
+
+const createAcmeCloud = acme.factory;
 
 type Ensure = LoadBalancer['ensureLoadBalancer'];
 
@@ -115,12 +116,16 @@ test.for<[string, CloudFactory, RegExp]>([
   [
     'promise 4, every crash point: creating',
     remembersTooLate,
-    /no spec admits it.*\nCrash point: crash at PUT/,
+    /(no spec admits it|duplicated or leaked).*\nCrash point: crash at POST/,
   ],
   ['promise 5: a member that was removed', trustsItsMemory, /reaches \[10.0.0.11:30080\], not/],
-  ['promise 6: session affinity', ignores({ sessionAffinity: 'None' }), /the edit changed nothing/],
+  [
+    'promise 6: a Service that needs clientIpAffinity',
+    ignores({ sessionAffinity: 'None' }),
+    /nobody is told/,
+  ],
   ['promise 6: a Service that needs pinnedAddress', ignores({ loadBalancerIP: undefined }), /nobody is told/],
-  ['promise 7: a config file with keys in capitals', matchesKeysByCase, /needs both url and token/],
+  ['promise 7: a config file with keys in capitals', matchesKeysByCase, /has no url/],
   ['promise 8: a redirect', logsItsConfig, /a secret is in an error, a notice or a log/],
   ['promise 8: errors hold no secret', redactsNothing, /a secret is in an error, a notice or a log/],
 ])('"%s…" fails a backend that breaks it', async ([check, factory, message]) => {

@@ -1,3 +1,4 @@
+import type { ConfigSource } from './config/files.ts';
 import type { Environment } from './http/dispatcher.ts';
 import type { LoadBalancerStatus, Node, NodeAddress, Service } from './kubernetes.ts';
 import type { Cluster, Mark } from './marks.ts';
@@ -41,6 +42,10 @@ export interface ServiceCall extends Call {
   endpoints?: (() => readonly Endpoint[] | undefined) | undefined;
   /** Hears that the cloud does not match the Service yet, with a phrase that follows "waiting for". */
   onWaiting?: ((what: string) => void) | undefined;
+  /** Gets each round's steps before the first of them runs, and throws to stop the call. */
+  beforeSteps?: ((steps: Step[]) => void) | undefined;
+  /** Hears of each step once it is done. */
+  onStep?: ((step: Step) => void) | undefined;
 }
 
 export interface Outcome {
@@ -163,8 +168,7 @@ export interface Cloud {
   close(): Promise<void>;
 }
 
-export interface CloudOptions {
-  configFile: string;
+export interface CloudOptions extends ConfigSource {
   cluster: Cluster;
   runtime?: Partial<Runtime> | undefined;
   /** The default is the process's environment. */

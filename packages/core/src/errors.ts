@@ -34,7 +34,19 @@ export interface ErrorDetails {
   cause?: unknown;
 }
 
+const BRAND = Symbol.for('fairlead.error');
+
 export class FairleadError extends Error {
+  /** A backend can bring its own copy of core, so `instanceof` looks for a brand and not for this class. */
+  static override [Symbol.hasInstance](value: unknown): boolean {
+    if (this !== FairleadError) return Object.prototype.isPrototypeOf.call(this.prototype, value as object);
+    return typeof value === 'object' && value !== null && BRAND in value;
+  }
+
+  static {
+    Object.defineProperty(this.prototype, BRAND, { value: true });
+  }
+
   override name = 'FairleadError';
   readonly kind: ErrorKind;
   readonly fix: string | undefined;

@@ -30,8 +30,10 @@ const SERVICE_TAG = 'fairlead-service-';
 const HELD_TAG = 'fairlead-held-';
 
 /** The id goes into tags, which some clouds compare without case or split at commas. */
+export const isClusterId = (id: string) => /^[a-z0-9][a-z0-9._-]{0,62}$/.test(id);
+
 export function checkClusterId(id: string): string {
-  if (/^[a-z0-9][a-z0-9._-]{0,62}$/.test(id)) return id;
+  if (isClusterId(id)) return id;
   throw new FairleadError('config', `"${printable(id, 80)}" cannot be a cluster id`, {
     fix: 'Use up to 63 lower-case letters, digits, dots, dashes and underscores.',
   });
@@ -111,3 +113,10 @@ function hold(name: string, input: unknown): string {
     .digest('hex')
     .slice(0, 8)}`;
 }
+
+/** Stands where a namespace would for what `connect` made. No Kubernetes namespace can hold a dot. */
+export const LIBRARY_NAMESPACE = 'fairlead.library';
+
+/** Whether it is a program's own load balancer and not a Service's. No cluster's `gc` may take it for a leftover. */
+export const isLibraryOwned = ({ namespace }: Pick<ServiceRef, 'namespace'>) =>
+  namespace === LIBRARY_NAMESPACE;

@@ -4,6 +4,7 @@ import { FairleadError } from './errors.ts';
 import { anywhere, canonicalCidr, canonicalIp, familyOf, isIp, type IpFamily } from './ip.ts';
 import type { Node, Service } from './kubernetes.ts';
 import { errorOf, problems, type Problem } from './rules/problems.ts';
+import { printable } from './text.ts';
 
 export type Protocol = 'TCP' | 'UDP' | 'SCTP';
 
@@ -41,6 +42,12 @@ export function serviceRef({ metadata: { uid, namespace = 'default', name } }: S
   if (!uid) {
     throw new FairleadError('invalid', `Service ${namespace}/${name} has no metadata.uid`, {
       fix: 'Pass the Service as the Kubernetes API returns it; its UID marks what it owns.',
+    });
+  }
+  // It goes into tags, where = and , have a meaning.
+  if (!/^[\w.-]{1,64}$/.test(uid)) {
+    throw new FairleadError('invalid', `"${printable(uid, 80)}" cannot be the UID of a Service`, {
+      fix: 'Use up to 64 letters, digits and dashes, and the same ones in every call.',
     });
   }
   return { uid, namespace, name };

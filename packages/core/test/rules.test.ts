@@ -293,3 +293,40 @@ test.for([
     ),
   ).toBe(health);
 });
+
+test('marks fit strict labels, and come back whole', () => {
+  const ref = { uid: '01234567-89ab-cdef-0123-456789abcdef', namespace: 'z'.repeat(63), name: 'wéb.1' };
+  const tags = { ...core.markTags({ name: '', id: 'prod.eu_1' }, ref), team: 'as-it-was' };
+  const labels = core.toStrictLabels(tags);
+  expect(
+    Object.entries(labels)
+      .flat()
+      .filter((text) => !/^[a-z0-9-]{1,63}$/.test(text)),
+  ).toEqual([]);
+  expect(core.fromStrictLabels(labels)).toEqual(tags);
+});
+
+test('a UID that would break a tag is refused', () => {
+  expect(() => core.serviceRef({ metadata: { name: 'web', uid: 'a=b' }, spec: {} })).toThrow(
+    'cannot be the UID',
+  );
+});
+
+test('a typed config reads back as it was given', () => {
+  const { text, secret, duration, repeated, boolean } = core.values;
+  const keys = {
+    name: { key: 'name', type: secret },
+    wait: { key: 'wait', type: duration },
+    nets: { key: 'net', type: repeated(text) },
+    on: { key: 'on', type: boolean },
+  };
+  const schema: any = { sections: { Global: { keys }, Class: { keys, labelled: true } } };
+  const Global = { name: ' a "b" \\ #;\n[x]', wait: 1500, nets: ['a', 'b'], on: false };
+  const { sections }: any = core.readIni(
+    core.writeIni(schema, { Global, Class: { one: Global } } as any),
+    'config',
+    schema,
+  );
+  expect([sections.Global, sections.Class.get('one')]).toEqual([Global, Global]);
+  expect(() => core.writeIni(schema, { Global: { nane: 'x' } } as any)).toThrow('has no "nane"');
+});

@@ -3,13 +3,15 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { systemClock } from '@fairlead/core';
-import type { Clock, Cloud, CloudFactory, CloudOptions, Node, Outcome, Service } from '@fairlead/core';
+import type { Clock, Cloud, CloudFactory, CloudOptions, Node, Service } from '@fairlead/core';
 import type { SimulatedCloud } from './cloud.ts';
+
+export { withOutcome } from '@fairlead/core';
 
 /** Pauses take a fiftieth of their time while deadlines stay real, so tests are quick and never race. */
 export const hurriedClock: Clock = {
   now: () => systemClock.now(),
-  sleep: (ms, signal) => systemClock.sleep(ms / 50, signal),
+  sleep: (ms, ...rest) => systemClock.sleep(ms / 50, ...rest),
 };
 
 /** A Service of type LoadBalancer as the API server would store it. The default port is 80 to 30080. */
@@ -38,17 +40,6 @@ export function testNode(name: string, address: string, providerID?: string): No
     metadata: { name, labels: { 'kubernetes.io/hostname': name } },
     spec: { providerID },
     status: { addresses: [{ type: 'InternalIP', address }], conditions: [{ type: 'Ready', status: 'True' }] },
-  };
-}
-
-/** The Service once a controller has written an outcome to it. */
-export function withOutcome(service: Service, { status, annotations }: Outcome): Service {
-  const merged = Object.entries({ ...service.metadata.annotations, ...annotations });
-  const kept = merged.filter((entry): entry is [string, string] => entry[1] !== null);
-  return {
-    ...service,
-    metadata: { ...service.metadata, annotations: Object.fromEntries(kept) },
-    status: { ...service.status, loadBalancer: status },
   };
 }
 

@@ -19,7 +19,21 @@ export async function readConfigFile(file: string, maxBytes = MAX_CONFIG_BYTES):
   }
 }
 
+export interface ConfigSource {
+  /** The path of the config file. With `configText`, it only names the config in messages. */
+  configFile: string;
+  /** Gives the config in place of the file. It is asked again from time to time, as a file is. */
+  configText?: (() => Promise<string>) | undefined;
+}
+
+/** Reads the config, and any file that the config names. */
+export function configReader({ configFile, configText }: ConfigSource): (file: string) => Promise<string> {
+  return (file) => (configText && file === configFile ? configText() : readConfigFile(file));
+}
+
 export interface ConfigWatch {
+  /** The default is `readConfigFile`. */
+  read?: ((file: string) => Promise<string>) | undefined;
   runtime: Runtime;
   signal: AbortSignal;
   /** Asked again each time, since a config can name other files. */
@@ -35,13 +49,13 @@ export interface ConfigWatch {
  * a mounted Secret changes by a symlink swap, which file events miss.
  */
 export async function watchConfig(watch: ConfigWatch): Promise<void> {
-  const { runtime, signal } = watch;
+  const { runtime, signal, read = readConfigFile } = watch;
   const contents = async () =>
-    JSON.stringify(await Promise.all(watch.files().map((file) => readConfigFile(file).catch(() => null))));
+    JSON.stringify(await Promise.all(watch.files().map((file) => read(file).catch(() => null))));
   let loaded = JSON.stringify(watch.files().map((file) => watch.loaded.get(file) ?? null));
   let failed: { content: string; tries: number; skip: number } | undefined;
   while (!signal.aborted) {
-    await runtime.clock.sleep(CHECK_EVERY_MS, signal).catch(() => {});
+    await runtime.clock.sleep(CHECK_EVERY_MS, signal, { idle: true }).catch(() => {});
     const content = await contents();
     if (signal.aborted || content === loaded) continue;
     // Ever rarer tries, so that a wrong password does not lock the account.

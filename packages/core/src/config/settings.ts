@@ -23,6 +23,11 @@ export type SettingValues<S extends Settings> = {
     ReturnType<S[Name]['type']['parse']> | (S[Name] extends { default: string } ? never : undefined);
 };
 
+/** The values as a program gives them. Any may be left out. */
+export type SettingInputs<S extends Settings> = {
+  [Name in keyof S]?: ReturnType<S[Name]['type']['parse']> | undefined;
+};
+
 export function defaultValues<S extends Settings>(settings: S): SettingValues<S> {
   const entries = Object.entries(settings).map(([name, setting]) => [
     name,

@@ -8,12 +8,18 @@ export interface ValueType<T> {
   name: string;
   /** Throws an `invalid` error that names the cause. */
   parse(text: string): T;
+  /** The text that `parse` reads as this value. The default suits text, numbers, booleans and lists of them. */
+  format?(value: T): string;
   /** Blank text reaches `parse`. Otherwise it means "not set". */
   keepsBlank?: boolean;
   /** Never shown, and never cut at a comment mark. */
   secret?: boolean;
   /** Joins the values of a repeated key. Otherwise the last one wins. */
   merge?(earlier: T, later: T): T;
+}
+
+export function formatValue<T>(type: ValueType<T>, value: T): string {
+  return type.format?.(value) ?? String(value);
 }
 
 function reject(text: string, expected: string): never {
@@ -43,7 +49,11 @@ export const values = {
   /** Text where blank is a value, which overrides a default. */
   textOrBlank: { ...text, keepsBlank: true } as ValueType<string>,
   secret: { ...text, name: 'secret', secret: true } as ValueType<string>,
-  duration: { name: 'duration', parse: (value) => parseDuration(value.trim()) } as ValueType<number>,
+  duration: {
+    name: 'duration',
+    parse: (value) => parseDuration(value.trim()),
+    format: (ms) => `${ms}ms`,
+  } as ValueType<number>,
   ip: { name: 'IP address', parse: (value) => canonicalIp(value.trim()) } as ValueType<string>,
   cidr: { name: 'CIDR', parse: (value) => canonicalCidr(value.trim()) } as ValueType<string>,
 
@@ -100,6 +110,7 @@ export const values = {
   /** A config key that may be given several times. */
   repeated: <T>(item: ValueType<T>): ValueType<T[]> => ({
     name: `${item.name}, repeatable`,
+    format: (items) => items.map((one) => formatValue(item, one)).join(),
     parse: (value) => [item.parse(value)],
     merge: (earlier, later) => [...earlier, ...later],
   }),

@@ -83,6 +83,7 @@ export class Convergence<Spec extends Intent, Seen, Op> {
     const { steps, spec, seen, decided } = planned;
     const { call } = this.#pass;
     if (steps.length === 0 && (planned.error ?? this.#failure)) return {};
+    if (steps.length > 0) this.#pass.beforeSteps?.(steps.map(publicStep));
     this.#news.push(...decided.notices.filter(({ level }) => level === 'info'));
     if (steps.length > 0) call.waitingFor(`the cloud to ${listSome(steps.map(({ summary }) => summary))}`);
 
@@ -90,7 +91,7 @@ export class Convergence<Spec extends Intent, Seen, Op> {
     const perform = async <T>(given: PlannedStep | readonly PlannedStep[], write: () => Promise<T>) => {
       try {
         const result = await write();
-        for (const step of [given].flat()) this.#applied.add(step);
+        for (const step of [given].flat()) this.#noteApplied(step);
         return result;
       } catch (error) {
         for (const step of [given].flat()) failed.set(step, error);
@@ -105,6 +106,12 @@ export class Convergence<Spec extends Intent, Seen, Op> {
       if (!this.#goesOnAfter(error, culprits, planned)) throw error;
       return 'again';
     }
+  }
+
+  #noteApplied(step: PlannedStep): void {
+    if (this.#applied.has(step)) return;
+    this.#applied.add(step);
+    this.#pass.onStep?.(publicStep(step));
   }
 
   /** Freezes what the failed write concerns, and says whether another round can do anything for the rest. */

@@ -53,7 +53,7 @@ export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, 
     call: ServiceCall,
     dryRun: boolean,
   ): Pass {
-    const { signal, priority, onWaiting } = call;
+    const { signal, priority, onWaiting, beforeSteps, onStep } = call;
     function nodes(): ClusterNodes {
       if (!listed) return { all: [] };
       return call.clusterNodes?.() ?? listedNodes.note(call.latestNodes?.() ?? listed);
@@ -74,6 +74,8 @@ export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, 
           nodes: nodes(),
           endpoints: call.endpoints?.(),
         }),
+      beforeSteps,
+      onStep,
       problems: [],
       freezes: [],
     };

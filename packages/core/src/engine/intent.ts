@@ -19,6 +19,10 @@ export interface Capabilities {
   sourceRanges: boolean;
   pinnedAddress: boolean;
   podTargets: boolean;
+  /** False where the cloud cannot keep a client on one target. */
+  clientIpAffinity?: boolean | undefined;
+  /** False where an address dies with its load balancer. */
+  lastingAddresses?: boolean | undefined;
   /** Some Services serve without node ports. The backend then refuses each port that does need one. */
   nodePortsOptional?: boolean | undefined;
 }
@@ -79,6 +83,12 @@ function serviceProblems(spec: ParsedService, pods: boolean, sources: IntentSour
     spec.loadBalancerIP !== undefined &&
       !capabilities.pinnedAddress &&
       problems.address('this cloud chooses every address itself', 'Remove spec.loadBalancerIP.'),
+    spec.clientIpAffinity &&
+      capabilities.clientIpAffinity === false &&
+      problems.unsupported(
+        'this cloud cannot keep a client on one node',
+        'Set spec.sessionAffinity to None.',
+      ),
     pods &&
       !capabilities.podTargets &&
       problems.unsupported(

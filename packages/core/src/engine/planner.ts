@@ -1,7 +1,7 @@
 import { AbsenceGuard } from '../absence-guard.ts';
 import { commonAnnotations, parseAnnotations } from '../annotations.ts';
 import type { Clock } from '../clock.ts';
-import type { ClusterNodes } from '../cloud.ts';
+import type { ClusterNodes, ServiceCall } from '../cloud.ts';
 import { FairleadError } from '../errors.ts';
 import type { Node } from '../kubernetes.ts';
 import { decide, type Decisions, type Facts } from '../rules/decisions.ts';
@@ -21,7 +21,7 @@ const REBUILD_HOLD_MS = 60 * 60_000;
 const HELD_MEMBERS_LOOK_MS = 30_000;
 
 /** One call for one Service, over all its rounds. */
-export interface Pass {
+export interface Pass extends Pick<ServiceCall, 'beforeSteps' | 'onStep'> {
   call: PassCall;
   /** Reads the newest nodes and endpoints. */
   intent(): Intent;

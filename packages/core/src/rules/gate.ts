@@ -59,3 +59,10 @@ export function isFrozen(
       frozen === effect && (!only || touches(only)) && !(except && touches(except)),
   );
 }
+
+const SAFE_ORDER: Effect[] = ['mark', 'narrow', 'members', 'widen', 'remove'];
+
+/** Sorts steps by effect, for a cloud that needs no order of its own. Steps of one effect keep theirs. */
+export function inSafeOrder<S extends Pick<PlannedStep, 'effect'>>(steps: readonly S[]): S[] {
+  return steps.toSorted((a, b) => SAFE_ORDER.indexOf(a.effect) - SAFE_ORDER.indexOf(b.effect));
+}

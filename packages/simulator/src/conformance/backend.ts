@@ -1,4 +1,4 @@
-import type { Capabilities, CloudFactory } from '@fairlead/core';
+import type { Capabilities, CloudFactory, Provider } from '@fairlead/core';
 import type { SimulatedCloud, SimulatorOptions } from '../cloud.ts';
 
 /** What a cloud may be unable to do. The suite then checks that asking for it is refused, and fails closed. */
@@ -20,6 +20,9 @@ export type Capability =
   /** That monitor also finds a node that has no pod of a `Local` Service. */
   | 'healthChecks'
   | 'podTargets'
+  | 'clientIpAffinity'
+  /** A public address outlives its load balancer. */
+  | 'lastingAddresses'
   | 'instances';
 
 /** All that the suite knows of the backend under test. */
@@ -47,10 +50,19 @@ export interface Backend<Simulator extends SimulatedCloud = SimulatedCloud> {
   rotateCredentials?(simulator: Simulator): string | Promise<string>;
 }
 
+/** The suite's options that a provider's declaration already gives. */
+export function describeProvider(
+  provider: Provider,
+): Pick<Backend, 'factory' | 'capabilities' | 'annotations'> {
+  const { createCloud, capabilities, annotationPrefix: prefix, switches } = provider;
+  const annotations = { prefix, internal: switches.internal?.key, keepAddress: switches.keepAddress?.key };
+  return { factory: createCloud, capabilities, annotations };
+}
+
 export function has(backend: Backend, ...capabilities: Capability[]): boolean {
   const lacks = new Set(backend.lacks);
-  const { protocols, sourceRanges, pinnedAddress, podTargets = false } = backend.capabilities ?? {};
-  const declared = { udp: protocols?.includes('UDP'), sourceRanges, pinnedAddress, podTargets };
+  const { protocols, podTargets = false, ...others } = backend.capabilities ?? {};
+  const declared = { ...others, udp: protocols?.includes('UDP'), podTargets };
   for (const [name, can] of Object.entries(declared)) if (can === false) lacks.add(name as Capability);
   if (lacks.has('monitors')) lacks.add('healthChecks');
   if (lacks.has('marks')) lacks.add('adoption');

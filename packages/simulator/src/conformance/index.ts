@@ -19,7 +19,7 @@ import { targets } from './checks/targets.ts';
 import { modelSettings, runModel } from './model.ts';
 import { World } from './world.ts';
 
-export type { Capability } from './backend.ts';
+export { describeProvider, type Capability } from './backend.ts';
 
 export interface ConformanceOptions<Simulator extends SimulatedCloud> extends Backend<Simulator> {
   /** The test runner's own: vitest's and `node:test`'s both fit. */

@@ -9,7 +9,7 @@ import { Controller } from './controller.ts';
 import { Ledger } from './ledger.ts';
 import { NodeWatch } from './node-watch.ts';
 import { Referee } from './referee.ts';
-import { HTTP, type Spec } from './spec.ts';
+import { HTTP, MOVED_HTTP, type Spec } from './spec.ts';
 import { Subject } from './subject.ts';
 
 const MACHINES = 4;
@@ -96,6 +96,11 @@ export class World {
     return has(this.backend, ...capabilities);
   }
 
+  /** An edit that every cloud has to write something for. */
+  get someEdit(): Partial<Spec> {
+    return this.has('clientIpAffinity') ? { affinity: true } : { ports: [MOVED_HTTP] };
+  }
+
   /** All clusters have the default name, and the same Nodes. */
   newController(cluster: Omit<Cluster, 'name'>): Controller {
     const { simulator, backend } = this;
@@ -164,8 +169,10 @@ export class World {
   }
 
   /** Changes the cloud by hand. Services can share objects, so any of them may suffer. */
-  meddle(how: 'deleteLoadBalancer' | 'dropMember' | 'openToAll', { address = '' }: Subject): void {
-    for (const subject of this.subjects) subject.disturbed = subject.pending = true;
+  meddle(how: 'deleteLoadBalancer' | 'dropMember' | 'openToAll', subject: Subject): void {
+    const { address = '' } = subject;
+    for (const each of this.subjects) each.disturbed = each.pending = true;
+    if (how === 'deleteLoadBalancer' && !this.has('lastingAddresses')) subject.restedAt = undefined;
     if (this.referee.servingAddresses().includes(address)) this.simulator.meddle[how](address);
   }
 

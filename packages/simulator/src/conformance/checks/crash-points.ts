@@ -31,7 +31,7 @@ const EDITS: [name: string, needs: Capability[], from: Partial<Spec>, to: Partia
   ['removing a port', ['severalPorts'], { ports: [HTTP, HTTPS] }, { ports: [HTTPS] }],
   ['changing a port', [], { ports: [HTTP] }, { ports: [HTTPS] }],
   ['changing a node port', [], { ports: [HTTP] }, { ports: [MOVED_HTTP] }],
-  ['changing affinity', [], { affinity: false }, { affinity: true }],
+  ['changing affinity', ['clientIpAffinity'], { affinity: false }, { affinity: true }],
   ['changing the traffic policy', [], { local: false }, { local: true }],
   ['adding ranges', ['sourceRanges'], { ranges: undefined }, { ranges: [OFFICE] }],
   ['changing ranges', ['sourceRanges'], { ranges: [OFFICE] }, { ranges: [OFFICE, PARTNER] }],

@@ -9,7 +9,7 @@ export const drift: Checks = (check, backend) => {
   const ranges = has(backend, 'sourceRanges') ? [OFFICE, PARTNER] : undefined;
   const damages = {
     dropMember: 'a member that was removed by hand comes back',
-    deleteLoadBalancer: 'a load balancer that is gone comes back on the same address',
+    deleteLoadBalancer: 'a load balancer that is gone comes back, on the same address where addresses last',
     openToAll: 'a restriction that was lifted by hand comes back',
   };
   for (const how of [
@@ -43,7 +43,7 @@ export const drift: Checks = (check, backend) => {
   check('a paused Service gets no write, for an edit, a repair or deletion', async (world) => {
     const web = await world.create();
     world.meddle('dropMember', web);
-    web.edit({ affinity: true, annotations: { [commonAnnotations.paused.key]: 'true' } });
+    web.edit({ ...world.someEdit, annotations: { [commonAnnotations.paused.key]: 'true' } });
     await world.expectNoWrite('a paused Service', async () => {
       const [paused] = await world.pass([web]);
       assert.ok(paused?.outcome?.notices.length, 'nobody is told of the pause');

@@ -7,19 +7,21 @@ import type { World } from '../world.ts';
 
 const ASKING_FOR: [Capability, (world: World) => Partial<Spec>][] = [
   ['severalPorts', () => ({ ports: [HTTP, HTTPS] })],
+  ['clientIpAffinity', () => ({ affinity: true })],
   ['udp', () => ({ ports: [HTTP, SYSLOG] })],
   ['pinnedAddress', (world) => ({ pinned: world.ledger.reserveAddress() })],
 ];
 
 export const edits: Checks = (check, backend) => {
-  check('session affinity is applied, both ways', async (world) => {
-    const web = await world.create();
-    for (const affinity of [true, false]) {
-      const before = snapshot(world.simulator.resources());
-      await world.apply(web.edit({ affinity }));
-      assert.notDeepEqual(snapshot(world.simulator.resources()), before, 'the edit changed nothing');
-    }
-  });
+  if (has(backend, 'clientIpAffinity'))
+    check('session affinity is applied, both ways', async (world) => {
+      const web = await world.create();
+      for (const affinity of [true, false]) {
+        const before = snapshot(world.simulator.resources());
+        await world.apply(web.edit({ affinity }));
+        assert.notDeepEqual(snapshot(world.simulator.resources()), before, 'the edit changed nothing');
+      }
+    });
 
   check('an unknown annotation gets a warning that names it', async (world) => {
     const keys = [`${backend.annotations.prefix}no-such-thing`, 'fairlead/no-such-thing'];

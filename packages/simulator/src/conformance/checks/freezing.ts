@@ -54,7 +54,7 @@ export const freezing: Checks = (check, backend) => {
     const ensure = () => world.main.loadBalancer.ensureLoadBalancer(web.service, world.nodes, call);
     await ensure();
     assert.equal(heard.length, 0, `an idle pass waits for ${heard.join()}`);
-    web.edit({ affinity: true });
+    web.edit(world.someEdit);
     await ensure();
     assert.notDeepEqual(heard, []);
   });

@@ -50,7 +50,7 @@ export const secrets: Checks = (check, backend) => {
   check('an expired token is replaced within the pass', async (world) => {
     const web = await world.create();
     world.simulator.meddle.expireTokens();
-    await world.apply(web.edit({ affinity: true }));
+    await world.apply(web.edit(world.someEdit));
   });
 
   if (backend.rotateCredentials) check('changed credentials load without a restart', expectReload);
@@ -64,7 +64,7 @@ async function expectReload(world: World): Promise<void> {
   );
   const deadline = performance.now() + RELOAD_DEADLINE_MS;
   for (;;) {
-    const [{ error } = {}] = await world.pass([web.edit({ affinity: true })]);
+    const [{ error } = {}] = await world.pass([web.edit(world.someEdit)]);
     if (error === undefined) return world.expectRest([web]);
     assert.ok(performance.now() < deadline, `the old credentials are still in use: ${explain(error)}`);
     await sleep(50);

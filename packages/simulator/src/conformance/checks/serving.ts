@@ -84,7 +84,7 @@ function nodeChanges(check: Check): void {
     world.simulator.tune({ delayMs: 5 });
     const slow = update();
     world.nodes = world.machines.slice(1);
-    await Promise.all([slow, world.apply(web.edit({ affinity: true }))]);
+    await Promise.all([slow, world.apply(web.edit(world.someEdit))]);
     await world.expectNoWrite('a pass that was queued with older nodes', update);
     world.expectRest([web]);
   });
