@@ -30,17 +30,21 @@ export const annotations = {
   sourceCidrs: {
     key: `${PREFIX}source-cidrs`,
     type: neverBlank,
+    concerns: 'sourceRanges',
     doc: 'The sources that may connect. Beside `spec.loadBalancerSourceRanges`, a source must be in both. An empty value is refused.',
   },
   address: {
     key: `${PREFIX}address`,
     type: values.ip,
+    concerns: 'address',
     doc: 'The public address to use. It outranks `spec.loadBalancerIP`.',
   },
   keepAddress: {
     key: `${PREFIX}keep-ip`,
     type: values.boolean,
     default: 'false',
+    whenUnreadable: 'true',
+    concerns: 'address',
     doc: 'The address stays allocated when the Service goes.',
   },
   allocatedByController: {

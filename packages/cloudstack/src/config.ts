@@ -27,6 +27,12 @@ export const configSchema = {
           type: values.text,
           doc: "The region label of every Node. The default is the machine's zone.",
         },
+        haproxyStatsPort: {
+          key: 'haproxy-stats-port',
+          type: values.integer(1, 65535),
+          default: '8081',
+          doc: "The server's `network.loadbalancer.haproxy.stats.port`, which the virtual router does not balance.",
+        },
         zone: {
           key: 'zone',
           type: values.text,
@@ -44,6 +50,7 @@ export interface CloudStackConfig {
   projectId: string | undefined;
   sslNoVerify: boolean;
   region: string | undefined;
+  haproxyStatsPort: number;
 }
 
 export function parseConfig(text: string, file: string): { config: CloudStackConfig; warnings: string[] } {

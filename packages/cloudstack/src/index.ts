@@ -8,6 +8,7 @@ import { Machines } from './machines.ts';
 
 export { annotations } from './annotations.ts';
 export { configSchema } from './config.ts';
+export { capabilities } from './load-balancer/parse.ts';
 
 /** Long enough for every request on the old keys to end. */
 const RETIRE_AFTER_MS = 10 * 60_000;

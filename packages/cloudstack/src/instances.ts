@@ -32,6 +32,15 @@ function addressesOf(machine: Machine): NodeAddress[] {
   return all.flatMap(([type, address]) => (address ? [{ type, address }] : []));
 }
 
+/** The kubelet's `--node-ip` may name any address of any NIC. */
+function otherAddressesOf(machine: Machine): NodeAddress[] {
+  const all = nicsOf(machine).flatMap(({ ipaddress, ip6address, secondaryip }, index) => [
+    ...(index > 0 ? [ipaddress, ip6address] : []),
+    ...secondaryip.map((secondary) => secondary.ipaddress),
+  ]);
+  return all.flatMap((address) => (address ? [{ type: 'InternalIP', address }] : []));
+}
+
 export function createInstances(session: Session, machines: Machines): Instances {
   async function find(node: Node, call: Call = {}): Promise<Machine | undefined> {
     const { name } = node.metadata;
@@ -69,6 +78,7 @@ export function createInstances(session: Session, machines: Machines): Instances
       return {
         providerID: node.spec?.providerID || `external-cloudstack://${machine.id}`,
         addresses: addressesOf(machine),
+        otherAddresses: otherAddressesOf(machine),
         // Upstream's spelling, which node selectors rely on.
         instanceType: labelValue(machine.serviceofferingname?.replace(/[^a-z\d]/gi, '')),
         zone: labelValue(machine.zonename),

@@ -1,10 +1,10 @@
 import {
-  FairleadError,
   nodeAddresses,
   SharedRead,
   unlessMissing,
   type Call,
   type Node,
+  type NodeStanding,
 } from '@fairlead/core';
 import { lists, type Machine } from './api/records.ts';
 import type { Session } from './api/session.ts';
@@ -56,31 +56,30 @@ export class Fleet {
     return this.#byName.get(name) ?? this.#byName.get(name.replace(/\..*/s, '')) ?? [];
   }
 
-  /** The network that the nodes share. Where they share several, `preferred` wins, and then the default NIC. */
-  networkOf(nodes: readonly Node[], preferred: string | undefined): string | undefined {
-    const attached = (machines: (Machine | undefined)[]) =>
-      machines.filter((one): one is Machine => Boolean(one?.nic.length));
+  /** The machines of the nodes that are to get traffic. A match by name alone counts only where none is sure. */
+  machinesOf(standings: readonly NodeStanding[]): Machine[] {
+    const staying = standings.filter(({ state }) => state !== 'leaving');
+    const nodes = (staying.length > 0 ? staying : standings).map(({ node }) => node);
+    const attached = (found: (Machine | undefined)[]) =>
+      found.filter((one): one is Machine => Boolean(one?.nic.length));
     const sure = attached(nodes.map((node) => this.identify(node)));
-    const unique = () =>
-      attached(
-        nodes.map((node) => this.namesakes(node)).flatMap((found) => (found.length === 1 ? found : [])),
-      );
-    const known = sure.length > 0 ? sure : unique();
-    const [first] = known;
-    if (!first) return preferred;
-    const shared = nicsOf(first)
-      .map(({ networkid }) => networkid)
-      .filter((id) => known.every((machine) => isOn(machine, id)));
-    if (shared.length > 0) return shared.find((id) => id === preferred) ?? shared[0];
-    const groups = Map.groupBy(known, (machine) => nicsOf(machine)[0]?.networkid);
-    const examples = [...groups].map(([id, machines]) => `${machines[0]?.name} is on ${id}`).join(', ');
-    throw new FairleadError(
-      'refused',
-      `the nodes are on different networks (${examples}), and a load balancer serves one`,
-      {
-        fix: 'Label the nodes of the other networks node.kubernetes.io/exclude-from-external-load-balancers.',
-      },
+    if (sure.length > 0) return sure;
+    return attached(
+      nodes.map((node) => this.namesakes(node)).flatMap((found) => (found.length === 1 ? found : [])),
     );
+  }
+
+  /** The networks that all those machines are on. That of the nodes' own addresses comes first, then the default NIC's. */
+  sharedNetworks(standings: readonly NodeStanding[]): string[] {
+    const machines = this.machinesOf(standings);
+    const shared = (machines[0] ? nicsOf(machines[0]) : []).filter(({ networkid }) =>
+      machines.every((machine) => isOn(machine, networkid)),
+    );
+    const primary = new Set(
+      shared.length > 1 ? standings.map(({ node }) => nodeAddresses(node, 'IPv4')[0]) : [],
+    );
+    const rank = ({ ipaddress = '' }: Machine['nic'][number]) => Number(primary.has(ipaddress));
+    return shared.sort((a, b) => rank(b) - rank(a)).map(({ networkid }) => networkid);
   }
 
   /** The node's machine, if it has a NIC in the network. */

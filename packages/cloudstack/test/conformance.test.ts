@@ -1,4 +1,4 @@
-import { createCloudStackCloud } from '@fairlead/cloudstack';
+import { capabilities, createCloudStackCloud } from '@fairlead/cloudstack';
 import {
   simulateCloudStack,
   type CloudStackOptions,
@@ -24,7 +24,8 @@ describe.for(clouds)('on %s', ([, cloud]) => {
     simulate: (options) => simulateCloudStack({ ...cloud, ...options }),
     factory: createCloudStackCloud,
     annotations: { prefix, keepAddress: `${prefix}keep-ip` },
-    lacks: cloud.appliance ? ['internal'] : ['udp', 'internal'],
+    capabilities,
+    lacks: ['listenerQuota', 'healthChecks', cloud.appliance ? 'monitors' : 'udp'],
     mayLeak: ['address'],
     rotateCredentials: (simulator) => (simulator as SimulatedCloudStack).rotateCredentials(),
   });

@@ -27,7 +27,18 @@ test("a new Node gets upstream's provider id and labels, and never the hyperviso
       { type: 'InternalIP', address: '10.0.0.11' },
       { type: 'ExternalIP', address: '198.18.9.9' },
     ],
+    otherAddresses: [],
     ...{ instanceType: 'MediumInstance', zone: 'zone-1', region: 'EU_West' },
+  });
+});
+
+test("the kubelet's --node-ip may be on a second NIC, or a secondary address", async () => {
+  const { sim, instances } = await start({ nodes: 0 });
+  const machine = sim.addMachine('worker', [sim.network, sim.addNetwork({ name: 'storage' })]);
+  machine.nics[0]!.secondaryip = [{ ipaddress: '10.0.9.9' }];
+  expect(await instances.instanceMetadata({ metadata: { name: 'worker' } })).toMatchObject({
+    addresses: [{ type: 'InternalIP', address: '10.0.0.11' }],
+    otherAddresses: ['10.0.9.9', '10.1.0.11'].map((address) => ({ type: 'InternalIP', address })),
   });
 });
 

@@ -1,6 +1,6 @@
 import { testNode, testService } from '@fairlead/simulator';
 import { expect, test } from 'vitest';
-import { addressOf, annotated, edited, start, STRANGER, tcp, udp } from './support.ts';
+import { addressOf, annotated, edited, start, startMisinformed, STRANGER, tcp, udp } from './support.ts';
 
 test.for([
   ['isolated', ['assign 443', 'assign 80', 'associate address', 'open 443', 'open 80']],
@@ -67,7 +67,6 @@ test('a restart writes nothing, and takes at most 10 requests and one for each m
   );
   const before = sim.stats();
   const { lb } = await connect();
-  await lb.checkEstate!(services);
   await Promise.all(
     services.map((service) => lb.ensureLoadBalancer(service, sim.nodes(), { priority: 'background' })),
   );
@@ -185,11 +184,11 @@ test('an appliance balances UDP, except on a port number that TCP has', async ()
 });
 
 test('a port that the server rejects, or that someone forwards, does not hold up the others', async () => {
-  const { sim, ensure, reach, call, record } = await start();
+  const { sim, ensure, reach, call, record } = await startMisinformed();
   const ip = sim.meddle.reserveAddress();
   call('createPortForwardingRule', { ipaddressid: record(ip).id, publicport: 22, protocol: 'tcp' });
   const web = await ensure(testService('web', { loadBalancerIP: ip, ports: [tcp(22), tcp(80), tcp(8081)] }));
-  expect(web.outcome.notices.map(({ message }) => message)).toEqual([
+  expect(web.outcome.notices.map(({ message }) => message).sort()).toEqual([
     expect.stringMatching(/TCP:22 .*port forwarding rule/),
     expect.stringMatching(/TCP:8081 .*cannot support/),
   ]);
@@ -217,7 +216,7 @@ test('nodes match by provider id, else by name within the network', async () => 
     ['10.0.0.11', ...machines.map(({ nics }) => nics.at(-1)!.ipaddress)].map((ip) => `${ip}:30080`),
   );
   expect(web.outcome.notices).toMatchObject([
-    { reason: 'NodeNotMatched', message: expect.stringContaining('bare') },
+    { reason: 'NodesSkipped', message: expect.stringContaining('bare') },
   ]);
 });
 
@@ -247,7 +246,7 @@ test('IPv6 is refused alone, and reported beside IPv4', async () => {
   const { ensure } = await start();
   await expect(ensure(testService('six', { ipFamilies: ['IPv6'] }))).rejects.toThrow('only IPv4');
   expect((await ensure(testService('both', { ipFamilies: ['IPv6', 'IPv4'] }))).reasons).toEqual([
-    'IPv6NotServed',
+    'IPFamilyNotServed',
   ]);
 });
 
@@ -269,22 +268,4 @@ test('the description goes from the address down to each member', async () => {
       },
     ],
   });
-});
-
-test('the checks name a spent quota, ranges that cannot be enforced and a narrow role', async () => {
-  const { sim, lb } = await start({ network: 'vpc', version: '4.17', role: 'user', project: true });
-  await lb.checkEstate!([]);
-  sim.meddle.limitAddresses(0);
-  sim.behaviour.denied = ['createTags'];
-  expect((await lb.check!(sim.nodes())).map(({ check, level }) => `${check}: ${level}`)).toEqual([
-    'credentials: ok',
-    'role: error',
-    'network: ok',
-    'source ranges: warning',
-    'quota: warning',
-  ]);
-  await expect(lb.checkEstate!([])).rejects.toThrow('role does not grant createTags');
-  sim.behaviour.denied = ['listApis'];
-  await lb.checkEstate!([]);
-  expect(sim.stats().writes).toBe(0);
 });

@@ -1,7 +1,17 @@
 import { uidName } from '@fairlead/core';
 import { testService } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
-import { addressOf, annotated, edited, OFFICE, PREFIX, start, STRANGER, tcp } from './support.ts';
+import {
+  addressOf,
+  annotated,
+  edited,
+  OFFICE,
+  PREFIX,
+  start,
+  startMisinformed,
+  STRANGER,
+  tcp,
+} from './support.ts';
 
 const BY_CONTROLLER = `${PREFIX}ip-associated-by-controller`;
 
@@ -66,23 +76,26 @@ describe('adoption', () => {
     expect(await writesOf(() => ensure(web))).toEqual(['createTags']);
     expect(await ensure(web)).toMatchObject({
       status: web.status,
-      reasons: ['AdoptedAsItWas', 'AdoptedAsItWas'],
+      reasons: ['AdoptedDifference', 'AdoptedDifference'],
       outcome: { applied: [] },
     });
     const moved = await ensure(edited(web, { loadBalancerIP: wanted }, { 'proxy-protocol': 'true' }));
     expect(moved).toMatchObject({
       status: { loadBalancer: { ingress: [{ ip: wanted, ipMode: 'Proxy' }] } },
-      reasons: [],
+      reasons: ['AddressChanged'],
     });
     expect(held()).toEqual([ignored, wanted]);
   });
 
   test("Leaseweb's name counts only when the status points to it", async () => {
-    const { sim, ensure, buildAsUpstream } = await start();
+    const { sim, lb, ensure, buildAsUpstream } = await start();
     const theirs = buildAsUpstream(testService('web'), { base: 'K8s_svc_kubernetes_default_web' });
-    expect(addressOf(await ensure(testService('web')))).not.toBe(addressOf(theirs));
+    const namesake = await ensure(testService('web'));
+    expect(addressOf(namesake)).not.toBe(addressOf(theirs));
+    await lb.ensureLoadBalancerDeleted(namesake);
+    const [rule] = sim.state.rules.keys();
     expect(addressOf(await ensure(theirs))).toBe(addressOf(theirs));
-    expect(sim.state.rules.size).toBe(2);
+    expect([...sim.state.rules.keys()]).toEqual([rule]);
   });
 
   test("Leaseweb's name on the published address is not enough without a node port of the Service", async () => {
@@ -106,7 +119,7 @@ describe('adoption', () => {
     expect((await lb.ensureLoadBalancer(testService('web'), sim.nodes())).status).toEqual(old.outcome.status);
     expect(sim.operations()).toHaveLength(commands);
     expect(JSON.stringify(sim.resources())).not.toMatch(new RegExp(`test-cluster|${old.metadata.uid}`));
-    await expect(ensure(old)).rejects.toThrow('belongs to cluster restored');
+    await expect(ensure(old)).rejects.toThrow('of cluster restored');
   });
 
   test.for([
@@ -124,7 +137,7 @@ describe('adoption', () => {
     await restored.lb.ensureLoadBalancer(heir, sim.nodes());
     await restored.lb.ensureLoadBalancer(edited(heir, { ports: [tcp(443)] }), sim.nodes());
     const stops = async () => {
-      await expect(ensure(old)).rejects.toThrow('belongs to cluster restored');
+      await expect(ensure(old)).rejects.toThrow('of cluster restored');
       await lb.ensureLoadBalancerDeleted(old);
     };
     expect(await writesOf(stops)).toEqual([]);
@@ -277,7 +290,7 @@ describe('allocation', () => {
   });
 
   test('a Service with keep-ip whose every port is rejected does not take an address for each retry', async () => {
-    const { ensure, held } = await start();
+    const { ensure, held } = await startMisinformed();
     const web = testService('web', { ports: [tcp(8081)] }, annotated({ 'keep-ip': 'true' }));
     for (let retry = 0; retry < 3; retry++) await expect(ensure(web)).rejects.toThrow('TCP:8081');
     expect(held()).toHaveLength(1);
@@ -296,7 +309,7 @@ describe('allocation', () => {
     const { ensure, call, record, held } = await start();
     const web = await ensure(testService('web', {}, annotated({ hostname: 'web.example.com' })));
     call('disassociateIpAddress', { id: record(held()[0]!).id });
-    expect((await ensure(web)).reasons).toEqual(['AddressLost']);
+    expect((await ensure(web)).reasons).toEqual(['AddressChanged']);
   });
 
   test('an address that was released by hand is allocated again; if it has gone to another, that is reported', async () => {
@@ -308,7 +321,7 @@ describe('allocation', () => {
     release();
     sim.addNetwork({ name: 'theirs', owner: 'other' });
     const rebuilt = await ensure(web);
-    expect(rebuilt.reasons).toEqual(['AddressLost']);
+    expect(rebuilt.reasons).toEqual(['AddressChanged']);
     expect(addressOf(rebuilt)).not.toBe(addressOf(web));
   });
 });

@@ -94,7 +94,7 @@ test.for([{ version: '4.17' }, { appliance: true }] as const)(
     const web = await ensure(testService('web'));
     sim.addNode();
     const { reasons } = await ensure(edited(web, { ...from(OFFICES), ports: [tcp(80), tcp(443)] }));
-    expect(reasons).toEqual(['PortRefused', 'SourceRangesNotEnforced']);
+    expect(reasons).toEqual(['SourceRangesRefused']);
     expect([reach(addressOf(web)).length, reach(addressOf(web), 443).length]).toEqual([4, 0]);
   },
 );
@@ -131,7 +131,7 @@ test("in a VPC, ranges that the rule's record would cut are refused, and those t
   await expect(ensure(testService('web', from(...TOO_MANY)))).rejects.toThrow('255 characters');
   expect(sim.stats().writes).toBe(0);
   const web = await ensure(testService('web', from('10.10.10.0/24', ...TOO_MANY.slice(1))));
-  expect((await ensure(edited(web, from(...TOO_MANY)))).reasons).toEqual(['SourceRangesNotEnforced']);
+  expect((await ensure(edited(web, from(...TOO_MANY)))).reasons).toEqual(['SourceRangesRefused']);
   expect([STRANGER, OFFICE].map((ip) => reach(addressOf(web), 80, ip).length)).toEqual([3, 0]);
 });
 
@@ -174,7 +174,7 @@ test("on an appliance, a rule's cidrlist does not make up for a wider foreign fi
   expect(reach(addressOf(web))).toEqual([]);
   open(addressOf(web), '0.0.0.0/0', 1, 1000);
   expect(reach(addressOf(web))).toHaveLength(3);
-  expect((await ensure(web)).reasons).toEqual(['SourceRangesDefeated']);
+  expect((await ensure(web)).reasons).toEqual(['SourceRangesRefused']);
 });
 
 test('empty source-cidrs, and ranges with no IPv4 address, never open to all', async () => {
@@ -192,7 +192,7 @@ test('a wider foreign firewall rule is reported and left, and no new port opens 
   const wide = open(addressOf(web), '0.0.0.0/0', 1, 1000);
   const { outcome } = await ensure(edited(web, { ports: [tcp(80), tcp(443)] }));
   expect(outcome.notices).toMatchObject([
-    { level: 'refusal', reason: 'SourceRangesDefeated', message: expect.stringContaining(wide) },
+    { level: 'refusal', reason: 'SourceRangesRefused', message: expect.stringContaining(wide) },
     { level: 'refusal', reason: 'PortRefused' },
   ]);
   expect(reach(addressOf(web), 443)).toEqual([]);
@@ -211,5 +211,8 @@ test('ranges that the database holds and the router refused are not called ready
   const web = edited(await ensure(testService('web')), from(OFFICES));
   sim.behaviour.routerFails = () => true;
   await expect(ensure(web)).rejects.toThrow('updateLoadBalancerRule failed');
+  await expect(ensure(web)).rejects.toThrow('updateLoadBalancerRule failed');
+  // A management server that dies in the middle of the job rolls nothing back.
+  for (const rule of sim.state.rules.values()) Object.assign(rule, { cidrs: [OFFICES], state: 'Add' });
   expect((await ensure(web)).outcome.notices).toMatchObject([{ level: 'refusal', reason: 'RouterBehind' }]);
 });

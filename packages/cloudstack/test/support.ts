@@ -33,7 +33,13 @@ export function edited(
 
 export const addressOf = (service: Service) => service.status!.loadBalancer!.ingress![0]!.ip!;
 
-export async function start(options: CloudStackOptions = {}, connection: ConnectOptions = {}) {
+/** The config names another statistics port than the server has, so only the server refuses port 8081. */
+export const startMisinformed = () => start({}, { extraConfig: 'haproxy-stats-port = 9000' });
+
+export async function start(
+  options: CloudStackOptions = {},
+  { extraConfig, ...connection }: ConnectOptions & { extraConfig?: string } = {},
+) {
   const sim = await simulateCloudStack(options);
   onTestFinished(() => sim.close());
   const connect = async (given: ConnectOptions = {}) => {
@@ -41,7 +47,7 @@ export async function start(options: CloudStackOptions = {}, connection: Connect
     onTestFinished(() => cloud.close());
     return { cloud, lb: cloud.loadBalancer!, instances: cloud.instances! };
   };
-  const backend = await connect(connection);
+  const backend = await connect({ config: sim.cloudConfig + (extraConfig ?? ''), ...connection });
   const record = (ip: string) => [...sim.state.addresses.values()].find(({ ipaddress }) => ipaddress === ip)!;
   const call = (command: string, values: Record<string, string | number | boolean | undefined>): any =>
     sim.call(command, values);

@@ -2,7 +2,7 @@ import { FairleadError, HttpClient, parseReply } from '@fairlead/core';
 import type { Call, CloudOptions, HttpRequest, Runtime } from '@fairlead/core';
 import * as z from 'zod';
 import type { CloudStackConfig } from '../config.ts';
-import { readFailure } from './failures.ts';
+import { isDenial, readFailure, unlessDenied } from './failures.ts';
 import { sign } from './signing.ts';
 
 export type Parameters = Record<string, string | number | boolean | readonly string[] | undefined>;
@@ -11,10 +11,16 @@ type ClientOptions = Pick<CloudOptions, 'env' | 'userAgent'> & { runtime: Runtim
 /** Under the 15 minutes that a strict server allows, with room for either clock to be off. */
 const SIGNATURE_LIFE_MS = 10 * 60_000;
 const MAX_LIST_LENGTH = 200_000;
+/** How long a command that the role denied is done without, before it is tried again. */
+const DENIAL_LIFE_MS = 10 * 60_000;
+/** Assumed where the role shows no version. What works on this release works on every later one. */
+const OLDEST_VERSION = '4.17';
 
+const version = z.string().regex(/^\d+\.\d+/);
+const servers = z.object({ managementserver: z.array(z.object({ version: version.optional() })) });
 const capabilities = z.object({
   capability: z.object({
-    cloudstackversion: z.string().regex(/^\d+\.\d+/),
+    cloudstackversion: version,
     apilimitmax: z.number().optional(),
     apilimitinterval: z.number().optional(),
   }),
@@ -52,7 +58,8 @@ export class Client {
   readonly #runtime: Runtime;
   readonly #http: HttpClient;
   #pageSize = 500;
-  #version = '';
+  #version: string | undefined;
+  readonly #deniedAt = new Map<string, number>();
   /** The pace that the server's throttle allows. It is kept only once it has bitten, since admins are exempt. */
   #pace = { spacingMs: 0, enforced: false, nextAt: 0 };
 
@@ -70,13 +77,14 @@ export class Client {
     });
   }
 
-  /** Proves the credentials and learns the server's version, with a command that every role has. */
+  /** Proves the credentials and learns the server's version. */
   static async connect(config: CloudStackConfig, options: ClientOptions): Promise<Client> {
     const client = new Client(config, options);
     try {
-      const { capability } = await client.send('listCapabilities', {}, capabilities, {});
-      const { apilimitmax = 0, apilimitinterval = 1 } = capability;
-      client.#version = capability.cloudstackversion;
+      const { capability } =
+        (await unlessDenied(client.send('listCapabilities', {}, capabilities, {}))) ?? {};
+      const { apilimitmax = 0, apilimitinterval = 1 } = capability ?? {};
+      client.#version = capability?.cloudstackversion ?? (await client.#versionAsAdmin());
       client.#pace.spacingMs = apilimitmax > 0 ? (apilimitinterval * 1000) / apilimitmax : 0;
       return client;
     } catch (error) {
@@ -85,12 +93,18 @@ export class Client {
     }
   }
 
-  get version(): string {
+  /** Undefined where the role does not show it. */
+  get version(): string | undefined {
     return this.#version;
   }
 
+  /** Whether the role refused the command a short while ago. */
+  denies(command: string): boolean {
+    return this.#runtime.clock.now() - (this.#deniedAt.get(command) ?? -Infinity) < DENIAL_LIFE_MS;
+  }
+
   atLeast(version: string): boolean {
-    return this.#version.localeCompare(version, 'en', { numeric: true }) >= 0;
+    return (this.#version ?? OLDEST_VERSION).localeCompare(version, 'en', { numeric: true }) >= 0;
   }
 
   /** Gives what is inside the reply's wrapper. */
@@ -117,6 +131,7 @@ export class Client {
       });
       return parseReply(reply, wrapped(schema));
     } catch (error) {
+      if (isDenial(error)) this.#deniedAt.set(command, this.#runtime.clock.now());
       // Every command goes to one URL, so the URL alone would not say what failed.
       if (error instanceof FairleadError && error.kind !== 'fenced' && error !== call.signal?.reason)
         error.message = `${command}: ${error.message}`;
@@ -152,6 +167,12 @@ export class Client {
 
   close(): Promise<void> {
     return this.#http.close();
+  }
+
+  /** Upstream's way to learn the version, which a role that was cut to fit upstream still has. */
+  async #versionAsAdmin(): Promise<string | undefined> {
+    const found = await unlessDenied(this.send('listManagementServersMetrics', {}, servers, {}));
+    return found?.managementserver[0]?.version;
   }
 
   #signedForm(parameters: Parameters): string {

@@ -1,4 +1,4 @@
-import type { Failure, FailureReader } from '@fairlead/core';
+import { HttpError, type Failure, type FailureReader } from '@fairlead/core';
 import * as z from 'zod';
 
 export const errorBody = z.object({
@@ -42,6 +42,20 @@ export function interpret({ errorcode, errortext }: z.infer<typeof errorBody>): 
     code: String(errorcode),
     retryAfterMs: waitMs ? Number(waitMs) : undefined,
   };
+}
+
+/** Whether the account's role lacks the command. Bad keys are 401 too, with another text. */
+export function isDenial(error: unknown): boolean {
+  if (!(error instanceof HttpError)) return false;
+  return error.status === 432 || (error.status === 401 && /not available for user/.test(error.message));
+}
+
+/** Resolves to undefined where the account's role lacks the command. */
+export function unlessDenied<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => {
+    if (!isDenial(error)) throw error;
+    return undefined;
+  });
 }
 
 export const readFailure: FailureReader = (body, { text }) => {

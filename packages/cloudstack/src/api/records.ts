@@ -29,7 +29,8 @@ const protocol = z.string().toLowerCase().default('tcp');
 
 const address = z.object({
   ...{ id, ipaddress: z.string(), state: z.string(), allocated: optional, tags },
-  ...{ associatednetworkid: optional, vpcid: optional, issourcenat: flag, isstaticnat: flag },
+  ...{ associatednetworkid: optional, vpcid: optional, issourcenat: flag, isstaticnat: flag, issystem: flag },
+  ...{ account: optional, domainid: optional },
 });
 
 const rule = z.object({
@@ -44,7 +45,7 @@ const rule = z.object({
   },
 });
 
-const opening = z.object({
+const firewallRule = z.object({
   ...{ id, ipaddressid: id, ipaddress: optional, protocol, state: z.string(), tags },
   ...{ startport: port.optional(), endport: port.optional(), cidrlist: cidrs },
 });
@@ -61,7 +62,15 @@ const machine = z.object({
     serviceofferingname: optional,
   },
   nic: z
-    .array(z.object({ networkid: id, ipaddress: optional, ip6address: optional, isdefault: flag }))
+    .array(
+      z.object({
+        networkid: id,
+        ipaddress: optional,
+        ip6address: optional,
+        isdefault: flag,
+        secondaryip: z.array(z.object({ ipaddress: z.string() })).default([]),
+      }),
+    )
     .default([]),
 });
 
@@ -79,6 +88,7 @@ const network = z
       ...rest,
       balances: balancing !== undefined,
       hasFirewall: service.some(({ name }) => name === 'Firewall'),
+      hasDns: service.some(({ name }) => name === 'Dns'),
       /** Undefined where the server does not say. */
       onRouter: provider?.endsWith('VirtualRouter'),
     };
@@ -87,8 +97,7 @@ const network = z
 export type Address = z.infer<typeof address>;
 /** A load balancer rule. */
 export type Rule = z.infer<typeof rule>;
-/** A firewall rule. */
-export type Opening = z.infer<typeof opening>;
+export type FirewallRule = z.infer<typeof firewallRule>;
 export type Forwarding = z.infer<typeof forwarding>;
 export type Machine = z.infer<typeof machine>;
 export type Network = z.infer<typeof network>;
@@ -101,7 +110,7 @@ export const lists = {
   rules: listing('listLoadBalancerRules', 'loadbalancerrule', rule),
   ruleIds: listing('listLoadBalancerRules', 'loadbalancerrule', onlyId),
   memberIds: listing('listLoadBalancerRuleInstances', 'loadbalancerruleinstance', onlyId),
-  openings: listing('listFirewallRules', 'firewallrule', opening),
+  firewall: listing('listFirewallRules', 'firewallrule', firewallRule),
   forwardings: listing('listPortForwardingRules', 'portforwardingrule', forwarding),
   machines: listing('listVirtualMachines', 'virtualmachine', machine),
   networks: listing('listNetworks', 'network', network),

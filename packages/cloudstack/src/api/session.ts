@@ -2,7 +2,6 @@ import {
   allFinished,
   FairleadError,
   HttpError,
-  isKind,
   Poller,
   printable,
   type Call,
@@ -10,7 +9,7 @@ import {
 } from '@fairlead/core';
 import * as z from 'zod';
 import type { Client, Listing, Parameters } from './client.ts';
-import { errorBody, interpret } from './failures.ts';
+import { errorBody, interpret, unlessDenied } from './failures.ts';
 import { lists } from './records.ts';
 
 /** A pass that has waited this long for a job looks again instead. */
@@ -40,7 +39,6 @@ export class Session {
   client: Client;
   readonly runtime: Runtime;
   readonly #poller: Poller<string, JobState>;
-  #mayListJobs = true;
 
   constructor(client: Client, runtime: Runtime) {
     this.client = client;
@@ -60,9 +58,18 @@ export class Session {
     return this.client.list(source, { ...this.scope, listall: true, ...filters }, call);
   }
 
+  /** For a list that upstream does without. Undefined where the role denies it. */
+  async listIfAllowed<T>(source: Listing<T>, filters: Parameters, call: Call): Promise<T[] | undefined> {
+    return this.client.denies(source.command) ? undefined : unlessDenied(this.list(source, filters, call));
+  }
+
   /** A command is sent again only if it surely was not processed: even an address's id is reused. */
   async submit(command: string, parameters: Parameters, call: Call): Promise<Job> {
-    const { jobid, id = '' } = await this.client.send(command, parameters, accepted, call, 'once');
+    return this.job(command, await this.client.send(command, parameters, accepted, call, 'once'), call);
+  }
+
+  /** A job that the server has accepted. */
+  job(command: string, { jobid, id = '' }: z.infer<typeof accepted>, call: Call): Job {
     const result = async () => {
       const options = {
         signal: call.signal,
@@ -105,20 +112,15 @@ export class Session {
 
   /** One list shows which jobs still run; only the others are asked for their results. */
   async #readJobs(ids: string[], call: Call): Promise<Map<string, JobState>> {
-    const running = ids.length > 1 && this.#mayListJobs ? await this.#runningJobs(call) : new Set();
+    const running = ids.length > 1 ? await this.#runningJobs(call) : new Set();
     const query = async (jobid: string) =>
       [jobid, await this.client.send('queryAsyncJobResult', { jobid }, jobState, call)] as const;
     return new Map(await allFinished(ids.filter((id) => !running.has(id)).map(query)));
   }
 
   async #runningJobs(call: Call): Promise<Set<string>> {
-    try {
-      const jobs = await this.client.list(lists.jobs, {}, call);
-      return new Set(jobs.filter(({ jobstatus }) => jobstatus === 0).map(({ jobid }) => jobid));
-    } catch (error) {
-      if (!isKind(error, 'auth', 'refused')) throw error;
-      this.#mayListJobs = false;
-      return new Set();
-    }
+    if (this.client.denies(lists.jobs.command)) return new Set();
+    const jobs = (await unlessDenied(this.client.list(lists.jobs, {}, call))) ?? [];
+    return new Set(jobs.filter(({ jobstatus }) => jobstatus === 0).map(({ jobid }) => jobid));
   }
 }

@@ -1,76 +1,69 @@
 import { allFinished, type Call } from '@fairlead/core';
-import type { Network } from '../api/records.ts';
-import type { Site } from './inventory.ts';
-import type { Owner } from './ownership.ts';
-import type { Parts } from './planner.ts';
-import { tagSteps, type CloudStep } from './steps.ts';
-import { claimKey, fairleadTags, marksOf } from './tags.ts';
+import type { Session } from '../api/session.ts';
+import type { Inventory, Site } from './inventory.ts';
+import { CLAIM_TAG, marksOf, tagsStarting } from './tags.ts';
 
-/** What an allocation that was cut short has left, and how to finish it. */
-interface Recovery {
-  /** The address that it got, as it is once the steps have run. */
-  site?: Site;
-  steps: CloudStep[];
-  pending: boolean;
-}
-
-/** A free address takes no tag, so a claim goes on the network's source NAT address, which every pass reads anyway. */
-export function claimBearer(network: Network, sites: Site[]): string | undefined {
-  return sites.find(
-    ({ address: { issourcenat, vpcid, associatednetworkid } }) =>
-      issourcenat && (network.vpcid ? vpcid === network.vpcid : associatednetworkid === network.id),
-  )?.address.id;
-}
-
-async function recover(
-  { session, inventory }: Parts,
-  owner: Owner,
-  jobid: string,
-  call: Call,
-): Promise<Recovery> {
-  const job = await session.findJob(jobid, call);
-  const site = job?.jobinstanceid ? await inventory.site(job.jobinstanceid, call) : undefined;
-  const nothing = { steps: [], pending: job?.jobstatus === 0 };
-  if (!job || !site) return nothing;
-  const { address } = site;
-  // An address keeps its id when it is released, so it may have gone to somebody else since.
-  const sameAllocation = Date.parse(address.allocated ?? '') <= Date.parse(job.created);
-  if (!sameAllocation || (marksOf(address).length > 0 && !owner.hasMarked(address))) return nothing;
-  if (job.jobstatus > 1) {
-    const summary = `release address ${address.ipaddress}, whose allocation failed`;
-    const release: CloudStep = { kind: 'abandon', action: 'delete', resource: 'address', summary, address };
-    return address.state === 'Allocating' ? { ...nothing, steps: [release] } : nothing;
-  }
-  const tags = owner.hasMarked(address) ? fairleadTags(address.tags) : owner.addressTags(address, true);
-  return {
-    ...nothing,
-    site: { ...site, address: { ...address, tags: { ...address.tags, ...tags } } },
-    steps: tagSteps('PublicIpAddress', address, address.ipaddress, address.tags, tags),
-  };
-}
+/** A request waits up to 10 minutes for the account's lock, and makes its job only afterwards. */
+export const REQUEST_LIFE_MS = 11 * 60_000;
 
 /**
- * A claim holds the id of the job that was about to allocate the Service an address, and the server's record of
- * that job names the address. The steps come before all others, so that no claim outlives the mark that it led to.
+ * An allocation takes no name or tag, but it does take the id of its job. That id is recorded beforehand, as a claim,
+ * and the server's record of the job names the address.
  */
-export async function settleClaims(parts: Parts, owner: Owner, listed: Site[], call: Call) {
-  const key = claimKey(owner.ref);
-  const claims = listed.flatMap(({ address }) => {
-    const jobid = address.tags[key];
-    return jobid === undefined ? [] : [{ address, jobid }];
-  });
-  const jobs = new Set([...claims.map(({ jobid }) => jobid), parts.addresses.lastJob(owner)]);
-  const found = await allFinished(
-    [...jobs].flatMap((jobid) => (jobid ? [recover(parts, owner, jobid, call)] : [])),
-  );
-  const pending = found.some((one) => one.pending);
-  const withdrawals = claims.flatMap(({ address, jobid }) =>
-    tagSteps('PublicIpAddress', address, 'of the source NAT', { [key]: jobid }, {}),
-  );
-  const steps = [...found.flatMap((one) => one.steps), ...(pending ? [] : withdrawals)];
-  const sites = new Map(
-    [...listed, ...found.flatMap(({ site }) => site ?? [])].map((site) => [site.address.id, site]),
-  );
-  for (const step of steps) if (step.kind === 'abandon') sites.delete(step.address.id);
-  return { sites: [...sites.values()], recovery: { steps, pending } };
+export interface Claim {
+  jobid: string;
+  /** The tag that holds it. Undefined for one that only this process remembers. */
+  tag: { addressId: string; key: string } | undefined;
+  /** `awaited` has no job yet, and its request may still be inside the server. */
+  state: 'awaited' | 'running' | 'failed' | 'ended';
+  /** The address that it got, unless that has gone to somebody else since. */
+  site: Site | undefined;
+}
+
+interface Sources {
+  session: Session;
+  inventory: Inventory;
+}
+
+/** The time in the key says when a claim with no job can be given up. */
+export const claimKey = (uid: string) => `${CLAIM_TAG}${uid}.${Date.now()}`;
+
+async function follow(
+  { session, inventory }: Sources,
+  uid: string,
+  { jobid, tag }: Pick<Claim, 'jobid' | 'tag'>,
+  call: Call,
+): Promise<Claim> {
+  const job = await session.findJob(jobid, call);
+  const isYoung = Date.now() - Number(tag?.key.slice(`${CLAIM_TAG}${uid}.`.length)) < REQUEST_LIFE_MS;
+  if (!job) return { jobid, tag, state: isYoung ? 'awaited' : 'ended', site: undefined };
+  const site = job.jobinstanceid ? await inventory.site(job.jobinstanceid, call) : undefined;
+  const marks = site ? marksOf(site.address) : [];
+  // An address keeps its id when it is released, so the id alone does not show that it is the same allocation.
+  const isSame =
+    Date.parse(site?.address.allocated ?? '') <= Date.parse(job.created) &&
+    (marks.length === 0 || marks.some((mark) => mark.uid === uid));
+  const state = (['running', 'ended'] as const)[job.jobstatus] ?? 'failed';
+  const isLeft = state !== 'failed' || site?.address.state === 'Allocating';
+  return { jobid, tag, state, site: isSame && isLeft ? site : undefined };
+}
+
+/** What has become of the Service's allocations that were cut short. */
+export function followClaims(
+  sources: Sources,
+  { uid, sites, remembered }: { uid: string; sites: Site[]; remembered: string | undefined },
+  call: Call,
+): Promise<Claim[]> {
+  const tagged = sites
+    .filter(({ address }) => address.issourcenat)
+    .flatMap(({ address }) =>
+      Object.entries(tagsStarting(address.tags, CLAIM_TAG + uid))
+        .filter(([key]) => key.replace(/\.\d+$/, '') === CLAIM_TAG + uid)
+        .map(([key, jobid]) => ({ jobid, tag: { addressId: address.id, key } })),
+    );
+  const untagged =
+    remembered && !tagged.some(({ jobid }) => jobid === remembered)
+      ? [{ jobid: remembered, tag: undefined }]
+      : [];
+  return allFinished([...tagged, ...untagged].map((claim) => follow(sources, uid, claim, call)));
 }

@@ -1,6 +1,13 @@
 import { allFinished, Batcher, FairleadError, SharedRead, type Call } from '@fairlead/core';
 import type { Parameters } from '../api/client.ts';
-import { lists, type Address, type Machine, type Network, type Opening, type Rule } from '../api/records.ts';
+import {
+  lists,
+  type Address,
+  type Machine,
+  type Network,
+  type FirewallRule,
+  type Rule,
+} from '../api/records.ts';
 import type { Session } from '../api/session.ts';
 import { isOn, type Fleet } from '../machines.ts';
 
@@ -11,7 +18,7 @@ const NETWORK_FRESH_MS = 60_000;
 export interface Site {
   address: Address;
   rules: Rule[];
-  openings: Opening[];
+  firewall: FirewallRule[];
 }
 
 interface MemberQuery {
@@ -24,7 +31,7 @@ export class Inventory {
   readonly #session: Session;
   readonly #sites = new Map<string | undefined, SharedRead<Site[]>>();
   readonly #networks = new Map<string, SharedRead<Network>>();
-  readonly #members: Batcher<MemberQuery, Set<string>>;
+  readonly #members: Batcher<MemberQuery, string[]>;
 
   constructor(session: Session) {
     this.#session = session;
@@ -55,7 +62,7 @@ export class Inventory {
         (found) => found.id === id && found.state !== 'Free',
       );
     const address = (await find()) ?? (await find('Allocating'));
-    if (address?.state !== 'Allocated') return address && { address, rules: [], openings: [] };
+    if (address?.state !== 'Allocated') return address && { address, rules: [], firewall: [] };
     return (await this.#withRules([address], { publicipid: id }, { ipaddressid: id }, call))[0];
   }
 
@@ -65,8 +72,14 @@ export class Inventory {
     return found.some((address) => address.ipaddress === ipaddress && address.state === 'Reserved');
   }
 
-  forwardings(addressId: string | undefined, call: Call) {
-    return this.#session.list(lists.forwardings, { ipaddressid: addressId }, call);
+  /** None, where the role does not show them. */
+  async forwardings(addressId: string | undefined, call: Call) {
+    return (await this.#session.listIfAllowed(lists.forwardings, { ipaddressid: addressId }, call)) ?? [];
+  }
+
+  /** Those of the account or project itself, without the others that an admin sees. */
+  ownAddresses(call: Call): Promise<Address[]> {
+    return this.#session.list(lists.addresses, { listall: undefined }, call);
   }
 
   network(id: string, call: Call): Promise<Network> {
@@ -86,7 +99,7 @@ export class Inventory {
   }
 
   /** The ids of a rule's machines. */
-  members(rule: Rule, fleet: Fleet, call: Call): Promise<Set<string>> {
+  members(rule: Rule, fleet: Fleet, call: Call): Promise<string[]> {
     return this.#members.submit({ rule, fleet }, call);
   }
 
@@ -99,27 +112,27 @@ export class Inventory {
   async #withRules(
     listed: Address[] | Promise<Address[]>,
     byRule: Parameters,
-    byOpening: Parameters,
+    byFirewallRule: Parameters,
     call: Call,
   ): Promise<Site[]> {
-    const [addresses, rules, openings] = await Promise.all([
+    const [addresses, rules, firewall] = await Promise.all([
       listed,
       this.#session.list(lists.rules, byRule, call),
-      this.#session.list(lists.openings, byOpening, call),
+      this.#session.list(lists.firewall, byFirewallRule, call),
     ]);
     const rulesOn = Map.groupBy(rules, (rule) => rule.publicipid);
-    const openingsOn = Map.groupBy(openings, (opening) => opening.ipaddressid);
+    const firewallOn = Map.groupBy(firewall, (rule) => rule.ipaddressid);
     return addresses
       .filter(({ state }) => state !== 'Free')
       .map((address) => ({
         address,
         rules: rulesOn.get(address.id) ?? [],
-        openings: openingsOn.get(address.id) ?? [],
+        firewall: firewallOn.get(address.id) ?? [],
       }));
   }
 
   /** No list shows rules with their members, so this asks by rule or by machine, whichever takes fewer requests. */
-  async #readMembers(queries: MemberQuery[], call: Call): Promise<(Set<string> | Error)[]> {
+  async #readMembers(queries: MemberQuery[], call: Call): Promise<(string[] | Error)[]> {
     const networks = [...new Set(queries.map(({ rule }) => rule.networkid))];
     const machines =
       queries.at(-1)?.fleet.machines.filter((machine) => networks.some((id) => isOn(machine, id))) ?? [];
@@ -133,19 +146,17 @@ export class Inventory {
       return { id, rules: new Set(rules.map((rule) => rule.id)) };
     };
     const found = await allFinished(machines.map(rulesOf));
-    return queries.map(
-      ({ rule }) => new Set(found.filter(({ rules }) => rules.has(rule.id)).map(({ id }) => id)),
-    );
+    return queries.map(({ rule }) => found.filter(({ rules }) => rules.has(rule.id)).map(({ id }) => id));
   }
 
   /** This list is never cut, and takes neither a page nor a project. */
-  async #membersOf({ id }: Rule, call: Call): Promise<Set<string>> {
+  async #membersOf({ id }: Rule, call: Call): Promise<string[]> {
     const { items } = await this.#session.client.send(
       lists.memberIds.command,
       { id },
       lists.memberIds.page,
       call,
     );
-    return new Set(items.map((machine) => machine.id));
+    return items.map((machine) => machine.id);
   }
 }

@@ -1,4 +1,5 @@
-import { readMarks, type Call, type Mark, type ServiceRef, type Tags } from '@fairlead/core';
+import { hash } from 'node:crypto';
+import { readMarks, type Call, type Mark, type Tags } from '@fairlead/core';
 import type { Session } from '../api/session.ts';
 
 export type Taggable = 'PublicIpAddress' | 'LoadBalancer' | 'FirewallRule';
@@ -12,26 +13,34 @@ export const SPARES_TAG = 'fairlead-spares-';
 /** On a rule that `--adopt-from` took, so that the Service that had it knows, whatever its status says. */
 export const TAKEN_TAG = 'fairlead-taken-from-';
 /** On a network's source NAT address, until the address that the job in its value allocates has its mark. */
-export const claimKey = ({ uid }: ServiceRef) => `fairlead-claim-${uid}`;
+export const CLAIM_TAG = 'fairlead-claim-';
 
 const MARK_TAG = 'fairlead-service-';
 /** A tag cannot be edited, so this copy stands in while a mark is deleted and written again. */
 const STAND_IN_TAG = 'fairlead-rewriting-';
 
+const digest = (text: string) => hash('sha256', text).slice(0, 16);
+
+export const opensTag = (cidrs: readonly string[]) => OPENS_TAG + digest(cidrs.toSorted().join());
+
+/**
+ * `owner` is the former Service's UID, or `<cluster id>/<UID>` where its successor has the same UID. It is hashed, so
+ * that nothing that searches tags for a UID takes it for a mark.
+ */
+export const takenTag = (owner: string) => TAKEN_TAG + digest(owner);
+
 export function pickTags(tags: Tags, wanted: (key: string, value: string) => boolean): Tags {
   return Object.fromEntries(Object.entries(tags).filter(([key, value]) => wanted(key, value)));
 }
 
-function renamed(tags: Tags, from: string, to: string): Tags {
-  return Object.fromEntries(
-    Object.entries(pickTags(tags, (key) => key.startsWith(from))).map(([key, value]) => [
-      key.replace(from, to),
-      value,
-    ]),
-  );
-}
+export const tagsStarting = (tags: Tags, prefix: string) => pickTags(tags, (key) => key.startsWith(prefix));
 
-export const fairleadTags = (tags: Tags) => pickTags(tags, (key) => key.startsWith('fairlead-'));
+export const fairleadTags = (tags: Tags) => tagsStarting(tags, 'fairlead-');
+
+function renamed(tags: Tags, from: string, to: string): Tags {
+  const pairs = Object.entries(tagsStarting(tags, from));
+  return Object.fromEntries(pairs.map(([key, value]) => [key.replace(from, to), value]));
+}
 
 const parsedMarks = new WeakMap<Tags, Mark[]>();
 
@@ -42,28 +51,27 @@ export function marksOf({ tags }: { tags: Tags }): Mark[] {
   return marks;
 }
 
+/** False for a while after the role has refused either command. Tags are then only read. */
+export const writesTags = ({ client }: Session) =>
+  !client.denies('createTags') && !client.denies('deleteTags');
+
+export interface TagChange {
+  type: Taggable;
+  id: string;
+  from: Tags;
+  to: Tags;
+}
+
 /** Takes Fairlead's tags on a resource from one set to another, adding before it removes. */
-export async function retag(
-  session: Session,
-  resource: { type: Taggable; id: string },
-  change: { from: Tags; to: Tags },
-  call: Call,
-): Promise<void> {
+export async function retag(session: Session, { type, id, ...change }: TagChange, call: Call): Promise<void> {
   const write = async (command: 'createTags' | 'deleteTags', tags: Tags) => {
-    const pairs = Object.entries(tags).flatMap(
-      ([key, value], index) =>
-        [
-          [`tags[${index}].key`, key],
-          [`tags[${index}].value`, value],
-        ] as const,
-    );
+    const pairs = Object.entries(tags).flatMap(([key, value], index): [string, string][] => [
+      [`tags[${index}].key`, key],
+      [`tags[${index}].value`, value],
+    ]);
     // With no tags named, deleteTags would delete everyone's.
-    if (pairs.length > 0)
-      await session.run(
-        command,
-        { resourcetype: resource.type, resourceids: resource.id, ...Object.fromEntries(pairs) },
-        call,
-      );
+    if (pairs.length > 0 && writesTags(session))
+      await session.run(command, { resourcetype: type, resourceids: id, ...Object.fromEntries(pairs) }, call);
   };
   const [from, to] = [fairleadTags(change.from), fairleadTags(change.to)];
   const edited = pickTags(to, (key, value) => key in from && from[key] !== value);

@@ -1,14 +1,28 @@
 import { fail, timestamp, type Parameters } from './wire.ts';
-import { matches, rulesOn, type Address, type Commands, type Network, type World } from './world.ts';
+import type { Address, Network } from './records.ts';
+import { matches, rulesOn, SYSTEM_ACCOUNT, type Commands, type World } from './world.ts';
 
 const POOL_SIZE = 60_000;
 const SPARE = 16;
+/** Of the console proxy and the secondary storage VM. */
+const SYSTEM_ADDRESSES = ['198.19.255.1', '198.19.255.2'];
+
+export function addSystemAddresses(world: World): void {
+  for (const ipaddress of SYSTEM_ADDRESSES)
+    world.add(world.addresses, {
+      ipaddress,
+      state: 'Allocated',
+      allocated: timestamp(),
+      owner: SYSTEM_ACCOUNT,
+      issystem: true,
+    });
+}
 
 /** The pool grows as it is used, so that small tests stay small. */
 function freeAddresses(world: World): Address[] {
   const free = [...world.addresses.values()].filter(({ state }) => state === 'Free');
   while (free.length < SPARE && world.addresses.size < POOL_SIZE) {
-    const index = world.addresses.size;
+    const index = world.addresses.size - SYSTEM_ADDRESSES.length;
     const ipaddress = `198.18.${Math.floor(index / 250)}.${(index % 250) + 1}`;
     free.push(world.add(world.addresses, { ipaddress, state: 'Free', owner: '' }));
   }
@@ -40,6 +54,14 @@ function free(world: World, address: Address): void {
   world.addresses.set(id, { id, ipaddress, tags, owner: '', state: 'Free' });
 }
 
+/** Releases an address, which a system VM then takes. */
+export function giveToSystem(world: World, ip: string): void {
+  const address = [...world.addresses.values()].find(({ ipaddress }) => ipaddress === ip);
+  if (!address) return;
+  free(world, address);
+  Object.assign(take(world, SYSTEM_ACCOUNT, ip), { state: 'Allocated', issystem: true, tags: {} });
+}
+
 export function readyAddress(world: World, id: string): Address {
   const address = world.find(world.addresses, id, 'ip address');
   return address.state === 'Allocated'
@@ -57,7 +79,7 @@ function show(world: World, address: Address) {
   const { ipaddress, state, allocated, vpcid, issourcenat = false, isstaticnat = false } = address;
   return {
     ...world.ownership(address, 'PublicIpAddress'),
-    ...{ ipaddress, state, allocated, vpcid, issourcenat, isstaticnat, issystem: false },
+    ...{ ipaddress, state, allocated, vpcid, issourcenat, isstaticnat, issystem: address.issystem ?? false },
     associatednetworkid: address.networkid,
     networkid: world.publicNetworkId,
     zoneid: world.zoneId,

@@ -71,6 +71,7 @@ export class Api {
         );
       }
       if (parameters.text('response') !== 'json') fail(431, 'This simulator answers only with response=json');
+      if (command === 'associateIpAddress') await this.#world.behaviour.accountLock;
       return envelope(name, run(this.#world, parameters));
     } catch (error) {
       if (error instanceof ApiError) return errorReply(name, error);

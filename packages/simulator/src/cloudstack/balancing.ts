@@ -1,8 +1,8 @@
 import { leaveTier, readyAddress } from './addresses.ts';
 import { showMachine } from './inventory.ts';
+import type { Address, BalancerRule, Network } from './records.ts';
 import { fail, stored, type Parameters } from './wire.ts';
-import { like, matches, rulesOn, shownState } from './world.ts';
-import type { Address, BalancerRule, Commands, Network, World } from './world.ts';
+import { like, matches, rulesOn, shownState, type Commands, type World } from './world.ts';
 
 const HAPROXY_STATS_PORT = 8081;
 const UNLISTED_STATES = ['Destroyed', 'Expunging', 'Error', 'Unknown'];
@@ -23,7 +23,7 @@ function show(world: World, rule: BalancerRule) {
 
 export function applyToRouter(rule: BalancerRule): void {
   rule.live = { cidrs: rule.cidrs, members: new Set(rule.members), protocol: rule.protocol };
-  if (rule.state !== 'Revoke') rule.state = rule.members.size > 0 ? 'Active' : 'Add';
+  if (rule.state !== 'Revoke') restoreState(rule);
 }
 
 export function removeRule(world: World, rule: BalancerRule): void {
@@ -48,6 +48,7 @@ function checkSupport(
   network: Network,
   { algorithm, protocol, publicport }: Pick<BalancerRule, 'algorithm' | 'protocol' | 'publicport'>,
 ) {
+  if (!network.balances) fail(431, 'LB service is not supported in specified network id');
   if (!['roundrobin', 'leastconn', 'source'].includes(algorithm))
     fail(431, `Invalid algorithm: ${algorithm}`);
   if (!['tcp', 'udp', 'tcp-proxy', 'ssl'].includes(protocol ?? 'tcp'))
@@ -71,6 +72,10 @@ function networkOf(world: World, address: Address, parameters: Parameters): Netw
   const network = world.find(world.networks, id, 'network');
   if (address.networkid ? address.networkid === id : address.vpcid === network.vpcid) return network;
   return fail(537, `New rule is for a different network than ip address ${address.ipaddress}`);
+}
+
+function restoreState(rule: BalancerRule): void {
+  rule.state = rule.members.size > 0 ? 'Active' : 'Add';
 }
 
 function reconfigure(rule: BalancerRule, verb: string) {
@@ -141,9 +146,12 @@ export const balancingCommands: Commands = {
     const rule = ruleOf(world, parameters);
     const cidrs = world.atLeast('4.22') ? sourcesOf(parameters) : undefined;
     let reapplies = false;
+    let before: Partial<BalancerRule> = {};
     return world.job('UpdateLoadBalancerRuleCmd', parameters, {
       start() {
         const old = rule();
+        const { name, description, algorithm, state } = old;
+        before = { name, description, algorithm, state, cidrs: old.cidrs };
         const next = {
           algorithm: parameters.text('algorithm') ?? old.algorithm,
           protocol: (world.atLeast('4.18') ? parameters.text('protocol') : undefined) ?? old.protocol,
@@ -165,6 +173,8 @@ export const balancingCommands: Commands = {
         if (reapplies) applyToRouter(rule());
         return { loadbalancer: show(world, rule()) };
       },
+      // The server rolls back all but the protocol.
+      undo: () => void Object.assign(rule(), before),
     });
   },
 
@@ -176,6 +186,7 @@ export const balancingCommands: Commands = {
         return reconfigure(rule(), 'delete rule');
       },
       finish: () => removeRule(world, rule()),
+      undo: () => restoreState(rule()),
     });
   },
 
@@ -195,7 +206,7 @@ export const balancingCommands: Commands = {
       finish: () => applyToRouter(rule()),
       undo() {
         for (const id of ids) rule().members.delete(id);
-        if (rule().members.size > 0) rule().state = 'Active';
+        restoreState(rule());
       },
     });
   },
@@ -208,6 +219,7 @@ export const balancingCommands: Commands = {
         for (const id of ids) rule().members.delete(id);
         applyToRouter(rule());
       },
+      undo: () => restoreState(rule()),
     });
   },
 

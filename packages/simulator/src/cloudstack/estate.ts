@@ -1,20 +1,22 @@
-import { cidrContains, isCidr } from '@fairlead/core';
-import type { Meddling, Packet, SimulatedResource } from '../cloud.ts';
-import { allocate } from './addresses.ts';
+import type { Meddling, SimulatedResource } from '../cloud.ts';
+import { allocate, giveToSystem } from './addresses.ts';
 import { applyToRouter, removeRule } from './balancing.ts';
-import { OTHER_ACCOUNT, rulesOn, type Network, type World } from './world.ts';
+import type { Network } from './records.ts';
+import { OTHER_ACCOUNT, type World } from './world.ts';
 
 export interface NetworkOptions {
   name: string;
   vpc?: boolean | undefined;
   appliance?: boolean | undefined;
+  /** False for an offering without the Lb service. */
+  balances?: boolean | undefined;
   owner?: string | undefined;
 }
 
 /** A running network, with its source NAT address. */
 export function addNetwork(
   world: World,
-  { name, vpc, appliance = false, owner = world.owner }: NetworkOptions,
+  { name, vpc, appliance = false, balances = true, owner = world.owner }: NetworkOptions,
 ): Network {
   const [vpcid, aclid] = vpc ? [world.newId(), world.newId()] : [];
   if (aclid) world.aclLists.set(aclid, { id: aclid, name: `${name}-acl`, vpcid });
@@ -24,42 +26,18 @@ export function addNetwork(
     vpcid,
     aclid,
     appliance,
+    balances,
     owner,
   });
   allocate(world, network).issourcenat = true;
   return network;
 }
 
-/** A VPC has no firewall, and its ACLs do not filter what the load balancer takes in. */
-export function reach(world: World, { from, to, port, protocol }: Packet): string[] {
-  const admits = (cidrs: string[]) =>
-    cidrs.length === 0 || cidrs.some((cidr) => (isCidr(cidr) ? cidrContains(cidr, from) : cidr === from));
-  const rule = [...world.rules.values()].find(
-    (one) => one.live && one.publicport === port && one.address.ipaddress === to,
-  );
-  const transport = rule?.protocol === 'udp' ? 'udp' : 'tcp';
-  if (!rule?.live || transport !== protocol.toLowerCase()) return [];
-  // Only the router's HAProxy reads a rule's own sources.
-  if (!world.networks.get(rule.networkid)?.appliance && !admits(rule.live.cidrs)) return [];
-  const open = rulesOn(world.firewall, rule.address).some(
-    ({ live, protocol: allowed, startport = 1, endport = 65535, cidrs }) =>
-      live && allowed === transport && startport <= port && port <= endport && admits(cidrs),
-  );
-  if (!open && !rule.address.vpcid) return [];
-  return [...rule.live.members]
-    .flatMap((id) => {
-      const machine = world.machines.get(id);
-      const nic = machine?.nics.find(({ networkid }) => networkid === rule.networkid);
-      return nic && machine?.state === 'Running' ? [`${nic.ipaddress}:${rule.privateport}`] : [];
-    })
-    .sort();
-}
-
 export function resources(world: World): SimulatedResource[] {
   const resource = (kind: string, id: string, name: string, state: object) => ({ kind, id, name, state });
   return [
     ...[...world.addresses.values()]
-      .filter(({ state, issourcenat }) => state !== 'Free' && !issourcenat)
+      .filter(({ state, issourcenat, issystem }) => state !== 'Free' && !issourcenat && !issystem)
       .map(({ id, ipaddress, tags }) => resource('address', id, ipaddress, { ipaddress, tags: { ...tags } })),
     ...[...world.rules.values()].map(({ id, name, address, members, tags, state, live, ...rest }) =>
       resource('load balancer rule', id, name, {
@@ -152,6 +130,7 @@ export function meddling(world: World, home: Network): Meddling {
       if (openings.length === 0)
         for (const rule of at(world.rules, ip)) applyToRouter(Object.assign(rule, { cidrs: ['0.0.0.0/0'] }));
     }),
+    releaseAddress: noticed((ip: string) => giveToSystem(world, ip)),
     reserveAddress: () => allocate(world, home).ipaddress,
     addStrangers(count) {
       for (let added = 0; added < count; added++) addStranger(world, home, strangers++);

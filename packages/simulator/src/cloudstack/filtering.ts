@@ -1,8 +1,8 @@
 import { readyAddress } from './addresses.ts';
 import { checkPortIsFree } from './balancing.ts';
+import type { AclItem, FirewallRule, ForwardingRule } from './records.ts';
 import { fail, type Parameters } from './wire.ts';
-import { matches, rulesOn, shownState } from './world.ts';
-import type { AclItem, Commands, FirewallRule, ForwardingRule, World } from './world.ts';
+import { matches, rulesOn, shownState, type Commands, type World } from './world.ts';
 
 function showOnAddress(world: World, rule: FirewallRule | ForwardingRule, type: string) {
   const { protocol, networkid, address } = rule;

@@ -3,11 +3,14 @@ import type { SimulatedCloud } from '../cloud.ts';
 import { Engine } from '../engine.ts';
 import { testNode } from '../fixtures.ts';
 import { serveCloud, type CloudModel } from '../serve.ts';
+import { addSystemAddresses } from './addresses.ts';
 import { Api, isRead, parametersOf } from './api.ts';
-import { addNetwork, meddling, reach, resources, type NetworkOptions } from './estate.ts';
+import { addNetwork, meddling, resources, type NetworkOptions } from './estate.ts';
 import { ZONE_NAME } from './inventory.ts';
+import type { Machine, Network } from './records.ts';
+import { traffic } from './traffic.ts';
 import { ApiError, errorReply } from './wire.ts';
-import { World, type Behaviour, type CloudStackOptions, type Machine, type Network } from './world.ts';
+import { World, type Behaviour, type CloudStackOptions } from './world.ts';
 
 export type { Behaviour, CloudStackOptions } from './world.ts';
 
@@ -69,6 +72,7 @@ function machinery(world: World, home: Network) {
 
 function build(world: World, url: string, options: CloudStackOptions): CloudModel & CloudStackHandles {
   const api = new Api(world);
+  addSystemAddresses(world);
   const network = addNetwork(world, {
     name: 'cluster',
     vpc: options.network === 'vpc',
@@ -109,7 +113,7 @@ function build(world: World, url: string, options: CloudStackOptions): CloudMode
     call: (command, values) => api.call(command, values),
     addNetwork: (given) => addNetwork(world, given),
     resources: () => resources(world),
-    reach: (packet) => reach(world, packet),
+    ...traffic(world),
     meddle: meddling(world, network),
     fetch: (request) => api.fetch(request),
     classify(_, requested, body) {

@@ -1,5 +1,6 @@
+import type { Machine, Network, Owned } from './records.ts';
 import { fail, stored, type Parameters } from './wire.ts';
-import { like, matches, type Commands, type Machine, type Network, type Owned, type World } from './world.ts';
+import { like, matches, type Commands, type World } from './world.ts';
 
 export const ZONE_NAME = 'zone-1';
 
@@ -12,7 +13,7 @@ export function showMachine(world: World, machine: Machine, details = ['all']) {
     hostname: world.behaviour.role === 'admin' ? 'hypervisor-1' : undefined,
     serviceofferingname: wants('servoff') ? 'Medium Instance' : undefined,
     nic: wants('nics')
-      ? machine.nics.map((nic, index) => ({ ...nic, isdefault: index === 0, secondaryip: [] }))
+      ? machine.nics.map((nic, index) => ({ secondaryip: [], ...nic, isdefault: index === 0 }))
       : [],
   };
 }
@@ -32,7 +33,9 @@ function showNetwork(world: World, network: Network) {
       ...['SourceNat', 'Dns', 'PortForwarding', vpcid ? 'NetworkACL' : 'Firewall'].map((kind) =>
         service(kind),
       ),
-      { ...service('Lb', network.appliance ? 'Netscaler' : router), capability },
+      ...(network.balances
+        ? [{ ...service('Lb', network.appliance ? 'Netscaler' : router), capability }]
+        : []),
     ],
   };
 }

@@ -1,5 +1,16 @@
 import type { SimulatorOptions } from '../cloud.ts';
 import type { Engine } from '../engine.ts';
+import type {
+  AclItem,
+  Address,
+  AddressRule,
+  BalancerRule,
+  FirewallRule,
+  ForwardingRule,
+  Machine,
+  Network,
+  Owned,
+} from './records.ts';
 import { ApiError, fail, timestamp, type Parameters } from './wire.ts';
 
 /** What an operator can change while the cloud runs. */
@@ -18,6 +29,8 @@ export interface Behaviour {
   denied: string[];
   /** The router fails each command whose operation name this accepts. */
   routerFails: ((operation: string) => boolean) | undefined;
+  /** While this is pending, another request holds the account's lock, and each `associateIpAddress` waits. */
+  accountLock: Promise<unknown> | undefined;
 }
 
 export interface CloudStackOptions extends SimulatorOptions, Partial<Behaviour> {
@@ -27,84 +40,6 @@ export interface CloudStackOptions extends SimulatorOptions, Partial<Behaviour> 
   project?: boolean | undefined;
   /** An appliance, which takes UDP, balances in place of the virtual router. */
   appliance?: boolean | undefined;
-}
-
-export interface Owned {
-  id: string;
-  /** An account's name or a project's id. */
-  owner: string;
-  tags: Record<string, string>;
-}
-
-export interface Network extends Owned {
-  name: string;
-  cidr: string;
-  vpcid?: string | undefined;
-  aclid?: string | undefined;
-  appliance: boolean;
-}
-
-export interface Machine extends Owned {
-  name: string;
-  state: string;
-  nics: { networkid: string; ipaddress: string }[];
-  publicip?: string | undefined;
-}
-
-/** The record, and so the id, outlives each allocation. */
-export interface Address extends Owned {
-  ipaddress: string;
-  state: 'Free' | 'Reserved' | 'Allocating' | 'Allocated' | 'Releasing';
-  allocated?: string | undefined;
-  networkid?: string | undefined;
-  vpcid?: string | undefined;
-  issourcenat?: boolean | undefined;
-  isstaticnat?: boolean | undefined;
-}
-
-interface AddressRule extends Owned {
-  address: Address;
-  networkid: string;
-  state: 'Add' | 'Active' | 'Revoke';
-}
-
-export interface BalancerRule extends AddressRule {
-  name: string;
-  description?: string | undefined;
-  algorithm: string;
-  protocol?: string | undefined;
-  publicport: number;
-  privateport: number;
-  cidrs: string[];
-  members: Set<string>;
-  /** What the router has been told, which lags behind the database. */
-  live?: { cidrs: string[]; members: Set<string>; protocol?: string | undefined } | undefined;
-}
-
-export interface FirewallRule extends AddressRule {
-  protocol: string;
-  startport?: number | undefined;
-  endport?: number | undefined;
-  cidrs: string[];
-  /** The load balancer rule whose `openfirewall` made it. */
-  related?: string | undefined;
-  live: boolean;
-}
-
-export interface ForwardingRule extends AddressRule {
-  protocol: string;
-  publicport: number;
-}
-
-export interface AclItem extends Owned {
-  aclid: string;
-  number: number;
-  protocol: string;
-  startport?: string | undefined;
-  endport?: string | undefined;
-  cidrlist: string;
-  action: string;
-  traffictype: string;
 }
 
 export interface Job {
@@ -140,6 +75,7 @@ export type Commands = Record<string, (world: World, parameters: Parameters) => 
 const JOB_RECORD_SIZE = 65_535;
 const ACCOUNT = 'k8s';
 export const OTHER_ACCOUNT = 'other';
+export const SYSTEM_ACCOUNT = 'system';
 
 /** The management server's database, and its job queue. */
 export class World {
@@ -166,9 +102,9 @@ export class World {
 
   constructor(engine: Engine, options: CloudStackOptions) {
     const { version = '4.22', role = 'admin', pageSize = 500, enforcePost = false, denied = [] } = options;
-    const { throttle, routerFails } = options;
+    const { throttle, routerFails, accountLock } = options;
     this.engine = engine;
-    this.behaviour = { version, role, pageSize, enforcePost, denied, throttle, routerFails };
+    this.behaviour = { version, role, pageSize, enforcePost, denied, throttle, routerFails, accountLock };
     this.zoneId = this.newId();
     this.publicNetworkId = this.newId();
     this.projectId = this.newId();
