@@ -24,6 +24,8 @@ apiServer: ''
 controllers: [service, cloud-node, cloud-node-lifecycle, route]
 # Serve only the Services of this class, beside another controller.
 loadBalancerClass: ''
+# Grants the rights that the readiness gate fairlead/in-service needs: to read pods and patch their status.
+readinessGate: true
 
 replicas: 2
 hostNetwork: true

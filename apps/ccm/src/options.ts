@@ -61,6 +61,8 @@ export function controllerOptions(flags: ControllerFlags, env: Environment) {
     controllers: chooseControllers(flags),
     loadBalancerClass: flags.loadBalancerClass,
     driftIntervalMs: flags.driftInterval,
+    nodeDrainMs: flags.nodeDrainPeriod,
+    readinessGateTimeoutMs: flags.readinessGateTimeout,
     nodeMonitorPeriodMs: flags.nodeMonitorPeriod,
     nodeStatusUpdateMs: flags.nodeStatusUpdateFrequency,
     routes: flags.configureCloudRoutes && {

@@ -20,6 +20,13 @@ rules:
   {{- if has "service" $controllers }}
   - { apiGroups: [''], resources: [services], verbs: [list, watch] }
   - { apiGroups: [''], resources: [services/status], verbs: [patch] }
+  # For Local Services, and for fairlead/targets: pods.
+  - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch] }
+  {{- if .Values.readinessGate }}
+  # For the readiness gate fairlead/in-service.
+  - { apiGroups: [''], resources: [pods], verbs: [list, watch] }
+  - { apiGroups: [''], resources: [pods/status], verbs: [patch] }
+  {{- end }}
   {{- end }}
   - { apiGroups: [''], resources: [nodes], verbs: [list, watch] }
   {{- if or (has "cloud-node" $controllers) (has "cloud-node-lifecycle" $controllers) }}
@@ -64,7 +71,7 @@ metadata:
   name: {{ $name }}
   namespace: kube-system
 {{ include "fairlead.binding" (dict "root" . "kind" "Role") }}
-{{- if not (has "service" $controllers) }}
+{{- if and (has "route" $controllers) (not (has "service" $controllers)) }}
 ---
 # To find the cluster's id.
 apiVersion: rbac.authorization.k8s.io/v1

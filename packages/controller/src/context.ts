@@ -8,7 +8,11 @@ import type { Metrics } from './serving/metrics.ts';
 /** What each controller gets while this replica leads. */
 export interface Context {
   runtime: Runtime;
+  /** Writes as the controller's service account, if it has one. */
   client: KubernetesClient;
+  /** Acts as the program itself. */
+  ownClient: KubernetesClient;
+  watchTimeoutMs: number | undefined;
   events: EventRecorder;
   nodes: Informer<Node>;
   metrics: Metrics | undefined;
@@ -20,9 +24,9 @@ export interface Context {
   track(work: Promise<unknown>): void;
 }
 
-/** Resolves to false if the controllers began to stop instead. */
-export function pause({ runtime, stopping }: Context, ms: number): Promise<boolean> {
-  return runtime.clock.sleep(ms, stopping).then(
+/** Resolves to false if the controllers began to stop instead, or if `cancel` aborted. */
+export function pause({ runtime, stopping }: Context, ms: number, cancel?: AbortSignal): Promise<boolean> {
+  return runtime.clock.sleep(ms, cancel ? AbortSignal.any([stopping, cancel]) : stopping).then(
     () => true,
     () => false,
   );

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { FairleadError, isKind, parseReply, path, unlessMissing, type Runtime } from '@fairlead/core';
 import * as z from 'zod';
 import { describeError } from './describe.ts';
-import type { KubernetesClient } from './kubernetes/client.ts';
+import { NO_RETRY, type KubernetesClient } from './kubernetes/client.ts';
 import { optional } from './kubernetes/schemas.ts';
 import { classSuffix } from './services/ownership.ts';
 
@@ -20,7 +20,6 @@ export interface LeaderElectionOptions {
 
 /** The stock roles cannot watch a Lease, so a standby looks this many times in each retry period. */
 const LOOKS_PER_PERIOD = 8;
-const ONCE = { attempts: 1, firstMs: 0, maxMs: 0 };
 
 // Loose, because a PUT must carry the fields that we do not know.
 const leaseSchema = z.looseObject({
@@ -213,7 +212,7 @@ export class Election {
 
   /** Short enough that a dead connection leaves time for another try before the deadline. */
   #limits() {
-    return { retry: ONCE, timeoutMs: Math.max(1000, this.#timing.renewDeadlineMs / 2) };
+    return { retry: NO_RETRY, timeoutMs: Math.max(1000, this.#timing.renewDeadlineMs / 2) };
   }
 
   #lost(cause: string): FairleadError {

@@ -2,7 +2,7 @@ export { leaseOf, type LeaderElectionOptions } from './election.ts';
 export { WriteFence } from './fence.ts';
 export { connectKubernetes, type KubernetesClient, type KubernetesRequest } from './kubernetes/client.ts';
 export { loadKubeConfig, type KubeConfig, type KubernetesOptions } from './kubernetes/kubeconfig.ts';
-export { findClusterId, listEligibleNodes, listNodes, listServices } from './kubernetes/lists.ts';
+export { findClusterId, listEligibleNodes, listEndpoints, listNodes, listServices } from './cluster-reads.ts';
 export { nodeSchema, serviceSchema } from './kubernetes/schemas.ts';
 export { selectControllers, type ControllerName, type ControllerOptions } from './options.ts';
 export { isAllowed, requiredPermissions, type Permission } from './permissions.ts';

@@ -36,6 +36,10 @@ export interface ControllerOptions {
   loadBalancerClass?: string | undefined;
   /** The default is 5 minutes; 0 turns the sweep off. */
   driftIntervalMs?: number | undefined;
+  /** How long a leaving Node keeps what its open connections need. The default is an hour. */
+  nodeDrainMs?: number | undefined;
+  /** How long a pod waits at the readiness gate `fairlead/in-service`, at most. The default is 5 minutes. */
+  readinessGateTimeoutMs?: number | undefined;
   /** How often the cloud is asked about Nodes that are not Ready. The default is 5 s. */
   nodeMonitorPeriodMs?: number | undefined;
   /** How often Nodes' addresses are refreshed. The default is 5 minutes. */
@@ -79,6 +83,11 @@ export function wantedControllers(
   return controllers.filter((name) =>
     loadBalancerClass ? name === 'service' : name !== 'route' || routes !== false,
   );
+}
+
+/** The node controllers make nothing in the cloud, so they need no id to mark it with. */
+export function needsClusterId(options: Parameters<typeof wantedControllers>[0]): boolean {
+  return wantedControllers(options).some((name) => name === 'service' || name === 'route');
 }
 
 /** Each controller's service account and Event source. */

@@ -2,7 +2,7 @@ import { parseReply, type Call } from '@fairlead/core';
 import * as z from 'zod';
 import { leaseOf } from './election.ts';
 import type { KubernetesClient } from './kubernetes/client.ts';
-import { wantedControllers, type ControllerName, type ControllerOptions } from './options.ts';
+import { needsClusterId, wantedControllers, type ControllerName, type ControllerOptions } from './options.ts';
 import { CLIENT_CA_MAP } from './serving/options.ts';
 
 export interface Permission {
@@ -56,6 +56,17 @@ const SERVING = [
   ...rule('configmaps', ['get'], 'accept client certificates for /metrics', CLIENT_CA_MAP),
 ].map((permission) => ({ ...permission, optional: true }));
 
+const PODS = [
+  ...rule(
+    'endpointslices',
+    ['list', 'watch'],
+    'send the traffic of a Local Service only to nodes that have its pods, and serve fairlead/targets: pods',
+    { group: 'discovery.k8s.io' },
+  ),
+  ...rule('pods', ['list', 'watch'], 'find pods with the readiness gate fairlead/in-service'),
+  ...rule('pods/status', ['patch'], 'open the readiness gate fairlead/in-service'),
+].map((permission) => ({ ...permission, optional: true }));
+
 function electionRules({ leaderElection, loadBalancerClass }: Needs): Permission[] {
   if (leaderElection === false) return [];
   const { namespace, name } = leaseOf(leaderElection, loadBalancerClass);
@@ -74,11 +85,13 @@ export function requiredPermissions(needs: Needs = {}): Permission[] {
     ...rule('events', ['create', 'patch'], 'record Events'),
   ];
   const all = [
-    ...(controllers.includes('service')
-      ? rule('services', ['list', 'watch'], 'follow Services')
-      : rule('services', ['list'], "find the cluster's id", { namespace: 'default' })),
+    ...(controllers.includes('service') ? rule('services', ['list', 'watch'], 'follow Services') : []),
+    ...(needsClusterId(needs)
+      ? rule('services', ['list'], "find the cluster's id", { namespace: 'default' })
+      : []),
     ...rule('nodes', ['list', 'watch'], 'follow Nodes'),
     ...(needs.useServiceAccountCredentials ? SERVICE_ACCOUNTS : writes),
+    ...(controllers.includes('service') ? PODS : []),
     ...electionRules(needs),
     ...(needs.serving ? SERVING : []),
   ];

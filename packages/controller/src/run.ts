@@ -1,19 +1,23 @@
 import { once } from 'node:events';
 import { abortable, checkClusterId, createRuntime, FairleadError } from '@fairlead/core';
 import type { Cloud, Cluster, Node, Runtime, Service } from '@fairlead/core';
+import { findClusterId, NO_CLUSTER_ID } from './cluster-reads.ts';
+import { describeError } from './describe.ts';
 import { Election } from './election.ts';
 import { WriteFence } from './fence.ts';
 import { connectKubernetes, type KubernetesClient } from './kubernetes/client.ts';
 import { Informer } from './kubernetes/informer.ts';
 import { NODES, SERVICES } from './kubernetes/kinds.ts';
-import { findClusterId } from './kubernetes/lists.ts';
-import { wantedControllers, type ControllerOptions } from './options.ts';
+import { chooseControllers, Leadership, type Starters } from './leadership.ts';
+import { needsClusterId, wantedControllers, type ControllerOptions } from './options.ts';
+import { estateCheck } from './services/estate-check.ts';
 import { needsCleanup, wantsLoadBalancer } from './services/ownership.ts';
 import { createMetrics, type Metrics } from './serving/metrics.ts';
-import { chooseControllers, Term, type Starters } from './term.ts';
 
 /** About half a minute, for an API server that is starting too. */
 const PATIENT = { attempts: 10, firstMs: 200, maxMs: 5000 };
+/** How long a load balancer API that does not answer may keep the other controllers from starting. */
+const ESTATE_PATIENCE_MS = 10_000;
 
 /**
  * Runs the controllers until `options.signal` aborts, and then hands the Lease over. Rejects on bad
@@ -32,8 +36,11 @@ export async function runControllers(options: ControllerOptions): Promise<void> 
   }
 }
 
-function checkOptions({ nodeMonitorPeriodMs, nodeStatusUpdateMs, routes, cluster }: ControllerOptions): void {
+function checkOptions(options: ControllerOptions): void {
+  const { nodeMonitorPeriodMs, nodeStatusUpdateMs, routes, cluster } = options;
   const periods = {
+    'node drain period': options.nodeDrainMs,
+    'readiness gate timeout': options.readinessGateTimeoutMs,
     'node monitor period': nodeMonitorPeriodMs,
     'node status update frequency': nodeStatusUpdateMs,
     'route reconciliation period': routes ? routes.periodMs : undefined,
@@ -91,17 +98,13 @@ class Run {
       : undefined;
     if (election) this.#metrics?.beforeRender(() => this.#metrics?.leads(election.name, election.leads()));
     const port = await this.#serve(client, election);
-    const { name = 'kubernetes', id, adoptFrom } = this.#options.cluster ?? {};
-    const cluster = {
-      name,
-      id: id ?? (await findClusterId(client, { signal: this.#signal, retry: PATIENT })),
-      adoptFrom,
-    };
+    const cluster = await this.#identify(client);
     const prepared = await this.#prepare(client, cluster);
     this.#phase = 'standby';
     onReady?.({ cluster, port });
     await election?.acquire(this.#signal);
     await this.#lead(client, election, prepared);
+    this.#closing.signal.throwIfAborted();
   }
 
   async close(): Promise<void> {
@@ -131,6 +134,27 @@ class Run {
     return this.#own(server).port;
   }
 
+  async #identify(client: KubernetesClient): Promise<Cluster> {
+    const { name = 'kubernetes', id, adoptFrom } = this.#options.cluster ?? {};
+    const call = { signal: this.#signal, retry: PATIENT };
+    const known = id ?? (needsClusterId(this.#options) ? await findClusterId(client, call) : NO_CLUSTER_ID);
+    return { name, id: known, adoptFrom };
+  }
+
+  /** A refusal stops the program. Any other failure holds up only the Services, whose passes ask again. */
+  async #awaitEstate(estateChecked: () => Promise<void>): Promise<void> {
+    const { clock, logger, secrets } = this.#runtime;
+    const answered = new AbortController();
+    const cause = await Promise.race([
+      estateChecked().catch((error: unknown) => describeError(error, secrets)),
+      clock
+        .sleep(ESTATE_PATIENCE_MS, AbortSignal.any([answered.signal, this.#signal]))
+        .then(() => 'no answer yet'),
+    ]).finally(() => answered.abort());
+    this.#signal.throwIfAborted();
+    if (cause) logger.warn({ cause }, 'cannot check the load balancers, so Services wait and Nodes do not');
+  }
+
   async #openCloud(cluster: Cluster): Promise<Cloud> {
     const { cloud } = this.#options;
     if (typeof cloud !== 'function') return cloud;
@@ -150,14 +174,17 @@ class Run {
     const nodes = new Informer(NODES, client, this.#runtime, kubernetes?.watchTimeoutMs);
     const services = new Informer(SERVICES, client, this.#runtime, kubernetes?.watchTimeoutMs);
     const cloud = await this.#openCloud(cluster);
-    const starters = chooseControllers(cloud, this.#options, services);
-    const call = { signal: this.#signal, retry: PATIENT };
-    await Promise.all([nodes.sync(call), starters.has('service') && services.sync(call)]);
-    if (starters.has('service')) {
-      const ours = (service: Service) =>
-        wantsLoadBalancer(service, loadBalancerClass) || needsCleanup(service, loadBalancerClass);
-      await cloud.loadBalancer?.checkEstate?.(services.all().filter(ours), { signal: this.#signal });
-    }
+    const ours = (service: Service) =>
+      wantsLoadBalancer(service, loadBalancerClass) || needsCleanup(service, loadBalancerClass);
+    const estateChecked = estateCheck({
+      backend: cloud.loadBalancer,
+      ourServices: () => services.all().filter(ours),
+      signal: this.#signal,
+      onRefusal: (error) => this.#closing.abort(error),
+    });
+    const starters = chooseControllers(cloud, this.#options, { services, estateChecked });
+    await this.#listEverything({ starters, nodes, services });
+    if (starters.has('service')) await this.#awaitEstate(estateChecked);
     const { routes } = this.#options;
     if (
       routes &&
@@ -174,11 +201,24 @@ class Run {
     return { starters, nodes, services };
   }
 
+  async #listEverything({ starters, nodes, services }: Prepared): Promise<void> {
+    const call = { signal: this.#signal, retry: PATIENT };
+    await Promise.all([nodes.sync(call), starters.has('service') && services.sync(call)]);
+  }
+
   async #lead(client: KubernetesClient, election: Election | undefined, prepared: Prepared): Promise<void> {
-    const { starters, nodes, services } = prepared;
+    const { starters, nodes } = prepared;
     const [runtime, fence, signal] = [this.#runtime, this.#fence, this.#signal];
     const useServiceAccounts = this.#options.useServiceAccountCredentials ?? false;
-    const term = new Term({ client, runtime, nodes, metrics: this.#metrics, fence, useServiceAccounts });
+    const leadership = new Leadership({
+      client,
+      runtime,
+      nodes,
+      metrics: this.#metrics,
+      fence,
+      useServiceAccounts,
+      watchTimeoutMs: this.#options.kubernetes?.watchTimeoutMs,
+    });
     const renewing = new AbortController();
     const held = election?.hold(renewing.signal) ?? once(renewing.signal, 'abort');
     /** Ends early if the Lease is lost. */
@@ -186,18 +226,17 @@ class Run {
     let mayRelease = true;
     this.#phase = 'leading';
     try {
-      // The last leader may have acted on a newer Service than a standby's watch has delivered.
-      if (election?.stoodBy && starters.has('service'))
-        await whileLeading(services.sync({ signal, retry: PATIENT }));
+      // A standby's watches may lag behind what the last leader acted on, or date from before a restore of etcd.
+      if (election?.stoodBy) await whileLeading(this.#listEverything(prepared));
       signal.throwIfAborted();
       fence.openWhile(() => election?.leads() ?? true);
       runtime.logger.info({ lease: election?.name, identity: election?.identity }, 'leading');
-      term.start(starters);
+      leadership.start(starters);
       this.#options.onLeading?.();
       if (!signal.aborted) await whileLeading(once(signal, 'abort'));
-      mayRelease = await whileLeading(term.drain());
+      mayRelease = await whileLeading(leadership.drain());
     } finally {
-      term.end();
+      leadership.end();
       renewing.abort();
       await held.catch(() => {});
       if (mayRelease) await election?.release();

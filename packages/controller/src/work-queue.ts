@@ -8,15 +8,17 @@ export interface Worker {
   name: string;
   /** Whether the key has changed in a way that no pass has tried yet. */
   isDue(key: string): boolean;
-  /** Reports its own failure, and then throws it to be run again later. */
-  run(key: string): Promise<void>;
+  /** Reports its own failure, and then throws it to be run again later. It may also ask for a later pass. */
+  run(key: string): Promise<{ againInMs: number | undefined } | void>;
+  /** Runs just before a pass that a timer starts. */
+  onWake?(key: string): void;
 }
 
 interface Slot {
   failures: number;
-  /** Undefined while it waits to be retried. */
+  /** Undefined while it waits for its timer. */
   runningSince: number | undefined;
-  retry: AbortController | undefined;
+  timer: AbortController | undefined;
 }
 
 function retryDelayMs(error: unknown, failures: number): number {
@@ -33,7 +35,7 @@ export class WorkQueue {
   constructor(context: Context, worker: Worker) {
     this.#context = context;
     this.#worker = worker;
-    context.stopping.addEventListener('abort', () => this.#slots.forEach(({ retry }) => retry?.abort()));
+    context.stopping.addEventListener('abort', () => this.#slots.forEach(({ timer }) => timer?.abort()));
     context.metrics?.beforeRender(() => {
       const running = [...this.#slots].flatMap(([key, { runningSince }]) =>
         runningSince === undefined ? [] : { key, ms: context.runtime.clock.now() - runningSince },
@@ -52,9 +54,9 @@ export class WorkQueue {
     const { runtime, stopping } = this.#context;
     if (stopping.aborted) return;
     const earlier = this.#slots.get(key);
-    earlier?.retry?.abort();
+    earlier?.timer?.abort();
     const queuedAt = runtime.clock.now();
-    const slot = { failures: earlier?.failures ?? 0, runningSince: queuedAt, retry: undefined };
+    const slot = { failures: earlier?.failures ?? 0, runningSince: queuedAt, timer: undefined };
     this.#slots.set(key, slot);
     // Not at once: the informer may be in the middle of telling its listeners.
     this.#context.track(Promise.resolve().then(() => this.#run(key, slot, queuedAt)));
@@ -63,21 +65,31 @@ export class WorkQueue {
   async #run(key: string, slot: Slot, queuedAt: number): Promise<void> {
     const { runtime, metrics, stopping } = this.#context;
     const begunAt = runtime.clock.now();
-    let failed = false;
+    let againInMs: number | undefined;
     try {
-      await this.#worker.run(key);
-      this.#slots.delete(key);
+      againInMs = (await this.#worker.run(key))?.againInMs;
+      slot.failures = 0;
     } catch (error) {
-      failed = true;
-      slot.runningSince = undefined;
-      slot.retry = new AbortController();
-      if (stopping.aborted) return;
-      runtime.clock.sleep(retryDelayMs(error, ++slot.failures), slot.retry.signal).then(
-        () => this.#slots.get(key) === slot && this.#start(key),
-        () => {},
-      );
+      againInMs = retryDelayMs(error, ++slot.failures);
     }
-    metrics?.passEnded(this.#worker.name, begunAt - queuedAt, runtime.clock.now() - begunAt, failed);
+    slot.runningSince = undefined;
+    if (stopping.aborted) return;
+    if (againInMs === undefined) this.#slots.delete(key);
+    else void this.#startAfter(againInMs, key, slot);
+    metrics?.passEnded(
+      this.#worker.name,
+      begunAt - queuedAt,
+      runtime.clock.now() - begunAt,
+      slot.failures > 0,
+    );
     this.poke(key);
+  }
+
+  async #startAfter(ms: number, key: string, slot: Slot): Promise<void> {
+    const { signal } = (slot.timer = new AbortController());
+    await this.#context.runtime.clock.sleep(ms, signal).catch(() => {});
+    if (signal.aborted) return;
+    this.#worker.onWake?.(key);
+    this.#start(key);
   }
 }

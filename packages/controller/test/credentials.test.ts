@@ -75,6 +75,31 @@ describe('credentials', () => {
     expect(await lax.seen()).toMatchObject({ url: '/version' });
   });
 
+  test.each(['file', 'kubeconfig'])(
+    'a CA that is rotated in its %s is trusted without a restart',
+    async (place) => {
+      const [write, { cluster }] = [await scratch(), await startServer()];
+      async function trust(ca: string, server = cluster.server) {
+        await write('ca.crt', ca);
+        const entry =
+          place === 'file'
+            ? { 'certificate-authority': 'ca.crt' }
+            : { 'certificate-authority-data': base64(ca) };
+        return write('config', kubeconfig({ server, ...entry }));
+      }
+      const { seen, time } = await connect({ kubeconfig: await trust(second.cert) });
+      await expect(seen()).rejects.toMatchObject({ kind: 'auth' });
+      await trust(first.cert, 'https://127.0.0.1:1');
+      await expect(seen()).rejects.toMatchObject({ kind: 'auth' });
+      await trust(second.cert + first.cert);
+      expect(await seen()).toMatchObject({ url: '/version' });
+
+      await trust(second.cert);
+      time.skippedMs = 60_000;
+      await expect.poll(() => seen().catch(({ kind }) => kind), { timeout: 30_000 }).toBe('auth');
+    },
+  );
+
   test('a token is not sent in the clear beyond loopback', async () => {
     const dispatcher = new MockAgent();
     dispatcher.disableNetConnect();

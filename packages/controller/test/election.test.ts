@@ -35,7 +35,7 @@ async function pair() {
 }
 
 describe('leader election', () => {
-  test('a standby writes nothing, and takes over a released Lease without listing Nodes again', async () => {
+  test('a standby writes nothing, and takes over a released Lease', async () => {
     const { k8s, leader, standby } = await pair();
     k8s.applyService(service('first'));
     await k8s.addressOf('first');
@@ -51,7 +51,6 @@ describe('leader election', () => {
     k8s.applyService(service('second'));
     await k8s.addressOf('second');
     expect(k8s.getLease()!.spec).toMatchObject({ holderIdentity: 'two', leaseTransitions: 1 });
-    expect(k8s.requestCounts()['list nodes']).toBe(2);
   });
 
   test('a new leader does not act on what its lagging watch still shows', async () => {
@@ -60,10 +59,11 @@ describe('leader election', () => {
     await k8s.addressOf('web');
     k8s.silenceWatches();
     k8s.patchService('web', { spec: { loadBalancerSourceRanges: ['10.0.0.0/8'] } });
+    k8s.deleteNode('b');
     await leader.stop();
-    expect((await k8s.until(() => standby.cloud.calls[0])).service.spec.loadBalancerSourceRanges).toEqual([
-      '10.0.0.0/8',
-    ]);
+    const { service: seen, call } = await k8s.until(() => standby.cloud.calls[0]);
+    expect(seen.spec.loadBalancerSourceRanges).toEqual(['10.0.0.0/8']);
+    expect(call.latestNodes!().map(({ metadata }) => metadata.name)).toEqual(['a']);
   });
 
   test('the Lease is released only once an open write has its answer', async () => {
@@ -152,6 +152,72 @@ describe('start-up', () => {
     );
     expect(seen).toEqual([{ name: 'kubernetes', id: k8s.clusterId }, ['web'], 'closed']);
     expect(k8s.getLease()).toBeUndefined();
+  });
+
+  const withNodes =
+    (balancers: ReturnType<typeof memoryCloud>, checkEstate: () => Promise<void>) =>
+    (context: any): any => {
+      const cloud = balancers.open(context);
+      const machine = { providerID: 'test:///x', addresses: [{ type: 'InternalIP', address: '10.0.0.9' }] };
+      const instances = { instanceMetadata: async () => machine };
+      return { ...cloud, instances, loadBalancer: { ...cloud.loadBalancer, checkEstate } };
+    };
+  const newNode = {
+    metadata: { name: 'x' },
+    spec: { taints: [{ key: 'node.cloudprovider.kubernetes.io/uninitialized', effect: 'NoSchedule' }] },
+  };
+
+  test.each(['unavailable', 'auth', 'not-found', 'silent'] as const)(
+    'a load balancer API that is %s holds up only the Services, until it answers',
+    async (kind) => {
+      const [k8s, balancers, back] = [
+        await startCluster([newNode]),
+        memoryCloud(),
+        Promise.withResolvers<void>(),
+      ];
+      let isBack = false;
+      const checkEstate = async () => {
+        if (kind === 'silent') await back.promise;
+        else if (!isBack) throw new FairleadError(kind, 'no Octavia');
+      };
+      k8s.applyService(service('web'));
+      startReplica(k8s, { cloud: withNodes(balancers, checkEstate), controllers: ['service', 'cloud-node'] });
+      await k8s.until(() => k8s.getNode('x')!.spec!.providerID);
+      if (kind !== 'silent')
+        await k8s.until(() => k8s.events('web').some(({ message }) => message === 'no Octavia'));
+      expect(balancers.calls).toEqual([]);
+      isBack = true;
+      back.resolve();
+      await k8s.addressOf('web');
+    },
+  );
+
+  test('an estate that is refused only once its API is back is never touched, and the Lease is handed over', async () => {
+    const [k8s, balancers] = [await startCluster(), memoryCloud()];
+    const checkEstate = async () => {
+      throw k8s.getLease()
+        ? new FairleadError('refused', 'a Basic load balancer')
+        : new FairleadError('unavailable', 'down');
+    };
+    k8s.applyService(service('web'));
+    const leaderElection = { leaseDurationMs: 150_000, renewDeadlineMs: 100_000 };
+    const replica = startReplica(k8s, {
+      cloud: withNodes(balancers, checkEstate),
+      controllers: ['service'],
+      leaderElection,
+    });
+    await expect(replica.done).rejects.toThrow('a Basic load balancer');
+    expect([balancers.calls, k8s.getLease()!.spec.holderIdentity]).toEqual([[], '']);
+  });
+
+  test('the node controllers need neither Services nor load balancers', async () => {
+    const k8s = await startCluster([newNode]);
+    const checkEstate = () => Promise.reject(new FairleadError('refused', 'a Basic load balancer'));
+    startReplica(k8s, { cloud: withNodes(memoryCloud(), checkEstate), controllers: ['cloud-node'] });
+    await k8s.until(() => k8s.getNode('x')!.spec!.providerID);
+    expect(Object.keys(k8s.requestCounts()).filter((label) => /services|pods|slices/.test(label))).toEqual(
+      [],
+    );
   });
 
   test('a stop does not wait for a slow login', async () => {

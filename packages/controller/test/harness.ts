@@ -124,8 +124,8 @@ export function startReplica(k8s: SimulatedKubernetes, options: ControllerOption
 }
 
 /** A cluster, a cloud in memory and one replica that leads. */
-export async function startAll(options: Partial<ControllerOptions> = {}) {
-  const k8s = await startCluster();
+export async function startAll(options: Partial<ControllerOptions> = {}, cluster?: SimulatedKubernetes) {
+  const k8s = cluster ?? (await startCluster());
   const cloud = memoryCloud();
   const replica = startReplica(k8s, { cloud: cloud.open, ...options });
   await replica.leading();
@@ -145,5 +145,15 @@ export async function startAll(options: Partial<ControllerOptions> = {}) {
       k8s.deleteService(name);
       await k8s.until(() => !k8s.getService(name));
     },
+  };
+}
+
+/** A hurried clock whose time a test can move on. */
+export function skippingClock() {
+  let skippedMs = 0;
+  return {
+    ...hurriedClock,
+    now: () => hurriedClock.now() + skippedMs,
+    skip: (ms: number) => (skippedMs += ms),
   };
 }

@@ -2,7 +2,7 @@ import type { ControllerOptions } from '@fairlead/controller';
 import { FairleadError, type Cloud, type Node, type Route } from '@fairlead/core';
 import { testNode } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
-import { memoryCloud, service, startAll, startCluster, startReplica } from './harness.ts';
+import { memoryCloud, service, skippingClock, startAll, startCluster, startReplica } from './harness.ts';
 
 const UNINITIALISED = {
   key: 'node.cloudprovider.kubernetes.io/uninitialized',
@@ -87,6 +87,20 @@ describe('the cloud-node controller', () => {
     ]);
   });
 
+  test("takes the kubelet's address from a NIC that the cloud would not publish", async () => {
+    const node = fresh('x', { annotations: { 'alpha.kubernetes.io/provided-node-ip': '10.2.0.1' } });
+    const instanceMetadata = async () => ({
+      ...machine,
+      otherAddresses: [internal('10.3.0.1'), internal('10.2.0.1')],
+    });
+    const { k8s } = await start([node], { instances: { instanceMetadata } }, options);
+    await k8s.until(() => k8s.getNode('x')!.spec!.providerID);
+    expect(k8s.getNode('x')!.status!.addresses!.map(({ address }) => address)).toEqual([
+      '10.2.0.1',
+      '203.0.113.1',
+    ]);
+  });
+
   test.each([
     ['the kubelet', { 'alpha.kubernetes.io/provided-node-ip': 'fd00::1,10.0.0.1' }, false],
     ['the cloud config', {}, true],
@@ -162,7 +176,8 @@ describe('the lifecycle controller', () => {
       instanceShutdown: async () => false,
     };
     const nodes = fleet(count).map((node, index) => (index < notReady ? { ...node, ...NOT_READY } : node));
-    return { looks, ...(await start(nodes, { instances }, options)) };
+    const clock = skippingClock();
+    return { looks, clock, ...(await start(nodes, { instances }, { ...options, runtime: { clock } })) };
   }
 
   test('deletes a Node whose machine stays gone', async () => {
@@ -199,6 +214,31 @@ describe('the lifecycle controller', () => {
     await k8s.until(() => looks.n0! > 8 && k8s.events().length === notReady);
     expect(k8s.nodes()).toHaveLength(count);
     expect(k8s.events('n0')).toMatchObject([{ reason: 'DeletingNodeHeld', type: 'Warning', count: 1 }]);
+  });
+
+  test('deletes every Node in the end when one machine in 20 is destroyed every 2 minutes', async () => {
+    const destroyed = new Set<string>();
+    const { k8s, looks, clock } = await startWith(20, 0, (name) => !destroyed.has(name));
+    for (let index = 0; index < 15; index++) {
+      const name = `n${index}`;
+      destroyed.add(name);
+      k8s.patchNode(name, NOT_READY);
+      const before = looks[name] ?? 0;
+      await k8s.until(() => !k8s.getNode(name) || looks[name]! > before + 3);
+      clock.skip(120_000);
+    }
+    await k8s.until(() => !k8s.getNode('n6'));
+    clock.skip(15 * 60_000);
+    await k8s.until(() => k8s.nodes().length === 5);
+  });
+
+  test('never deletes a Node while the cloud denies the machines of Ready nodes too', async () => {
+    const { k8s, looks, clock } = await startWith(3, 1, () => false);
+    await k8s.until(() => k8s.events('n0')[0]);
+    clock.skip(20 * 60_000);
+    const before = looks.n0!;
+    await k8s.until(() => looks.n0! > before + 4);
+    expect(k8s.nodes()).toHaveLength(3);
   });
 
   test('does not hold a scale-down that the autoscaler announced', async () => {
@@ -242,7 +282,7 @@ describe('the route controller', () => {
 
   function router(initial: Record<string, string>) {
     const table = new Map(Object.entries(initial));
-    const state = { table, lists: 0, writes: 0, refuses: '' };
+    const state = { table, lists: 0, writes: 0, refuses: '', machines: new Set<string>() };
     const hopOf = (node: Node) => node.status?.addresses?.[0]?.address ?? '';
     const routes = {
       async listRoutes(nodes: Node[]) {
@@ -258,6 +298,7 @@ describe('the route controller', () => {
         state.writes++;
         table.set(destination, hopOf(node));
       },
+      nextHopExists: async ({ nextHop }: Route) => state.machines.has(nextHop),
       deleteRoute: async ({ destination }: Route) => void (state.writes++, table.delete(destination)),
     };
     return { state, routes };
@@ -293,6 +334,74 @@ describe('the route controller', () => {
     expect(network(k8s.getNode('n0'))).toMatchObject({ status: 'False', reason: 'RouteCreated' });
     expect(k8s.getNode('n0')!.status!.conditions).toHaveLength(2);
     expect([state.writes, k8s.requestCounts()['patch nodes/status']]).toEqual([5, 2]);
+  });
+
+  /** Eight machines that run, each with its route. */
+  async function routed(nodeCount: number) {
+    const indexes = [...Array(8).keys()];
+    const { state, routes } = router(
+      Object.fromEntries(indexes.map((index) => [`10.244.${index}.0/24`, `10.0.0.${index}`])),
+    );
+    state.machines = new Set(state.table.values());
+    const clock = skippingClock();
+    const nodes = indexes.slice(0, nodeCount).map((index) => withPods(index, `10.244.${index}.0/24`));
+    const { k8s } = await start(
+      nodes,
+      { routes },
+      { routes: { clusterCidrs: ['10.244.0.0/16'], periodMs: 250 }, runtime: { clock } },
+    );
+    async function rounds() {
+      const { lists } = state;
+      await k8s.until(() => state.lists > lists + 5);
+    }
+    await rounds();
+    return { k8s, state, clock, rounds };
+  }
+
+  test.each([0, 1])(
+    'deletes no route of a running machine for a cluster that shows %i of its 8 Nodes',
+    async (count) => {
+      const { state, clock, rounds } = await routed(count);
+      clock.skip(20 * 60_000);
+      await rounds();
+      expect(state.writes).toBe(0);
+      state.machines.delete('10.0.0.7');
+      await rounds();
+      expect(state.table.size).toBe(8 - count);
+    },
+  );
+
+  test('keeps the route of a leaving Node, and deletes it soon after the Node', async () => {
+    const { k8s, state, clock, rounds } = await routed(8);
+    k8s.patchNode('n3', {
+      spec: { taints: [{ key: 'ToBeDeletedByClusterAutoscaler', effect: 'NoSchedule' }] },
+    });
+    await rounds();
+    expect(state.writes).toBe(0);
+    k8s.deleteNode('n3');
+    await rounds();
+    clock.skip(60_000);
+    await k8s.until(() => !state.table.has('10.244.3.0/24'));
+    expect(state.table.size).toBe(7);
+  });
+
+  test('holds the routes of Nodes that are deleted all at once while their machines run, until the hold lapses', async () => {
+    const { k8s, state, clock, rounds } = await routed(8);
+    for (const { metadata } of k8s.nodes()) k8s.deleteNode(metadata.name);
+    await rounds();
+    clock.skip(5 * 60_000);
+    k8s.applyNode(withPods(0, '10.244.0.0/24'));
+    await rounds();
+    expect(state.writes).toBe(0);
+    clock.skip(15 * 60_000);
+    await k8s.until(() => state.table.size === 1);
+  });
+
+  test("leaves a running stranger's route to a Node's range, and says so", async () => {
+    const { k8s, state } = await routed(0);
+    k8s.applyNode(withPods(20, '10.244.0.0/24'));
+    expect((await k8s.until(() => k8s.events('n20')[0])).message).toContain('routed to 10.0.0.0');
+    expect(state.writes).toBe(0);
   });
 
   test('serves a new node without waiting for its period, and reports a route that fails', async () => {

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { finalizerFor, listEligibleNodes, connectKubernetes } from '@fairlead/controller';
 import { FairleadError, refusal, Secrets, systemClock, warning } from '@fairlead/core';
 import { testNode } from '@fairlead/simulator';
@@ -89,6 +90,47 @@ describe('a Service', () => {
     expect(k8s.getService('web')!.metadata.annotations).toEqual({ 'test/id': 'theirs' });
   });
 
+  const managed = (manager: string, subresource?: string) => ({
+    managedFields: [
+      {
+        manager,
+        subresource,
+        fieldsV1: { 'f:metadata': { 'f:annotations': { '.': {}, 'f:test/id': {}, 'f:test/old': {} } } },
+      },
+    ],
+  });
+  const applied = JSON.stringify({ metadata: { annotations: { 'test/id': 'old', 'test/old': 'x' } } });
+  test.each<[string, any, boolean]>([
+    ['server-side apply', managed('argocd-controller'), false],
+    ['kubectl annotate', managed('kubectl-annotate'), false],
+    [
+      'kubectl apply',
+      { annotations: { 'kubectl.kubernetes.io/last-applied-configuration': applied } },
+      false,
+    ],
+    ['upstream', managed('openstack-cloud-controller-manager'), true],
+    ['a program that embeds Fairlead', managed('mine', 'status'), true],
+  ])('with annotations that %s set, rewrites them: %#', async (_, metadata, rewritten) => {
+    const { k8s, cloud } = await startAll();
+    cloud.before = () => ({ annotations: { 'test/id': 'new', 'test/old': null, 'test/more': 'y' } });
+    const annotations = { 'test/id': 'old', 'test/old': 'x', ...metadata.annotations };
+    k8s.applyService({ ...service('web'), metadata: { name: 'web', ...metadata, annotations } });
+    await k8s.addressOf('web');
+    expect(k8s.getService('web')!.metadata.annotations).toEqual({
+      ...(rewritten ? { 'test/id': 'new' } : annotations),
+      'test/more': 'y',
+    });
+  });
+
+  test('gets the later pass that the backend asks for, and no more', async () => {
+    const { k8s, cloud, barrier } = await startAll();
+    cloud.before = () => (cloud.calls.length < 3 ? { againAfterMs: 2000 } : {});
+    k8s.applyService(service('web'));
+    await k8s.until(() => cloud.calls.length === 3);
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure', 'update', 'update']);
+  });
+
   test('never waits for another Service, nor for Events', async () => {
     const { k8s, cloud } = await startAll();
     const [all, events] = [gate(), gate()];
@@ -111,6 +153,69 @@ describe('a Service', () => {
     await k8s.addressOf('web');
     expect(cloud.calls.map(({ name }) => name)).toEqual(['web']);
     expect(cloud.calls[0]!.call.services!().map(({ metadata }) => metadata.name)).toEqual(['theirs', 'web']);
+  });
+});
+
+describe('the condition', () => {
+  const NARROWED = { spec: { loadBalancerSourceRanges: ['10.0.0.0/8'] } };
+  async function stuck() {
+    const all = await startAll();
+    all.k8s.applyService(service('web'));
+    await all.k8s.addressOf('web');
+    const passes = [gate(), gate()];
+    all.cloud.before = ({ name, call }) => {
+      if (name !== 'web') return;
+      call.onWaiting!('the load balancer to leave PENDING_UPDATE');
+      return passes[all.cloud.methods('web').length - 2]?.promise;
+    };
+    return { ...all, passes };
+  }
+
+  test('leaves True as soon as an edit has to wait, and says for what', async () => {
+    const { k8s, cloud, condition, passes } = await stuck();
+    k8s.patchService('web', NARROWED);
+    await k8s.until(() => condition('web')?.status === 'False');
+    expect(condition('web')).toMatchObject({
+      reason: 'Updating',
+      message: 'Waiting for the load balancer to leave PENDING_UPDATE.',
+    });
+    cloud.calls[1]!.call.onWaiting!('the cloud to update listener TCP:80');
+    await k8s.until(() => condition('web')?.message === 'Waiting for the cloud to update listener TCP:80.');
+    passes[0]!.resolve();
+    await k8s.until(() => condition('web')?.status === 'True');
+  });
+
+  test('stays True while members follow the nodes, but not once an edit waits behind them', async () => {
+    const { k8s, cloud, condition, passes, barrier } = await stuck();
+    k8s.deleteNode('b');
+    await k8s.until(() => cloud.calls[1]);
+    await barrier();
+    expect(condition('web')!.status).toBe('True');
+
+    k8s.patchService('web', NARROWED);
+    await k8s.until(() => condition('web')?.status === 'False');
+    const seen = new Set<string>();
+    const stop = k8s.onChange(() => seen.add(condition('web')!.status));
+    passes[0]!.resolve();
+    await k8s.until(() => cloud.methods('web').length === 3);
+    await barrier();
+    stop();
+    expect([...seen]).toEqual(['False']);
+    passes[1]!.resolve();
+    await k8s.until(() => condition('web')?.status === 'True');
+  });
+
+  test('is not written for an edit that needs no work', async () => {
+    const { k8s, cloud, reasons } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    k8s.patchService('web', { metadata: { annotations: { team: 'shop' } } });
+    await k8s.until(() =>
+      k8s.events('web').some(({ reason, count }) => reason === 'EnsuredLoadBalancer' && count === 2),
+    );
+    expect([cloud.calls.length, reasons('web').length, k8s.requestCounts()['patch services/status']]).toEqual(
+      [2, 2, 2],
+    );
   });
 });
 
@@ -144,12 +249,67 @@ describe('failures', () => {
     };
     k8s.applyService(service('web'));
     await k8s.addressOf('web');
-    const long = pauses.filter((ms) => ms >= 1000);
+    // The controller's other timers are whole tens of seconds.
+    const long = pauses.filter((ms) => ms >= 1000 && ms % 10_000 !== 0);
     expect(long.map((ms, index) => (index < 3 ? 2 ** Math.floor(Math.log2(ms / 1000)) : ms))).toEqual([
       1, 2, 4, 77_000,
     ]);
     await k8s.until(() => k8s.events('web').some(({ reason }) => reason === 'EnsuredLoadBalancer'));
     expect(k8s.events('web').filter(({ type }) => type === 'Warning')).toMatchObject([{ count: 4 }]);
+  });
+
+  test('a refusal that repeats with a fresh id is one Event, counted, with the latest message', async () => {
+    const { k8s, cloud, reasons } = await startAll();
+    const messages = Array.from(
+      { length: 4 },
+      () => `400 no such provider (req-${randomUUID()}) at ${new Date().toISOString()}`,
+    );
+    cloud.before = () => {
+      if (cloud.calls.length <= 4) throw new FairleadError('failed', messages[cloud.calls.length - 1]!);
+    };
+    k8s.applyService(service('web'));
+    await k8s.until(() => reasons('web').includes('EnsuredLoadBalancer'));
+    expect(k8s.events('web').filter(({ type }) => type === 'Warning')).toMatchObject([
+      { count: 4, message: messages[3] },
+    ]);
+  });
+
+  test('notices of one pass that differ only in an id stay apart, and are counted when they repeat', async () => {
+    const { k8s, cloud } = await startAll({ driftIntervalMs: 1000 });
+    cloud.before = () => ({
+      notices: [1, 2].map(() => warning('PortSkipped', `Port ${randomUUID()} is busy.`)),
+    });
+    k8s.applyService(service('web'));
+    const warnings = () => k8s.events('web').filter(({ type }) => type === 'Warning');
+    await k8s.until(() => warnings().some(({ count }) => count > 2));
+    expect(warnings()).toHaveLength(2);
+  });
+
+  test('changes of Nodes do not cut short the back-off of a Service that has nothing to serve yet', async () => {
+    const { k8s, cloud, barrier } = await startAll();
+    cloud.before = ({ name }) => {
+      if (name === 'web') throw new FairleadError('quota', 'no capacity', { retryAfterMs: 2 ** 30 });
+    };
+    k8s.applyService(service('web'));
+    k8s.applyService(service('other'));
+    for (const edit of [1, 2, 3]) {
+      await barrier();
+      k8s.patchNode('a', { metadata: { labels: { edit: `${edit}` } } });
+      await k8s.until(() => cloud.methods('other').length > edit);
+    }
+    expect(cloud.methods('web')).toEqual(['ensure']);
+  });
+
+  test('members follow the nodes while a Service that serves is in back-off', async () => {
+    const { k8s, cloud, condition } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    cloud.before = () =>
+      Promise.reject(new FairleadError('quota', 'no more ports', { retryAfterMs: 2 ** 30 }));
+    k8s.patchService('web', { spec: { ports: [{ port: 81 }] } });
+    await k8s.until(() => condition('web')?.reason === 'QuotaExceeded');
+    k8s.deleteNode('b');
+    await k8s.until(() => cloud.calls.length === 3);
   });
 
   test('a flood of Events is thinned out', async () => {
@@ -284,7 +444,7 @@ describe('deletion', () => {
     expect(cloud.methods('web')).toEqual(['ensure', 'delete']);
   });
 
-  test("a Service made again under its name gets neither the old one's status nor its parts", async () => {
+  test("a Service made again under its name does not get the old one's status, and what it did not inherit goes", async () => {
     const { k8s, cloud } = await startAll();
     const building = gate();
     cloud.before = () => building.promise;
@@ -300,18 +460,38 @@ describe('deletion', () => {
 
     resume();
     expect(await k8s.addressOf('web')).toBe('198.51.100.2');
+    await k8s.until(() => cloud.balancers.size === 1);
     expect(cloud.calls.map(({ method, service }) => [method, service.metadata.uid])).toEqual([
       ['ensure', old.metadata.uid],
-      ['delete', old.metadata.uid],
       ['ensure', namesake.metadata.uid],
+      ['delete', old.metadata.uid],
     ]);
+  });
+
+  test.each([
+    ['inherits its address', () => ({ status: { ingress: [{ ip: '198.51.100.1' }] } })],
+    ['is refused', () => Promise.reject(new FairleadError('quota', 'no', { retryAfterMs: 2 ** 30 }))],
+  ])('the load balancer of a Service that was forced away stays if its namesake %s', async (_, answer) => {
+    const { k8s, cloud, barrier } = await startAll();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    cloud.before = ({ name }) => (name === 'web' ? answer() : undefined);
+    k8s.silenceWatches();
+    k8s.patchService('web', { metadata: { finalizers: null } });
+    k8s.deleteService('web');
+    k8s.applyService(service('web'));
+    k8s.compact();
+    k8s.dropWatches();
+    await k8s.until(() => cloud.calls[1]);
+    await barrier();
+    expect(cloud.methods('web')).toEqual(['ensure', 'ensure']);
   });
 
   test.each([
     [1, 7],
     [8, 8],
   ])('when a new list lacks %i of 8 Services, %i load balancers stay', async (vanished, left) => {
-    const { k8s, cloud, barrier } = await startAll();
+    const { k8s, cloud, replica } = await startAll();
     const names = Array.from({ length: 8 }, (_, index) => `web-${index}`);
     await Promise.all(names.map((name) => (k8s.applyService(service(name)), k8s.addressOf(name))));
     k8s.silenceWatches();
@@ -321,7 +501,8 @@ describe('deletion', () => {
     }
     k8s.compact();
     k8s.dropWatches();
-    await barrier();
+    const kept = () => replica.logs.filter((line) => line.includes('its load balancer is kept')).length;
+    await k8s.until(() => kept() + 8 - cloud.balancers.size === vanished);
     expect(cloud.balancers.size).toBe(left);
   });
 });
@@ -414,10 +595,14 @@ describe('a paused Service', () => {
     'keeps its load balancer when it is forced away with paused=%s',
     async (value) => {
       const { k8s, cloud, barrier } = await startAll();
-      k8s.applyService(service('web'));
-      await k8s.addressOf('web');
+      await Promise.all(
+        ['web', 'later'].map((name) => (k8s.applyService(service(name)), k8s.addressOf(name))),
+      );
       k8s.patchService('web', { metadata: { annotations: { 'fairlead/paused': value }, finalizers: null } });
       k8s.deleteService('web');
+      k8s.patchService('later', { metadata: { finalizers: null } });
+      k8s.deleteService('later');
+      await k8s.until(() => !cloud.of('later'));
       await barrier();
       expect(cloud.balancers.size).toBe(1);
     },

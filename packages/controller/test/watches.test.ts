@@ -8,10 +8,19 @@ import { watchEvents } from '../src/kubernetes/watch-stream.ts';
 import { service, startAll, startCluster } from './harness.ts';
 
 describe('a watch', () => {
+  /** Nodes, Services and Pending pods. */
+  const WATCHES = 3;
+
   async function watching(options = {}) {
-    const all = await startAll(options);
-    await all.k8s.until(() => all.k8s.openWatches() === 2);
-    return { ...all, lists: () => all.k8s.requestCounts()['list nodes'] };
+    const k8s = await startCluster();
+    let lists = 0;
+    // A list of one item only asks for the server's revision.
+    k8s.intercept(
+      ({ label, query }) => void (label === 'list nodes' && query.get('limit') !== '1' && lists++),
+    );
+    const all = await startAll(options, k8s);
+    await k8s.until(() => k8s.openWatches() === WATCHES);
+    return { ...all, lists: () => lists };
   }
 
   test('resumes after a cut connection, from its bookmark, without a new list', async () => {
@@ -22,7 +31,7 @@ describe('a watch', () => {
     k8s.dropWatches();
     k8s.deleteNode('b');
     await barrier();
-    await k8s.until(() => k8s.openWatches() === 2);
+    await k8s.until(() => k8s.openWatches() === WATCHES);
     expect(lists()).toBe(1);
   });
 
@@ -35,6 +44,23 @@ describe('a watch', () => {
     k8s.dropWatches();
     await k8s.until(() => cloud.of('web')?.members.length === 1);
     expect(lists()).toBe(2);
+  });
+
+  test('lists everything again when etcd is restored to an earlier revision', async () => {
+    const { k8s, cloud, barrier } = await watching();
+    k8s.applyService(service('web'));
+    await k8s.addressOf('web');
+    const restore = k8s.snapshot();
+    for (let edit = 0; edit < 200; edit++)
+      k8s.patchNode('a', { metadata: { annotations: { edit: `${edit}` } } });
+    k8s.deleteNode('b');
+    k8s.patchService('web', { spec: { ports: [{ port: 81 }] } });
+    await k8s.until(() => cloud.of('web')!.members.length === 1 && cloud.of('web')!.ports[0] === 81);
+    await barrier();
+
+    restore();
+    k8s.applyNode(testNode('c', '10.0.0.3'));
+    await k8s.until(() => cloud.of('web')!.members.length === 3 && cloud.of('web')!.ports[0] === 80);
   });
 
   test('that goes silent is replaced', async () => {

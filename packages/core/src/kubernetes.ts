@@ -10,6 +10,8 @@ export interface ObjectMeta {
   deletionTimestamp?: string | undefined;
   labels?: Record<string, string> | undefined;
   annotations?: Record<string, string> | undefined;
+  /** The annotations that a person set, which the controller never rewrites. It reads them from `managedFields`. */
+  userAnnotations?: string[] | undefined;
   finalizers?: string[] | undefined;
 }
 

@@ -4,7 +4,7 @@ import { parseReply, path, serviceKey, type Call, type Service } from '@fairlead
 import * as z from 'zod';
 import type { ServiceManifest } from './manifests.ts';
 import { mergeInto } from './merge.ts';
-import { keyOf } from './survey.ts';
+import { keyOf } from './inquiry.ts';
 
 const FIRST_NODE_PORT = 30_000;
 

@@ -1,8 +1,10 @@
 import { findClusterId, isAllowed, isEligible, listNodes, listServices } from '@fairlead/controller';
 import type { KubernetesClient, Permission } from '@fairlead/controller';
+import { NO_CLUSTER_ID } from '@fairlead/controller/internal';
 import { isKind, type Call, type Cloud, type Cluster, type Finding, type LoadBalancer } from '@fairlead/core';
 import type { Node, Service } from '@fairlead/core';
-import { goalOf, toProblem } from './survey.ts';
+import { goalOf, toProblem } from './inquiry.ts';
+import { unusedSuspects } from './orphans.ts';
 
 export interface DoctorOptions {
   /** Both are functions, since a failure to connect is a finding. The caller closes what they open. */
@@ -16,8 +18,6 @@ export interface DoctorOptions {
   onCheck?: ((check: string) => void) | undefined;
 }
 
-/** Stands in where nothing will be marked. */
-export const NO_CLUSTER_ID = 'no-cluster';
 const DEFAULT_CLUSTER_NAME = 'kubernetes';
 
 const FIXES = {
@@ -103,7 +103,7 @@ async function checkRights(
     return {
       check: 'rbac',
       level: optional ? 'warning' : 'error',
-      message: `this user may not ${verb} ${target} (${purpose})`,
+      message: `this user may not ${verb} ${target}, which ${optional ? 'would let it' : 'it needs to'} ${purpose}`,
       fix: `Add {apiGroups: ["${group}"], resources: ["${target}"], verbs: ["${verb}"]} to ${role}, if the controller runs as this user.`,
     };
   });
@@ -169,7 +169,7 @@ async function checkClusterName(
     .flatMap(({ marks }) => marks)
     .filter(({ uid, clusterId }) => clusterId !== cluster.id && !uids.has(uid));
   const others = [...new Set(strangers.map(({ clusterId }) => clusterId))];
-  const lookAlikes = own.filter(({ standing }) => standing === 'suspect').length;
+  const lookAlikes = unusedSuspects(own, services).filter(({ name }) => name).length;
   if (others.length + lookAlikes === 0)
     return [ok(check, `"${cluster.name}" is the default, and no other cluster shows here`)];
 

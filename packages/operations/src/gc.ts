@@ -1,10 +1,10 @@
 import { findClusterId, listServices, type KubernetesClient } from '@fairlead/controller';
-import { explain, FairleadError, isKind, serviceKey } from '@fairlead/core';
+import { explain, FairleadError, serviceKey } from '@fairlead/core';
 import type { Call, LoadBalancer, Service } from '@fairlead/core';
 import { sortOut, type Orphan, type Sorted } from './orphans.ts';
-import { together, toProblem, type Problem, type Survey } from './survey.ts';
+import { together, toProblem, type Problem, type Inquiry } from './inquiry.ts';
 
-export interface GarbageOptions extends Pick<Survey, 'signal' | 'onProgress'> {
+export interface GarbageOptions extends Pick<Inquiry, 'signal' | 'onProgress'> {
   /** Opened for `clusterId` and without `adoptFrom`, which would let a deletion reach other clusters' resources. */
   loadBalancer: LoadBalancer;
   clusterId: string;
@@ -38,13 +38,13 @@ export async function findGarbage(options: GarbageOptions): Promise<Garbage> {
 async function look(options: GarbageOptions): Promise<{ garbage: Garbage; services: Service[] }> {
   const { loadBalancer, clusterId, signal, all = false } = options;
   const before = await readServices(options);
-  const call = { signal, services: () => before.services };
+  const call = { signal, services: () => before };
   const [resources, everything] = await Promise.all([
     loadBalancer.listOwned(call),
     loadBalancer.listOwned({ ...call, allClusters: true }),
   ]);
   // A Service exists before its mark does, so only a list from after the marks can show that one is gone.
-  const { services, unlisted } = before.unlisted ? before : await readServices(options);
+  const services = await readServices(options);
 
   const marks = everything.flatMap((resource) => resource.marks);
   const sorted = sortOut({ clusterId, services, resources, marks }, all);
@@ -57,10 +57,12 @@ async function look(options: GarbageOptions): Promise<{ garbage: Garbage; servic
     services.some(({ metadata }) => marked.has(metadata.uid)) ||
     (await isOwnId(options));
   const refusal = isSafe ? undefined : unconfirmed(clusterId);
+  const unlisted = options.kubernetes ? undefined : 'no cluster was given';
   return { garbage: { clusterId, ...sorted, refusal, unlisted }, services };
 }
 
-export const TEARDOWN_FIX = 'If the cluster is gone for good, pass --all with its --cluster-id.';
+export const TEARDOWN_FIX =
+  'If the cluster is gone for good, pass --all with its --cluster-id, and name no cluster.';
 
 const unconfirmed = (clusterId: string): Problem => ({
   message: `no Service of this cluster confirms the id ${clusterId}, so these resources may be another cluster's, and in use`,
@@ -70,26 +72,14 @@ const unconfirmed = (clusterId: string): Problem => ({
 const NAME_NONE_FIX =
   'The cluster may be alive, so check its address and the right to list its Services. For teardown without a cluster, name none: drop --kubeconfig and --master, and unset KUBECONFIG.';
 
-/** A cluster that has ever answered, if only to refuse or with nonsense, is not gone. Nor is one that hangs up. */
-function seemsGone({ hasAnswered }: KubernetesClient, error: unknown): boolean {
-  if (hasAnswered) return false;
-  // Only the wait for a first reply is final. Any other timeout may have cut an answer short.
-  if (isKind(error, 'timeout')) return !error.retryable;
-  return isKind(error, 'unavailable') && !error.outcomeUnknown;
-}
-
-async function readServices({
-  kubernetes,
-  all,
-  signal,
-}: GarbageOptions): Promise<{ services: Service[]; unlisted?: string }> {
+/** A cluster that is named and does not answer may be alive, so its silence is an error even with `all`. */
+async function readServices({ kubernetes, all, signal }: GarbageOptions): Promise<Service[]> {
+  if (all && !kubernetes) return [];
   try {
     if (!kubernetes) throw new Error('no cluster was given');
-    return { services: await listServices(kubernetes, { signal }) };
+    return await listServices(kubernetes, { signal });
   } catch (error) {
     signal?.throwIfAborted();
-    if (all && (!kubernetes || seemsGone(kubernetes, error)))
-      return { services: [], unlisted: explain(error) };
     throw new FairleadError('refused', `the Services cannot be listed: ${explain(error)}`, {
       fix: all ? NAME_NONE_FIX : TEARDOWN_FIX,
     });

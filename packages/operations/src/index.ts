@@ -1,8 +1,9 @@
-export * from './apply.ts';
-export * from './doctor.ts';
-export * from './gc.ts';
-export * from './manifests.ts';
+export { asApplied, readNamesakes } from './apply.ts';
+export { diagnose, type DoctorOptions } from './doctor.ts';
+export { deleteGarbage, findGarbage, listClusters } from './gc.ts';
+export type { ClusterFootprint, Garbage, GarbageOptions, Removal } from './gc.ts';
+export type { Inquiry, Problem } from './inquiry.ts';
+export { readManifests, type Manifests, type ServiceManifest } from './manifests.ts';
 export type { Orphan } from './orphans.ts';
-export * from './plan.ts';
-export * from './status.ts';
-export type { Problem, Survey } from './survey.ts';
+export { planServices, type PlanOptions, type PlanReport, type ServicePlan } from './plan.ts';
+export { describeServices, type ServiceStatus } from './status.ts';

@@ -1,7 +1,7 @@
 import { FairleadError, type Service } from '@fairlead/core';
 import * as z from 'zod';
 import { isRecord, type ServiceManifest } from './manifests.ts';
-import { keyOf } from './survey.ts';
+import { keyOf } from './inquiry.ts';
 
 const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 

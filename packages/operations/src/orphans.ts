@@ -1,5 +1,12 @@
-import { publishedAddresses, serviceKey, type Mark, type OwnedResource, type Service } from '@fairlead/core';
-import { compareKeys, keyOf } from './survey.ts';
+import {
+  publishedAddresses,
+  serviceKey,
+  uidName,
+  type Mark,
+  type OwnedResource,
+  type Service,
+} from '@fairlead/core';
+import { compareKeys, keyOf } from './inquiry.ts';
 
 /** What one Service's mark is on. */
 export interface Orphan {
@@ -63,8 +70,10 @@ export function sortOut({ clusterId, services, resources, marks }: Inventory, al
   const sorted: Sorted = {
     orphans: [],
     spared: [],
-    kept: resources.filter((resource) => resource.standing === 'kept' && isLeftBehind(resource)),
-    suspects: resources.filter(({ standing }) => standing === 'suspect'),
+    kept: resources.filter(
+      (resource) => resource.standing === 'kept' && isLeftBehind(resource) && usersOf(resource).length === 0,
+    ),
+    suspects: unusedSuspects(resources, services),
   };
   for (const orphan of [...found.values()].sort((a, b) => compareKeys(a.service, b.service))) {
     const reason = reasonToSpare(orphan);
@@ -74,12 +83,31 @@ export function sortOut({ clusterId, services, resources, marks }: Inventory, al
   return sorted;
 }
 
+/**
+ * The unmarked look-alikes that no live Service points to or gave its name to. Before Fairlead replaces
+ * another controller, nothing that the cluster uses has a mark, and none of it may be offered for removal.
+ */
+export function unusedSuspects(resources: readonly OwnedResource[], services: readonly Service[]) {
+  const usersOf = indexUsers(services);
+  const isNamedAfter = (name: string, { metadata: { uid = '', ...service } }: Service) =>
+    (uid !== '' && (name.includes(uid) || name.includes(uidName({ uid })))) ||
+    (name.startsWith('kube_service_') && name.endsWith(`_${service.namespace}_${service.name}`));
+  return resources.filter(
+    (resource) =>
+      resource.standing === 'suspect' &&
+      usersOf(resource).length === 0 &&
+      !services.some((service) => isNamedAfter(resource.name ?? '', service)),
+  );
+}
+
 /** Finds the Services that point to a resource by their status, `loadBalancerIP` or any annotation. */
 function indexUsers(services: readonly Service[]): (resource: OwnedResource) => Service[] {
   const pointers = services.flatMap((service) => {
-    const { spec, metadata } = service;
+    const { spec, metadata, status } = service;
     const targets = [
       ...publishedAddresses(service),
+      // A host name such as 192.0.2.1.nip.io stands for the address that it starts with.
+      ...(status?.loadBalancer?.ingress ?? []).map(({ hostname }) => hostname?.match(/^(\d+\.){3}\d+/)?.[0]),
       spec.loadBalancerIP,
       ...Object.values(metadata.annotations ?? {}),
     ];

@@ -1,5 +1,14 @@
 import { publishedAddresses, type Plan, type Service } from '@fairlead/core';
-import { byKey, dryRunner, goalOf, keyOf, together, toProblem, type Problem, type Survey } from './survey.ts';
+import {
+  byKey,
+  dryRunner,
+  goalOf,
+  keyOf,
+  together,
+  toProblem,
+  type Problem,
+  type Inquiry,
+} from './inquiry.ts';
 
 export interface ServicePlan extends Plan {
   /** `namespace/name`. */
@@ -16,10 +25,13 @@ export interface PlanReport {
   skipped: string[];
   /** Why the controller would refuse to start on what exists. */
   estateError?: Problem | undefined;
-  summary: Record<'create' | 'update' | 'delete' | 'breaksTraffic' | 'errors', number>;
+  summary: Record<
+    'create' | 'update' | 'delete' | 'breaksTraffic' | 'releases' | 'takeovers' | 'errors',
+    number
+  >;
 }
 
-export interface PlanOptions extends Omit<Survey, 'services'> {
+export interface PlanOptions extends Omit<Inquiry, 'services'> {
   /** Undefined when there is no cluster to ask. */
   services: readonly Service[] | undefined;
   /** Plan only these, as if they had been applied. See `asApplied`. */
@@ -63,6 +75,8 @@ export async function planServices(options: PlanOptions): Promise<PlanReport> {
       update: count('update'),
       delete: count('delete'),
       breaksTraffic: steps.filter((step) => step.breaksTraffic).length,
+      releases: steps.filter((step) => step.releases).length,
+      takeovers: steps.filter((step) => step.takesOverFrom).length,
       errors: plans.filter(hasError).length + (estateError ? 1 : 0),
     },
   };

@@ -7,7 +7,16 @@ import {
   type Plan,
   type Service,
 } from '@fairlead/core';
-import { byKey, dryRunner, goalOf, keyOf, together, toProblem, type Problem, type Survey } from './survey.ts';
+import {
+  byKey,
+  dryRunner,
+  goalOf,
+  keyOf,
+  together,
+  toProblem,
+  type Problem,
+  type Inquiry,
+} from './inquiry.ts';
 
 export interface ServiceStatus {
   /** `namespace/name`. */
@@ -24,12 +33,12 @@ export interface ServiceStatus {
 }
 
 /** Every Service that the controller serves, or the one called `only` (`namespace/name`). */
-export function describeServices(survey: Survey, only?: string): Promise<ServiceStatus[]> {
-  const { loadBalancer, loadBalancerClass, services, signal } = survey;
+export function describeServices(inquiry: Inquiry, only?: string): Promise<ServiceStatus[]> {
+  const { loadBalancer, loadBalancerClass, services, signal } = inquiry;
   const call = { signal, services: () => services };
-  const dryRun = dryRunner(survey, call);
+  const dryRun = dryRunner(inquiry, call);
 
-  return together(choose(survey, only), survey, async (service): Promise<ServiceStatus> => {
+  return together(choose(inquiry, only), inquiry, async (service): Promise<ServiceStatus> => {
     const addresses = (service.status?.loadBalancer?.ingress ?? []).flatMap(
       ({ ip, hostname }) => ip ?? hostname ?? [],
     );
@@ -54,7 +63,7 @@ export function describeServices(survey: Survey, only?: string): Promise<Service
 const UNSEEN =
   'The cloud needs no change, and the controller has not updated the Service yet. Check that it is running.';
 
-function choose({ services, loadBalancerClass }: Survey, only: string | undefined): Service[] {
+function choose({ services, loadBalancerClass }: Inquiry, only: string | undefined): Service[] {
   const ours = services.filter((service) => goalOf(service, loadBalancerClass)).sort(byKey);
   if (only === undefined) return ours;
   const named = (service: Service) => keyOf(service) === only;

@@ -134,6 +134,27 @@ test.each([
   expect(deleted()).toEqual([]);
 });
 
+test('nothing that a live Service uses is listed, with or without a mark', async () => {
+  const { k8s, own, mark, live, options } = await setUp();
+  const { uid } = live('web', { annotations: { 'loadbalancer.openstack.org/load-balancer-id': 'by-id' } });
+  live('proxied');
+  live('pinned', { spec: { loadBalancerIP: '192.0.2.3' } });
+  k8s.patchService('web', { status: { loadBalancer: { ingress: [{ ip: '192.0.2.1' }] } } });
+  k8s.patchService('proxied', { status: { loadBalancer: { ingress: [{ hostname: '192.0.2.2.nip.io' }] } } });
+  const standing = 'suspect' as const;
+  own('by-id', [], { standing });
+  for (const address of ['192.0.2.1', '192.0.2.2']) own(address, [], { standing, address });
+  for (const name of [
+    `lb-sg-${uid}-default-web`,
+    `a${uid.replaceAll('-', '')}`.slice(0, 32),
+    'kube_service_kubernetes_default_proxied',
+  ])
+    own(`id-${name}`, [], { standing, name });
+  own('kept', [mark('gone')], { standing: 'kept', address: '192.0.2.3' });
+  own('stray', [], { standing, name: 'kube_service_kubernetes_default_gone', address: '192.0.2.9' });
+  expect(await findGarbage(options())).toMatchObject({ suspects: [{ id: 'stray' }], kept: [] });
+});
+
 test('what a marked guest uses is shown as staying', async () => {
   const { own, mark, live, options } = await setUp();
   own('lb', [mark('owner'), live('guest', { spec: { loadBalancerIP: '192.0.2.1' } })]);
@@ -175,7 +196,7 @@ test('the second look skips what gained a user or grew, and takes nothing that w
   expect(deleted()).toEqual(['uid-same']);
 });
 
-test('if the Services cannot be listed, at either look, only all deletes', async () => {
+test('if the Services cannot be listed, at either look, only all with no cluster named deletes', async () => {
   const { k8s, own, mark, options, collect, deleted } = await setUp();
   own('lb', [mark('web')]);
   const { orphans } = await findGarbage(options());
@@ -192,7 +213,9 @@ test('if the Services cannot be listed, at either look, only all deletes', async
     runtime: { clock: hurriedClock },
   });
   onTestFinished(() => neverAnswered.close());
-  await collect({ all: true, kubernetes: neverAnswered });
+  await expect(collect({ all: true, kubernetes: neverAnswered })).rejects.toThrow('cannot be listed');
+  expect(deleted()).toEqual([]);
+  await collect({ all: true, kubernetes: undefined });
   expect(deleted()).toEqual(['uid-web']);
 });
 
@@ -213,23 +236,21 @@ test.each([
 });
 
 test.each([
-  ['is silent is gone', () => {}, ['uid-web']],
-  ['stalls in its answer is not gone', (response: ServerResponse) => response.write('{"items":['), []],
-])('with all, a cluster that %s', async (_, respond, expected) => {
+  ['is silent', () => {}],
+  ['stalls in its answer', (response: ServerResponse) => response.write('{"items":[')],
+])('with all, a cluster that %s is not taken for gone', async (_, respond) => {
   const { own, mark, collect, deleted } = await setUp();
   own('lb', [mark('web')]);
   const server = createServer((_, response) => respond(response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const master = `http://127.0.0.1:${(server.address() as any).port}`;
-  const runtime = { clock: hurriedClock, firstReplyMs: expected.length > 0 ? 20 : undefined };
+  const runtime = { clock: hurriedClock, firstReplyMs: 20 };
   const kubernetes = await connectKubernetes({ master, env: {}, runtime });
   onTestFinished(() => kubernetes.close().then(() => void server.close().closeAllConnections()));
   const request = kubernetes.request.bind(kubernetes);
   kubernetes.request = (given) => request({ ...given, timeoutMs: 100 });
-  await collect({ all: true, kubernetes }).catch((error) =>
-    expect(error.message).toContain('cannot be listed'),
-  );
-  expect(deleted()).toEqual(expected);
+  await expect(collect({ all: true, kubernetes })).rejects.toThrow('cannot be listed');
+  expect(deleted()).toEqual([]);
 });
 
 test('with all, a cluster that answered at the first look and not at the second loses nothing', async () => {

@@ -1,7 +1,9 @@
 import { findClusterId } from '@fairlead/controller';
+import { NO_CLUSTER_ID } from '@fairlead/controller/internal';
 import { explain, FairleadError, type OwnedResource } from '@fairlead/core';
-import { deleteGarbage, findGarbage, listClusters, NO_CLUSTER_ID, TEARDOWN_FIX } from '@fairlead/operations';
+import { deleteGarbage, findGarbage, listClusters } from '@fairlead/operations';
 import type { ClusterFootprint, Garbage, Orphan, Removal } from '@fairlead/operations';
+import { TEARDOWN_FIX } from '@fairlead/operations/internal';
 import { flagError } from '../flags/parse.ts';
 import { boolean } from '../flags/types.ts';
 import { ask } from '../terminal/ask.ts';
@@ -25,7 +27,7 @@ export const command = defineTool({
       key: '--all',
       type: boolean,
       default: 'false',
-      doc: 'For teardown: take everything that --cluster-id marked, with no cluster to confirm it. If --kubeconfig, --master or $KUBECONFIG names a cluster that answers, its Services are still spared, and nothing is deleted unless it lists them.',
+      doc: 'For teardown: take everything that --cluster-id marked, with no cluster to confirm it. If --kubeconfig, --master or $KUBECONFIG names a cluster, its Services are still spared, and nothing is deleted unless it lists them.',
     },
     clusters: {
       key: '--list-clusters',

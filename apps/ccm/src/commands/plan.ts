@@ -1,14 +1,9 @@
-import { loadKubeConfig } from '@fairlead/controller';
+import { listEndpoints, loadKubeConfig } from '@fairlead/controller';
+import { NO_CLUSTER_ID } from '@fairlead/controller/internal';
 import { FairleadError, type FieldChange, type Notice, type Step } from '@fairlead/core';
-import {
-  asApplied,
-  hasError,
-  NO_CLUSTER_ID,
-  planServices,
-  readManifests,
-  readNamesakes,
-} from '@fairlead/operations';
+import { asApplied, planServices, readManifests, readNamesakes } from '@fairlead/operations';
 import type { PlanReport, ServicePlan } from '@fairlead/operations';
+import { hasError } from '@fairlead/operations/internal';
 import { manifestsFlag } from '../flags/manifests.ts';
 import { problemLines } from '../terminal/problem.ts';
 import { bold, count, dim, green, indent, red, yellow } from '../terminal/style.ts';
@@ -44,12 +39,14 @@ export const command = defineTool({
 
     const base = manifests &&
       live && [...live.services, ...(await readNamesakes(live.client, manifests.services, { signal }))];
+    const proposed = manifests && asApplied(manifests.services, base);
     const { cluster, loadBalancerClass } = tool.options;
     const report = await planServices({
       loadBalancer: await tool.loadBalancer({ ...cluster, id: live?.id ?? cluster.id ?? NO_CLUSTER_ID }),
       services: live?.services,
-      proposed: manifests && asApplied(manifests.services, base),
+      proposed,
       nodes,
+      endpointsOf: live && (await listEndpoints(live.client, proposed ?? live.services, { signal })),
       loadBalancerClass,
       signal,
       onProgress: tool.progress.counting('Planning'),
@@ -70,6 +67,8 @@ function render({ services, skipped, estateError, summary }: PlanReport): string
   const sentences = [
     changed > 0 &&
       `${count(changed, 'Service')} would change: ${summary.create} to create, ${summary.update} to update, ${summary.delete} to delete.`,
+    summary.takeovers > 0 && yellow(`${count(summary.takeovers, 'step')} would take something over.`),
+    summary.releases > 0 && red(`${count(summary.releases, 'step')} would release an address for good.`),
     summary.breaksTraffic > 0 && red(`${count(summary.breaksTraffic, 'step')} would break traffic.`),
     summary.errors > 0 && red(`${count(summary.errors, 'error')}.`),
     (unchanged > 0 || services.length === 0) && `No change for ${count(unchanged, 'Service')}.`,
@@ -94,10 +93,21 @@ function serviceLines({ service, goal, addresses, steps, notices, error }: Servi
   return [title.join('  '), ...indent(body)];
 }
 
-function stepLines({ action, summary, breaksTraffic, changes = [] }: Step): string[] {
-  const flag = breaksTraffic ? `  ${red(bold('BREAKS TRAFFIC'))}` : '';
+function stepLines({
+  action,
+  summary,
+  breaksTraffic,
+  releases,
+  takesOverFrom,
+  changes = [],
+}: Step): string[] {
+  const flags = [
+    takesOverFrom && yellow(`TAKES OVER from ${takesOverFrom}`),
+    releases && red(`RELEASES ${releases}`),
+    breaksTraffic && red(bold('BREAKS TRAFFIC')),
+  ];
   return [
-    `${SIGNS[action]()} ${summary}${flag}`,
+    [`${SIGNS[action]()} ${summary}`, ...flags.filter(Boolean)].join('  '),
     ...changes.map((change) => `    ${changeLine(change, action)}`),
   ];
 }

@@ -1,3 +1,4 @@
+import { listEndpoints } from '@fairlead/controller';
 import { describeServices, type ServiceStatus } from '@fairlead/operations';
 import { problemLines } from '../terminal/problem.ts';
 import { bold, green, indent, red, yellow } from '../terminal/style.ts';
@@ -20,13 +21,14 @@ export const command = defineTool({
   },
 
   async run(tool, { argument, signal }) {
-    const { id, services, nodes } = await tool.readCluster();
+    const { client, id, services, nodes } = await tool.readCluster();
+    const endpointsOf = await listEndpoints(client, services, { signal });
     const { cluster, loadBalancerClass } = tool.options;
     const loadBalancer = await tool.loadBalancer({ ...cluster, id });
     const only = argument === undefined || argument.includes('/') ? argument : `default/${argument}`;
     const onProgress = tool.progress.counting('Describing');
     const found = await describeServices(
-      { loadBalancer, services, nodes, loadBalancerClass, signal, onProgress },
+      { loadBalancer, services, nodes, endpointsOf, loadBalancerClass, signal, onProgress },
       only,
     );
     tool.print({ services: found }, render);

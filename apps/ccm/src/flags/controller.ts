@@ -59,6 +59,18 @@ export const runFlags = {
     default: '5m',
     doc: 'How often every load balancer is compared with its Service and repaired. `0` turns this off.',
   },
+  nodeDrainPeriod: {
+    key: '--node-drain-period',
+    type: period,
+    default: '1h',
+    doc: 'How long a leaving Node keeps its security groups, and so its open connections, if it is not deleted first.',
+  },
+  readinessGateTimeout: {
+    key: '--readiness-gate-timeout',
+    type: period,
+    default: '5m',
+    doc: 'How long a pod waits at the readiness gate `fairlead/in-service` before it is opened regardless.',
+  },
   nodeMonitorPeriod: {
     key: '--node-monitor-period',
     type: period,

@@ -5,13 +5,15 @@ import {
   HttpClient,
   HttpError,
   isIp,
+  isKind,
   withQuery,
 } from '@fairlead/core';
 import type { Failure, HttpReply, HttpRequest, Query, Runtime } from '@fairlead/core';
 import { TokenBucket } from 'limiter';
 import * as z from 'zod';
-import { credentialsOf, type Credential, type Credentials } from './credentials.ts';
-import { loadKubeConfig, type KubeConfig, type KubernetesOptions } from './kubeconfig.ts';
+import type { Credential } from './credential.ts';
+import { authorityOf, credentialsOf, type Credentials } from './credentials.ts';
+import { loadKubeConfig, rereader, type KubeConfig, type KubernetesOptions } from './kubeconfig.ts';
 
 export interface KubernetesRequest extends Omit<HttpRequest, 'url' | 'body'> {
   /** Such as `/api/v1/nodes`. */
@@ -22,8 +24,17 @@ export interface KubernetesRequest extends Omit<HttpRequest, 'url' | 'body'> {
 interface ClientSetup extends KubernetesOptions {
   config: KubeConfig;
   credentials: Credentials;
+  authority: Credentials;
   runtime: Runtime;
   maxOpenRequests?: number | undefined;
+}
+
+export const NO_RETRY = { attempts: 1, firstMs: 0, maxMs: 0 };
+
+/** What we present to the server, and whom we trust to have signed its certificate. */
+interface Handshake {
+  credential: Credential;
+  authority: Credential;
 }
 
 const statusSchema = z.object({
@@ -50,13 +61,11 @@ function mayCarryCredentials(server: string): boolean {
 /** Requests to the API server, with credentials that renew themselves and a rate limit. */
 export class KubernetesClient {
   readonly server: string;
-  /** Whether any reply has come, whatever it said. */
-  hasAnswered = false;
   readonly #setup: ClientSetup;
   readonly #bucket: TokenBucket | undefined;
   readonly #forks: KubernetesClient[] = [];
-  /** One pool for each client certificate; the last but one may still have requests open. */
-  readonly #pools = new Map<string | undefined, HttpClient>();
+  /** One pool for each client certificate and CA; the last but one may still have requests open. */
+  readonly #pools = new Map<string, HttpClient>();
 
   constructor(setup: ClientSetup) {
     const { config, qps = 200, burst = 400 } = setup;
@@ -80,25 +89,24 @@ export class KubernetesClient {
 
   async request(request: KubernetesRequest): Promise<HttpReply> {
     if (this.#bucket) await abortable(this.#bucket.removeTokens(1), request.signal);
-    const { credentials } = this.#setup;
-    const send = (credential: Credential) =>
-      this.#pool(credential).request(this.#signed(request, credential));
-    const credential = await abortable(credentials.get(), request.signal);
+    const send = (handshake: Handshake) =>
+      this.#pool(handshake).request(this.#signed(request, handshake.credential));
+    const handshake = await this.#handshake(request);
     try {
-      return await send(credential);
+      return await send(handshake);
     } catch (error) {
-      if (!(await this.#renewedAfter(error, credential, request))) throw error;
-      return send(await credentials.get());
+      if (!(await this.#renewedAfter(error, handshake, request))) throw error;
+      return send(await this.#handshake(request));
     }
   }
 
-  /** A long-lived reply. After a 401 it fails, and the next call has new credentials. */
+  /** A long-lived reply. It fails if either side refuses the other, and the next call has new credentials. */
   async *stream(request: KubernetesRequest): AsyncGenerator<Buffer> {
-    const credential = await abortable(this.#setup.credentials.get(), request.signal);
+    const handshake = await this.#handshake(request);
     try {
-      yield* this.#pool(credential).stream(this.#signed(request, credential));
+      yield* this.#pool(handshake).stream(this.#signed(request, handshake.credential));
     } catch (error) {
-      await this.#renewedAfter(error, credential, request);
+      await this.#renewedAfter(error, handshake, request);
       throw error;
     }
   }
@@ -107,13 +115,18 @@ export class KubernetesClient {
     await Promise.all([...this.#pools.values(), ...this.#forks].map((part) => part.close()));
   }
 
-  async #renewedAfter(
-    error: unknown,
-    credential: Credential,
-    { signal }: KubernetesRequest,
-  ): Promise<boolean> {
-    const refused = error instanceof HttpError && error.status === 401;
-    return refused && (await abortable(this.#setup.credentials.replace(credential), signal));
+  async #handshake({ signal }: KubernetesRequest): Promise<Handshake> {
+    const credential = await abortable(this.#setup.credentials.get(), signal);
+    return { credential, authority: await this.#setup.authority.get() };
+  }
+
+  /** Resolves to whether there is now something else to try. */
+  async #renewedAfter(error: unknown, used: Handshake, { signal }: KubernetesRequest): Promise<boolean> {
+    const { credentials, authority } = this.#setup;
+    if (error instanceof HttpError)
+      return error.status === 401 && abortable(credentials.replace(used.credential), signal);
+    // An `auth` error without a reply means that we did not trust the server's certificate.
+    return isKind(error, 'auth') && abortable(authority.replace(used.authority), signal);
   }
 
   #signed(
@@ -126,31 +139,26 @@ export class KubernetesClient {
     return { ...request, url, headers: { ...headers, authorization, ...request.headers } };
   }
 
-  #pool({ cert, key }: Credential): HttpClient {
-    const known = this.#pools.get(cert);
+  #pool({ credential: { cert, key }, authority: { ca } }: Handshake): HttpClient {
+    const id = `${cert}${ca}`;
+    const known = this.#pools.get(id);
     if (known) return known;
     const { config, runtime, userAgent, env, maxOpenRequests } = this.#setup;
     const pool = new HttpClient({
       api: 'kubernetes',
-      runtime: {
-        ...runtime,
-        onRequest: (record) => {
-          this.hasAnswered ||= record.status !== undefined;
-          runtime.onRequest?.(record);
-        },
-      },
+      runtime,
       readFailure,
-      tls: { ...config.tls, cert, key },
+      tls: { ...config.tls, ca, cert, key },
       env: config.proxyUrl ? { HTTP_PROXY: config.proxyUrl, HTTPS_PROXY: config.proxyUrl } : env,
       userAgent,
       maxOpenRequests,
       timeoutMs: 30_000,
     });
-    for (const [oldCert, old] of [...this.#pools].slice(0, -1)) {
-      this.#pools.delete(oldCert);
+    for (const [oldId, old] of [...this.#pools].slice(0, -1)) {
+      this.#pools.delete(oldId);
       void old.close();
     }
-    this.#pools.set(cert, pool);
+    this.#pools.set(id, pool);
     return pool;
   }
 }
@@ -161,7 +169,9 @@ export async function connectKubernetes(
 ): Promise<KubernetesClient> {
   const runtime = createRuntime(options.runtime);
   const config = await loadKubeConfig(options);
-  const credentials = credentialsOf(config, options.env ?? process.env, runtime);
-  await credentials.get();
-  return new KubernetesClient({ ...options, config, credentials, runtime });
+  const readConfig = rereader(config, options);
+  const credentials = credentialsOf(config.source, readConfig, options.env ?? process.env, runtime);
+  const authority = authorityOf(readConfig, runtime);
+  await Promise.all([credentials.get(), authority.get()]);
+  return new KubernetesClient({ ...options, config, credentials, authority, runtime });
 }

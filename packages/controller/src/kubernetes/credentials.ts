@@ -1,22 +1,12 @@
 import { createSecureContext } from 'node:tls';
 import { configError, explain, readConfigFile, type Environment, type Runtime } from '@fairlead/core';
 import { describeError } from '../describe.ts';
+import type { Credential } from './credential.ts';
 import { runExecPlugin } from './exec-plugin.ts';
 import type { KubeConfig } from './kubeconfig.ts';
 
 const REREAD_MS = 60_000;
 const RETRY_MS = 5000;
-
-export interface Credential {
-  token?: string | undefined;
-  /** `user:password` in base64. */
-  basic?: string | undefined;
-  cert?: string | undefined;
-  key?: string | undefined;
-  headers?: Record<string, string | undefined> | undefined;
-  /** RFC 3339. Without it the credential lasts until the server refuses it. */
-  expiresAt?: string | undefined;
-}
 
 /** Keeps a credential fresh. While a new one cannot be had, the old one stays in use. */
 export class Credentials {
@@ -40,10 +30,10 @@ export class Credentials {
     return this.#current;
   }
 
-  /** After a 401. Resolves to whether there is now something else to try. */
+  /** After a refusal. Resolves to whether there is now something else to try. */
   async replace(refused: Credential): Promise<boolean> {
-    const { token, cert } = this.#current === refused ? await this.#renew() : await this.get();
-    return token !== refused.token || cert !== refused.cert;
+    const { token, cert, ca } = this.#current === refused ? await this.#renew() : await this.get();
+    return token !== refused.token || cert !== refused.cert || ca !== refused.ca;
   }
 
   #renew(): Promise<Credential> {
@@ -68,16 +58,31 @@ export class Credentials {
   }
 }
 
-export function credentialsOf(config: KubeConfig, env: Environment, runtime: Runtime): Credentials {
-  const { user, source } = config;
-  const headers = { 'impersonate-user': user.as, 'impersonate-uid': user['as-uid'] };
-  runtime.secrets.protect(`${source} password`, user.password);
+const nextReading = () => new Date(Date.now() + REREAD_MS).toISOString();
+
+/** The cluster's CA, read again each minute, since a rotation replaces it in place. */
+export function authorityOf(readConfig: () => Promise<KubeConfig>, runtime: Runtime): Credentials {
+  return new Credentials('cluster CA', runtime, async () => ({
+    ca: (await readConfig()).tls.ca,
+    expiresAt: nextReading(),
+  }));
+}
+
+export function credentialsOf(
+  source: string,
+  readConfig: () => Promise<KubeConfig>,
+  env: Environment,
+  runtime: Runtime,
+): Credentials {
   return new Credentials(source, runtime, async () => {
+    const config = await readConfig();
+    const { user } = config;
+    runtime.secrets.protect(`${source} password`, user.password);
     const own = await readOwnCredential(config);
     const credential =
       user.exec && !own.token && !own.cert ? await runExecPlugin(user.exec, config, env, runtime) : own;
     checkCredential(credential, source);
-    return { ...credential, headers };
+    return { ...credential, headers: { 'impersonate-user': user.as, 'impersonate-uid': user['as-uid'] } };
   });
 }
 
@@ -91,7 +96,7 @@ async function readOwnCredential({ user }: KubeConfig): Promise<Credential> {
     cert: user['client-certificate-data'] ?? (certFile && (await readConfigFile(certFile))),
     key: user['client-key-data'] ?? (keyFile && (await readConfigFile(keyFile))),
     // The kubelet and certificate managers replace these files in place.
-    expiresAt: tokenFile || certFile ? new Date(Date.now() + REREAD_MS).toISOString() : undefined,
+    expiresAt: tokenFile || certFile ? nextReading() : undefined,
   };
 }
 

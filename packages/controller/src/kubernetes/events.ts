@@ -10,6 +10,13 @@ const MAX_WAITING = 2000;
 const BURST = 25;
 const REFILL_MS = 5 * 60_000;
 
+/** UUIDs, long hexadecimal ids and times, of which a cloud puts a fresh one in each refusal. */
+const FRESH_PARTS =
+  /[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{16,}\b|\d{4}-\d\d-\d\d[T ]\d\d:\d\d:[\d.]+/gi;
+
+/** Equal for two messages that differ only in such ids. */
+export const gistOf = (message: string) => message.replace(FRESH_PARTS, '#');
+
 export type EventType = 'Normal' | 'Warning';
 
 interface Event {
@@ -34,7 +41,7 @@ export interface RecorderOptions {
   track(work: Promise<unknown>): void;
 }
 
-/** Writes Events in the background. A repeat raises the count, and a flood is thinned out. */
+/** Writes Events in the background. A repeat raises the count and brings its own message, and a flood is thinned out. */
 export class EventRecorder {
   readonly #options: RecorderOptions;
   readonly #written = new RecentMap<{ name: string; count: number }>(REMEMBERED);
@@ -46,11 +53,13 @@ export class EventRecorder {
     this.#options = options;
   }
 
+  /** `variant` keeps apart messages that have the same gist and are about different things. */
   record(
     { metadata: { name, namespace, uid } }: ApiObject,
     type: EventType,
     reason: string,
     text: string,
+    variant = 0,
   ): void {
     const { runtime } = this.#options;
     const message = safeText(text, runtime.secrets);
@@ -63,7 +72,7 @@ export class EventRecorder {
     const event = { involvedObject: { apiVersion: 'v1', kind, name, namespace, uid }, type, reason, message };
     this.#waiting++;
     const sent = this.#inOrder
-      .run(uid ?? name, () => this.#send(event))
+      .run(uid ?? name, () => this.#send(event, variant))
       .catch((error: unknown) => {
         if (this.#options.signal.aborted || isKind(error, 'fenced')) return;
         runtime.logger.warn(
@@ -83,10 +92,10 @@ export class EventRecorder {
     return refilled >= 1;
   }
 
-  async #send(event: Event): Promise<void> {
+  async #send(event: Event, variant: number): Promise<void> {
     const { client, component, signal } = this.#options;
     const { name: objectName, namespace = 'default', uid } = event.involvedObject;
-    const key = `${uid} ${event.reason} ${event.message}`;
+    const key = `${uid} ${event.reason} ${variant} ${gistOf(event.message)}`;
     const earlier = this.#written.get(key);
     const count = (earlier?.count ?? 0) + 1;
     const name =
@@ -103,7 +112,7 @@ export class EventRecorder {
           path: path`/api/v1/namespaces/${namespace}/events/${name}`,
           operation: 'event_patch',
           headers: { 'content-type': 'application/merge-patch+json' },
-          json: { count, lastTimestamp: now },
+          json: { count, message: event.message, lastTimestamp: now },
         }),
       ));
     if (!raised) {

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { FairleadError, parseJson, printable, type Environment, type Runtime } from '@fairlead/core';
 import * as z from 'zod';
-import type { Credential } from './credentials.ts';
+import type { Credential } from './credential.ts';
 import type { UserEntry } from './kubeconfig-file.ts';
 import type { KubeConfig } from './kubeconfig.ts';
 import { optional } from './schemas.ts';

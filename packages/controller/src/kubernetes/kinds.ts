@@ -7,12 +7,16 @@ export interface ApiObject {
 }
 
 export interface Kind<T extends ApiObject> {
-  name: 'service' | 'node';
+  name: string;
   collection: string;
   pathOf(metadata: ObjectMeta): string;
   schema: z.ZodType<T>;
   /** A whole page is parsed before it is trimmed, so this sets the peak of memory. */
   pageSize: number;
+  /** What the server leaves out. */
+  selectors?: { fieldSelector?: string; labelSelector?: string };
+  /** What we leave out, for a choice that no selector can make. It must not change in an object's life. */
+  keeps?: (object: T) => boolean;
 }
 
 export const SERVICES: Kind<Service> = {

@@ -68,6 +68,19 @@ export async function loadKubeConfig(options: KubernetesOptions = {}): Promise<K
   });
 }
 
+/**
+ * Reads the config again at each call. The last good one stays while the files are half written, or name
+ * another cluster: a change of context must not move a running controller.
+ */
+export function rereader(first: KubeConfig, options: KubernetesOptions): () => Promise<KubeConfig> {
+  let last = first;
+  return async () => {
+    const fresh = await loadKubeConfig(options).catch(() => last);
+    if (fresh.server === last.server && (fresh.tls.ca || !last.tls.ca)) last = fresh;
+    return last;
+  };
+}
+
 const refuse = (cause: string) => new FairleadError('config', cause);
 
 function serverUrl(address: string, fail: (cause: string) => Error): string {

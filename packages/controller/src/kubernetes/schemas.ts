@@ -1,9 +1,9 @@
 import type { Node, Service } from '@fairlead/core';
 import * as z from 'zod';
+import { LAST_APPLIED, managedFieldsSchema, userAnnotations } from './user-annotations.ts';
 
 export const PROVIDED_IP = 'alpha.kubernetes.io/provided-node-ip';
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-const NODE_CONDITIONS = ['Ready', 'NetworkUnavailable'];
+const NODE_CONDITIONS = ['Ready', 'NetworkUnavailable', 'Terminating'];
 
 /** Go reads null as "not set", and writes it for some empty fields. */
 export function optional<T>(schema: z.ZodType<T>) {
@@ -13,7 +13,7 @@ export function optional<T>(schema: z.ZodType<T>) {
     .optional();
 }
 
-const text = optional(z.string());
+export const text = optional(z.string());
 const number = optional(z.number());
 const texts = optional(z.array(z.string()));
 const strings = z.record(z.string(), z.string());
@@ -28,14 +28,23 @@ const metadata = z.object({
   labels: optional(strings),
 });
 
-/** Checks a Service, and drops the fields that Fairlead does not use. */
-export const serviceSchema: z.ZodType<Service> = z.object({
-  metadata: metadata.extend({
+const serviceMetadata = metadata
+  .extend({
     namespace: text,
     generation: number,
     finalizers: texts,
-    annotations: optional(strings.transform(({ [LAST_APPLIED]: _, ...kept }) => kept)),
-  }),
+    annotations: optional(strings),
+    managedFields: optional(managedFieldsSchema),
+  })
+  .transform(({ annotations, managedFields, ...rest }) => {
+    if (!annotations) return rest;
+    const { [LAST_APPLIED]: _, ...kept } = annotations;
+    return { ...rest, annotations: kept, userAnnotations: userAnnotations(annotations, managedFields) };
+  });
+
+/** Checks a Service, and drops the fields that Fairlead does not use. */
+export const serviceSchema: z.ZodType<Service> = z.object({
+  metadata: serviceMetadata,
   spec: z.object({
     type: text,
     ports: listOf({
@@ -88,6 +97,7 @@ export const nodeSchema: z.ZodType<Node> = z.object({
       providerID: text,
       podCIDR: text,
       podCIDRs: texts,
+      unschedulable: optional(z.boolean()),
       // A patch replaces the whole list, so each taint is kept whole.
       taints: optional(z.array(z.looseObject({ key: z.string(), value: text, effect: z.string() }))),
     }),
@@ -97,8 +107,15 @@ export const nodeSchema: z.ZodType<Node> = z.object({
       addresses: listOf({ type: z.string(), address: z.string() }),
       conditions: optional(
         z
-          .array(z.object({ type: z.string(), status: z.string(), reason: text }))
-          .transform((all) => all.filter(({ type }) => NODE_CONDITIONS.includes(type))),
+          .array(z.object({ type: z.string(), status: z.string(), reason: text, message: text }))
+          .transform((all) =>
+            all
+              .filter(({ type }) => NODE_CONDITIONS.includes(type))
+              // Only the message tells a kubelet that is shutting down from one that is unwell.
+              .map(({ message, ...rest }) =>
+                rest.type === 'Ready' && rest.status === 'False' ? { ...rest, message } : rest,
+              ),
+          ),
       ),
     }),
   ),

@@ -19,9 +19,6 @@ export function taintsWithout({ spec }: Node, key: string) {
   return (spec?.taints ?? []).filter((taint) => taint.key !== key);
 }
 
-/** The cluster autoscaler has announced that the machine will go. */
-export const isScaledAway = (node: Node) => hasTaint(node, 'ToBeDeletedByClusterAutoscaler');
-
 export const isUninitialised = (node: Node) => hasTaint(node, UNINITIALISED);
 
 /** Sets the provider id and the labels, and lifts the taint. Undefined when that has been done. */
@@ -54,14 +51,14 @@ export function labelTwins({ metadata: { labels = {} } }: Node): Patch | undefin
 /** The node's new addresses, or undefined if it has them already. An empty answer changes nothing. */
 export function addressChange(
   node: Node,
-  { addresses: fromCloud, ordered }: InstanceMetadata,
+  { addresses: fromCloud, otherAddresses = [], ordered }: InstanceMetadata,
 ): NodeAddress[] | undefined {
   if (fromCloud.length === 0) return undefined;
   const present = node.status?.addresses ?? [];
   const isHostname = ({ type }: NodeAddress) => type === 'Hostname';
   const all = [...fromCloud, ...(fromCloud.some(isHostname) ? [] : present.filter(isHostname))];
   const distinct = new Map(all.map(({ type, address }) => [`${type} ${address}`, { type, address }]));
-  const addresses = preferProvided(node, [...distinct.values()]);
+  const addresses = preferProvided(node, [...distinct.values()], otherAddresses);
   // A cloud may list them in any order, and the node's primary address must not follow that.
   const differs =
     ordered || node.metadata.annotations?.[PROVIDED_IP]
@@ -76,8 +73,8 @@ export function addressKey(addresses: readonly NodeAddress[] = []): string {
   return byType.map(({ type, address }) => `${type} ${address}`).join();
 }
 
-/** The kubelet's `--node-ip` goes first, and displaces the other addresses of its type. */
-function preferProvided(node: Node, addresses: NodeAddress[]): NodeAddress[] {
+/** The kubelet's `--node-ip` goes first and displaces the rest of its type. It may be one that we would not publish. */
+function preferProvided(node: Node, addresses: NodeAddress[], others: NodeAddress[]): NodeAddress[] {
   const provided = node.metadata.annotations?.[PROVIDED_IP];
   if (!provided) return addresses;
   const fail = (cause: string) =>
@@ -90,7 +87,8 @@ function preferProvided(node: Node, addresses: NodeAddress[]): NodeAddress[] {
   if (!ips.every(isIp) || new Set(ips.map(familyOf)).size < ips.length)
     throw fail(`"${printable(provided, 100)}" is not one IP address, or one of each family`);
   const matches = ips.flatMap((ip) => {
-    const same = addresses.filter(({ address }) => isIp(address) && canonicalIp(address) === canonicalIp(ip));
+    const isSame = ({ address }: NodeAddress) => isIp(address) && canonicalIp(address) === canonicalIp(ip);
+    const same = addresses.some(isSame) ? addresses.filter(isSame) : others.filter(isSame).slice(0, 1);
     if (same.length === 0) throw fail(`${ip} is not among the machine's addresses`);
     return same;
   });

@@ -1,7 +1,7 @@
-import { AbsenceGuard, explain, type Instances, type Node } from '@fairlead/core';
+import { AbsenceGuard, explain, standingOf, type Instances, type Node } from '@fairlead/core';
 import { forAllNodes, isShutdown, repeat, type Context } from '../context.ts';
 import { Writer } from '../kubernetes/writer.ts';
-import { hasTaint, isScaledAway, taintsWithout } from './changes.ts';
+import { hasTaint, taintsWithout } from './changes.ts';
 
 const SHUTDOWN = 'node.cloudprovider.kubernetes.io/shutdown';
 const ABSENCES_NEEDED = 3;
@@ -9,6 +9,9 @@ const WITNESSES = 3;
 
 const isReady = ({ status }: Node) =>
   status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True') ?? false;
+/** A tool has announced that the machine will go, so its absence is no surprise. The shutdown taint is our own. */
+const isAnnounced = (node: Node) =>
+  standingOf({ ...node, spec: { ...node.spec, taints: taintsWithout(node, SHUTDOWN) } }).sign === 'ending';
 const idOf = ({ metadata }: Node) => metadata.uid ?? metadata.name;
 const schemeOf = ({ spec }: Node) => spec?.providerID?.split(':')[0];
 
@@ -43,14 +46,17 @@ export class NodeLifecycleController {
     );
     const absent = doubtful.filter((_, index) => verdicts[index]);
     this.#absences = new Map(absent.map((node) => [idOf(node), (this.#absences.get(idOf(node)) ?? 0) + 1]));
-    for (const node of absent.filter((each) => !isScaledAway(each))) this.#guard.noteMissing(idOf(node));
+    for (const node of absent)
+      if (isAnnounced(node)) this.#guard.notePresent(idOf(node));
+      else this.#guard.noteMissing(idOf(node));
 
     const gone = absent.filter(
       (node) => (this.#absences.get(idOf(node)) ?? 0) >= ABSENCES_NEEDED && !node.metadata.deletionTimestamp,
     );
     const distrusted = gone.length > 0 && (await this.#deniesLiveMachines(gone, all));
-    const mass = this.#guard.isMass(all.length);
-    const held = new Set(gone.filter((node) => distrusted || (mass && !isScaledAway(node))));
+    const held = new Set(
+      gone.filter((node) => distrusted || this.#guard.heldForMs(idOf(node), all.length) > 0),
+    );
     this.#reportHold([...held]);
     await Promise.all(gone.filter((node) => !held.has(node)).map((node) => this.#delete(node)));
   }
@@ -89,7 +95,7 @@ export class NodeLifecycleController {
 
   #reportHold(held: Node[]): void {
     const message =
-      'The cloud says that this machine is gone, and others with it, so the Node is not deleted. ' +
+      'The cloud says that this machine is gone, and others with it, so the Node is not deleted yet. ' +
       "Check the credentials' project and region. If the machine is really gone, delete the Node with kubectl.";
     for (const node of held.filter((each) => !this.#held.has(idOf(each))))
       this.#context.events.record(node, 'Warning', 'DeletingNodeHeld', message);

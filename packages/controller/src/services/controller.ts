@@ -1,44 +1,25 @@
-import {
-  AbsenceGuard,
-  FairleadError,
-  isPublished,
-  type LoadBalancer,
-  type Node,
-  type Service,
-} from '@fairlead/core';
+import { FairleadError, isPublished, type Outcome, type Service } from '@fairlead/core';
 import { pause, type Context } from '../context.ts';
-import { keyOf, type Change, type Informer } from '../kubernetes/informer.ts';
+import { keyOf, type Change } from '../kubernetes/informer.ts';
 import { WorkQueue } from '../work-queue.ts';
+import { Departures } from './departures.ts';
 import { inputsOf } from './inputs.ts';
-import { changesMembers, eligibleNodes } from './node-set.ts';
 import { hasFinalizer, needsCleanup, wantsLoadBalancer } from './ownership.ts';
+import { firstState, step, type Cause, type ServiceEvent, type ServiceState } from './state.ts';
 import { readyCondition } from './status.ts';
-import { isRoutine, ServiceSync, type Cause, type Memory } from './sync.ts';
+import { ServiceSync, type History, type SyncOptions } from './sync.ts';
+import { Targets, type TargetOptions } from './targets.ts';
 
-/** Nodes come and go in groups, and a moment's wait lets one pass take the group. */
-const NODE_GATHER_MS = 25;
 /** Whoever took something of ours off a Service may do so again, and this keeps the quarrel slow. */
 const RESTORE_AFTER_MS = 1000;
 
-export interface ServiceControllerOptions {
-  backend: LoadBalancer;
-  cloudName: string;
-  services: Informer<Service>;
-  loadBalancerClass?: string | undefined;
+export interface ServiceControllerOptions
+  extends TargetOptions, Pick<SyncOptions, 'backend' | 'cloudName' | 'estateChecked'> {
   driftIntervalMs?: number | undefined;
 }
 
-interface Tracked extends Memory {
-  uid: string | undefined;
-  /** A pass that is owed although the Service has not changed. */
-  owed: 'nodes' | 'sweep' | undefined;
-  failure: { cause: Cause; retryable: boolean } | undefined;
-}
-
-interface Departure {
-  service: Service;
-  inferred: boolean;
-  tried: boolean;
+interface Tracked extends History {
+  state: ServiceState;
 }
 
 /** Decides which Services need a pass, and why. */
@@ -48,11 +29,9 @@ export class ServiceController {
   readonly #sync: ServiceSync;
   readonly #queue: WorkQueue;
   readonly #tracked = new Map<string, Tracked>();
-  readonly #departures = new Map<string, Departure[]>();
-  readonly #absences: AbsenceGuard;
-  #eligible: readonly Node[] | undefined;
+  readonly #departures: Departures;
+  readonly #targets: Targets;
   #balanced: readonly Service[] | undefined;
-  #gathering = false;
   /** The Services that have had no pass since the nodes changed, for the metrics. */
   #behind = { keys: new Set<string>(), since: 0 };
 
@@ -60,16 +39,23 @@ export class ServiceController {
     const { services } = options;
     this.#context = context;
     this.#options = options;
-    this.#absences = new AbsenceGuard(context.runtime.clock);
+    this.#targets = new Targets(context, options, (due, nodesChangedAt) =>
+      this.#onTargets(due, nodesChangedAt),
+    );
     this.#sync = new ServiceSync(context, {
       ...options,
-      latestNodes: () => (this.#eligible ??= eligibleNodes(context.nodes.all())),
+      targets: this.#targets,
       balancedServices: () =>
         (this.#balanced ??= services.all().filter(({ spec }) => spec.type === 'LoadBalancer')),
+      onOutdated: (service) => this.#prompt(keyOf(service), 'edit'),
     });
+    this.#departures = new Departures(context, (departed, namesake) =>
+      this.#sync.cleanUpAfter(departed, namesake),
+    );
     this.#queue = new WorkQueue(context, {
       name: 'service',
-      isDue: (key) => this.#isDue(key),
+      isDue: (key) => this.#tracked.get(key)?.state.name === 'due' || this.#departures.isDue(key),
+      onWake: (key) => this.#tell(key, { name: 'woken' }),
       run: (key) => this.#run(key).finally(this.#caughtUp(key)),
     });
   }
@@ -77,9 +63,7 @@ export class ServiceController {
   start(): void {
     const { services } = this.#options;
     services.onChange((change) => this.#onService(change));
-    this.#context.nodes.onChange((change) => {
-      if (changesMembers(change)) void this.#onMembers();
-    });
+    this.#targets.start();
     for (const now of services.all())
       this.#onService({ key: keyOf(now), now, before: undefined, inferred: true });
     void this.#sweep();
@@ -91,40 +75,52 @@ export class ServiceController {
     });
   }
 
+  #wants(service: Service | undefined): service is Service {
+    return service !== undefined && wantsLoadBalancer(service, this.#options.loadBalancerClass);
+  }
+
+  #tell(key: string, event: ServiceEvent): void {
+    const tracked = this.#tracked.get(key);
+    if (tracked) tracked.state = step(tracked.state, event);
+  }
+
+  /** A Service that is being cleaned up has its own retries, and nothing else concerns it. */
+  #prompt(key: string, cause: Cause): void {
+    if (!this.#wants(this.#options.services.get(key))) return;
+    this.#tell(key, { name: 'prompted', cause });
+    this.#queue.poke(key);
+  }
+
   #onService({ key, now, before, inferred }: Change<Service>): void {
-    const { loadBalancerClass } = this.#options;
     this.#balanced = undefined;
     const tracked = this.#tracked.get(key);
-    if (tracked && before && tracked.uid !== now?.metadata.uid) {
+    if (tracked && before && before.metadata.uid !== now?.metadata.uid) {
       this.#tracked.delete(key);
-      this.#noteDeparture(key, before, tracked, inferred);
+      if (tracked.served) void this.#departures.add(key, before, inferred).then(() => this.#queue.poke(key));
+      this.#departures.reopen(key);
     }
-    if (
-      now &&
-      !this.#tracked.has(key) &&
-      (wantsLoadBalancer(now, loadBalancerClass) || needsCleanup(now, loadBalancerClass))
-    ) {
-      this.#tracked.set(key, {
-        uid: now.metadata.uid,
-        firstSeenAt: this.#context.runtime.clock.now(),
-        told: new Set(),
-        served: hasFinalizer(now, loadBalancerClass),
-        tried: undefined,
-        owed: undefined,
-        failure: undefined,
-      });
-    }
+    if (now) this.#track(key, now);
     if (before && this.#hasLost(before, now)) void this.#restore(key, before);
     this.#queue.poke(key);
   }
 
+  #track(key: string, service: Service): void {
+    const { loadBalancerClass } = this.#options;
+    if (this.#tracked.has(key)) return this.#tell(key, { name: 'seen', inputs: inputsOf(service) });
+    if (!wantsLoadBalancer(service, loadBalancerClass) && !needsCleanup(service, loadBalancerClass)) return;
+    this.#tracked.set(key, {
+      state: firstState(inputsOf(service), isPublished(service)),
+      firstSeenAt: this.#context.runtime.clock.now(),
+      served: hasFinalizer(service, loadBalancerClass),
+      tried: service,
+    });
+  }
+
   /** Whether the finalizer, the address or the condition went from a Service that should have them. */
   #hasLost(before: Service, now: Service | undefined): boolean {
-    const { loadBalancerClass } = this.#options;
-    if (!now || now.metadata.uid !== before.metadata.uid || !wantsLoadBalancer(now, loadBalancerClass))
-      return false;
+    if (!this.#wants(now) || now.metadata.uid !== before.metadata.uid) return false;
     const parts = [
-      (service: Service) => hasFinalizer(service, loadBalancerClass),
+      (service: Service) => hasFinalizer(service, this.#options.loadBalancerClass),
       isPublished,
       readyCondition,
     ];
@@ -133,31 +129,15 @@ export class ServiceController {
 
   async #restore(key: string, before: Service): Promise<void> {
     await pause(this.#context, RESTORE_AFTER_MS);
-    const tracked = this.#tracked.get(key);
-    if (!tracked || !this.#hasLost(before, this.#options.services.get(key))) return;
-    tracked.owed ??= 'sweep';
-    this.#queue.poke(key);
+    if (this.#hasLost(before, this.#options.services.get(key))) this.#prompt(key, 'sweep');
   }
 
-  /** The Service went, or was replaced by a namesake, while the cloud may still hold its parts. */
-  #noteDeparture(key: string, service: Service, tracked: Tracked, inferred: boolean): void {
-    if (!tracked.served) return;
-    if (inferred) this.#absences.noteMissing(tracked.uid ?? key);
-    this.#departures.set(key, [...(this.#departures.get(key) ?? []), { service, inferred, tried: false }]);
-  }
-
-  async #onMembers(): Promise<void> {
-    this.#eligible = undefined;
-    if (this.#gathering) return;
-    this.#gathering = true;
-    const since = this.#context.runtime.clock.now();
-    await pause(this.#context, NODE_GATHER_MS);
-    this.#gathering = false;
-    this.#behind = { keys: new Set(), since };
-    for (const [key, tracked] of this.#tracked) {
-      tracked.owed = 'nodes';
-      if (this.#isDue(key)) this.#behind.keys.add(key);
-      this.#queue.poke(key);
+  #onTargets(due: { key: string; cause: Cause }[], nodesChangedAt: number | undefined): void {
+    if (nodesChangedAt !== undefined) this.#behind = { keys: new Set(), since: nodesChangedAt };
+    for (const { key, cause } of due) {
+      this.#prompt(key, cause);
+      if (nodesChangedAt !== undefined && this.#tracked.get(key)?.state.name !== 'failed')
+        this.#behind.keys.add(key);
     }
   }
 
@@ -180,76 +160,55 @@ export class ServiceController {
       (await pause(this.#context, driftIntervalMs * (0.9 + Math.random() / 10)))
     ) {
       // The pass for the nodes is about to do the same work.
-      if (this.#gathering) continue;
-      for (const [key, tracked] of this.#tracked) {
-        if (!tracked.failure?.retryable) tracked.owed ??= 'sweep';
-        this.#queue.poke(key);
-      }
+      if (!this.#targets.nodesAreChanging) for (const key of this.#tracked.keys()) this.#prompt(key, 'sweep');
     }
   }
 
-  #isDue(key: string): boolean {
-    if (this.#departures.get(key)?.some(({ tried }) => !tried)) return true;
-    const [service, tracked] = [this.#options.services.get(key), this.#tracked.get(key)];
-    if (!service || !tracked) return false;
-    if (!tracked.tried || inputsOf(tracked.tried) !== inputsOf(service)) return true;
-    return tracked.owed !== undefined && wantsLoadBalancer(service, this.#options.loadBalancerClass);
+  /** The Service goes before those that left under its name, so that it can inherit their load balancer. */
+  async #run(key: string): Promise<{ againInMs: number | undefined }> {
+    try {
+      return { againInMs: await this.#pass(key) };
+    } finally {
+      const service = this.#options.services.get(key);
+      if (this.#tracked.get(key)?.state.name !== 'due')
+        await this.#departures.finish(key, this.#wants(service) ? service : undefined, this.#tracked.size);
+    }
   }
 
-  #causeOf(service: Service, { tried, owed, failure }: Tracked): Cause {
-    if (!tried) return isPublished(service) ? 'resync' : 'edit';
-    if (inputsOf(tried) !== inputsOf(service)) return 'edit';
-    if (!failure) return owed ?? 'retry';
-    return isRoutine(failure.cause) && owed !== 'nodes' ? failure.cause : 'retry';
-  }
-
-  async #run(key: string): Promise<void> {
+  async #pass(key: string): Promise<number | undefined> {
     const { services, loadBalancerClass } = this.#options;
     const [service, tracked] = [services.get(key), this.#tracked.get(key)];
-    if (!service || !tracked) return this.#finishDepartures(key, undefined);
-    const cause = this.#causeOf(service, tracked);
-    Object.assign(tracked, { tried: service, owed: undefined });
+    if (!service || tracked?.state.name !== 'due') return undefined;
+    const { cause } = tracked.state;
+    tracked.tried = service;
+    this.#tell(key, { name: 'started' });
+    const end = (event: ServiceEvent) => {
+      tracked.state = step(tracked.state, event);
+      const now = services.get(key);
+      // An edit during the pass gets its own now. A Service that wants a load balancer again starts afresh.
+      if (now && (this.#tracked.has(key) || this.#wants(now))) this.#track(key, now);
+    };
     try {
-      // A namesake's load balancer may have the same name, so it goes first.
-      await this.#finishDepartures(key, service);
-      // The Service may have been edited, paused or replaced in the meantime; then the next pass takes it.
-      if (this.#tracked.get(key) !== tracked || inputsOf(services.get(key) ?? service) !== inputsOf(service))
-        return;
-      if (wantsLoadBalancer(service, loadBalancerClass)) await this.#sync.ensure(service, tracked, cause);
-      else if (!tracked.served && !needsCleanup(service, loadBalancerClass)) this.#forget(key, tracked);
-      else if (await this.#sync.cleanUp(service, tracked)) this.#forget(key, tracked);
-      tracked.failure = undefined;
+      let outcome: Outcome | undefined;
+      if (wantsLoadBalancer(service, loadBalancerClass))
+        outcome = await this.#sync.ensure(service, tracked, cause);
+      else if (await this.#cleanUp(service, tracked)) this.#forget(key, tracked);
+      end({ name: 'passed', inputs: inputsOf(tracked.tried) });
+      return outcome?.againAfterMs;
     } catch (error) {
-      tracked.failure = { cause, retryable: !(error instanceof FairleadError) || error.retryable };
+      const retryable = !(error instanceof FairleadError) || error.retryable;
+      end({ name: 'failed', inputs: inputsOf(tracked.tried), retryable, serves: isPublished(service) });
       throw error;
     }
   }
 
-  /** A Service that wants a load balancer again by now starts afresh. */
-  #forget(key: string, tracked: Tracked): void {
-    if (this.#tracked.get(key) !== tracked) return;
-    this.#tracked.delete(key);
-    const now = this.#options.services.get(key);
-    if (now && wantsLoadBalancer(now, this.#options.loadBalancerClass))
-      this.#onService({ key, now, before: undefined, inferred: false });
+  /** Resolves to whether nothing of the Service is left. */
+  async #cleanUp(service: Service, tracked: Tracked): Promise<boolean> {
+    const mayHaveParts = tracked.served || needsCleanup(service, this.#options.loadBalancerClass);
+    return !mayHaveParts || this.#sync.cleanUp(service, tracked);
   }
 
-  async #finishDepartures(key: string, successor: Service | undefined): Promise<void> {
-    const departures = this.#departures.get(key) ?? [];
-    for (const departure of departures) departure.tried = true;
-    for (const departure of departures) {
-      if (departure.inferred && this.#absences.isMass(this.#tracked.size)) {
-        // So many past their finalizers, and unseen, points to a restored or a different etcd.
-        this.#context.runtime.logger.error(
-          { service: key },
-          'the Service vanished along with many others, so its load balancer is kept; fairlead gc lists it',
-        );
-      } else {
-        await this.#sync.cleanUpAfter(departure.service, successor);
-      }
-      const rest = this.#departures.get(key)?.filter((other) => other !== departure) ?? [];
-      if (rest.length > 0) this.#departures.set(key, rest);
-      else this.#departures.delete(key);
-    }
+  #forget(key: string, tracked: Tracked): void {
+    if (this.#tracked.get(key) === tracked) this.#tracked.delete(key);
   }
 }

@@ -1,9 +1,6 @@
-import { commonAnnotations, readAnnotations, warning, type Service } from '@fairlead/core';
+import { commonAnnotations, notices, readAnnotations, type Service } from '@fairlead/core';
 
-export const PAUSED = warning(
-  'LoadBalancerPaused',
-  `Nothing is written to the cloud for this Service. Remove the annotation ${commonAnnotations.paused.key} to go on.`,
-);
+export const PAUSED = notices.paused();
 
 /** Throws if the annotation is no boolean. */
 export function isPaused(service: Service): boolean {

@@ -1,4 +1,4 @@
-import { diffFields, FairleadError, isTransient, printable } from '@fairlead/core';
+import { diffFields, FairleadError, isPublished, isTransient, printable } from '@fairlead/core';
 import type { Condition, ErrorKind, LoadBalancerStatus, Notice, Outcome, Service } from '@fairlead/core';
 import { timestamp } from '../describe.ts';
 import type { Patch } from '../kubernetes/writer.ts';
@@ -18,6 +18,12 @@ export const PROVISIONING: Verdict = {
   reason: 'Provisioning',
   message: 'The load balancer is being built.',
 };
+
+/** While a pass works on the load balancer. `waitsFor` completes "Waiting for …". */
+export function progressVerdict(service: Service, waitsFor: string): Verdict {
+  const reason = isPublished(service) ? 'Updating' : PROVISIONING.reason;
+  return { status: 'False', reason, message: `Waiting for ${waitsFor}.` };
+}
 
 const FAILURE_REASONS: Record<ErrorKind, string> = {
   invalid: 'InvalidService',
@@ -82,11 +88,16 @@ function hasMoved(stored: LoadBalancerStatus | undefined, wanted: LoadBalancerSt
   return diffFields(comparable(stored), comparable(wanted)).length > 0;
 }
 
-/** The outcome's annotations that are news. One that a person edited during the pass stays theirs. */
+/**
+ * The outcome's annotations that are news. One that a person set stays theirs, also if they set it during
+ * the pass: whatever applied it would put it back, and the two of us would take turns for ever.
+ */
 export function annotationsPatch(passed: Service, latest: Service, { annotations }: Outcome) {
   const [before = {}, now = {}] = [passed.metadata.annotations, latest.metadata.annotations];
+  const { userAnnotations = [] } = latest.metadata;
   const news = Object.entries(annotations).filter(
-    ([key, value]) => now[key] === before[key] && (now[key] ?? null) !== value,
+    ([key, value]) =>
+      now[key] === before[key] && (now[key] ?? null) !== value && !userAnnotations.includes(key),
   );
   return Object.fromEntries(news);
 }

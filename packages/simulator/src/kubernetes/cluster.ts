@@ -22,6 +22,12 @@ export interface Lease {
   };
 }
 
+/** A Pod or an EndpointSlice, as the API has it. */
+export interface Manifest {
+  metadata: ObjectMeta;
+  [field: string]: unknown;
+}
+
 /** What a person with kubectl could do, without the round trip. Do not change what you get. */
 export function clusterHelpers(store: Store) {
   const service = (name: string, namespace = 'default') => ({
@@ -64,6 +70,11 @@ export function clusterHelpers(store: Store) {
     });
   }
 
+  const inDefault = (manifest: Manifest) => ({
+    ...manifest,
+    metadata: { namespace: 'default', ...manifest.metadata },
+  });
+  const pod = (name: string, namespace = 'default') => ({ resource: 'pods' as const, namespace, name });
   const getService = (name: string, namespace?: string) =>
     store.find(service(name, namespace)) as Service | undefined;
   return {
@@ -87,6 +98,15 @@ export function clusterHelpers(store: Store) {
     nodes: () => store.list('nodes') as Node[],
     patchNode: (name: string, patch: object) => store.patch(node(name), patch, 'both') as Node,
     deleteNode: (name: string) => void store.delete(node(name)),
+
+    /** Pods and EndpointSlices are only stored: no kubelet runs the one, and no controller writes the other. */
+    applyPod: (manifest: Manifest) => apply('pods', inDefault(manifest), 'both') as Manifest,
+    getPod: (name: string, namespace?: string): Manifest | undefined => store.find(pod(name, namespace)),
+    deletePod: (name: string, namespace?: string) => void store.delete(pod(name, namespace)),
+    applyEndpointSlice: (manifest: Manifest) =>
+      apply('endpointslices', inDefault(manifest), 'both') as Manifest,
+    deleteEndpointSlice: (name: string, namespace = 'default') =>
+      void store.delete({ resource: 'endpointslices', namespace, name }),
 
     /** Oldest first. */
     events: (objectName?: string) =>

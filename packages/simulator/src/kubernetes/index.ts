@@ -11,7 +11,7 @@ import { clusterHelpers } from './cluster.ts';
 
 export type { Attributes, Policy } from './access.ts';
 export type { KubernetesFault, KubernetesInterceptor, KubernetesRequest } from './api.ts';
-export type { ClusterEvent, Lease } from './cluster.ts';
+export type { ClusterEvent, Lease, Manifest } from './cluster.ts';
 
 export interface KubernetesSimulatorOptions {
   nodes?: readonly Node[] | undefined;
@@ -83,6 +83,14 @@ export async function simulateKubernetes({ nodes = [], latencyMs = 0 }: Kubernet
 
     /** Forgets the history: a watch or a page token from before now gets 410. */
     compact: () => store.compact(),
+    /** Returns the way to restore this moment as from a backup of etcd: versions go back, and watches are cut. */
+    snapshot() {
+      const restore = store.snapshot();
+      return () => {
+        restore();
+        reads.drop();
+      };
+    },
     /** From now on `ipMode` is dropped from a status, as before Kubernetes 1.30. */
     forgetIpMode: () => void (store.knowsIpMode = false),
     openWatches: () => reads.openWatches,

@@ -11,6 +11,8 @@ export interface ApiObject extends Json {
 export const RESOURCES = {
   services: { kind: 'Service', apiVersion: 'v1' },
   nodes: { kind: 'Node', apiVersion: 'v1' },
+  pods: { kind: 'Pod', apiVersion: 'v1' },
+  endpointslices: { kind: 'EndpointSlice', apiVersion: 'discovery.k8s.io/v1' },
   events: { kind: 'Event', apiVersion: 'v1' },
   configmaps: { kind: 'ConfigMap', apiVersion: 'v1' },
   serviceaccounts: { kind: 'ServiceAccount', apiVersion: 'v1' },

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerResponse } from 'node:http';
 import { ApiError, RESOURCES, type ApiObject, type Json, type Resource } from './objects.ts';
+import { matcherFor } from './selectors.ts';
 import type { Change, Store } from './store.ts';
 
 const OPEN_LISTS = 50;
@@ -15,15 +16,9 @@ interface Watch {
   resource: Resource;
   response: ServerResponse;
   bookmarks: boolean;
+  /** It hears nothing at or below this version, even if the store has gone back to a lower one. */
+  from: number;
   silent: boolean;
-}
-
-function matcher({ namespace, query }: Selection): (object: ApiObject) => boolean {
-  const selector = query.get('fieldSelector');
-  const name = selector && /^metadata\.name=([^,]*)$/.exec(selector)?.[1];
-  if (selector && !name) throw new ApiError(400, 'BadRequest', `field label not supported: ${selector}`);
-  return ({ metadata }) =>
-    (!namespace || metadata.namespace === namespace) && (!name || metadata.name === name);
 }
 
 /** Paged lists and watches. */
@@ -54,21 +49,27 @@ export class Reads {
 
   watch(selection: Selection, response: ServerResponse): void {
     const { resource, query } = selection;
-    const matches = matcher(selection);
+    const matches = matcherFor(selection.namespace, query);
+    const from = Number(query.get('resourceVersion'));
     const watch = {
       resource,
       response,
       bookmarks: query.get('allowWatchBookmarks') === 'true',
+      from,
       silent: false,
     };
-    const deliver = ({ type, object, ...change }: Omit<Change, 'version'>) => {
-      if (change.resource === resource && matches(object)) this.#send(watch, type, object);
+    const deliver = ({ type, object, before, ...change }: Change) => {
+      if (change.resource !== resource || change.version <= from) return;
+      // To a watch with a selector, an object comes when it starts to match and goes when it stops.
+      const matched = before !== undefined && matches(before);
+      if (matches(object)) this.#send(watch, type === 'MODIFIED' && !matched ? 'ADDED' : type, object);
+      else if (matched) this.#send(watch, 'DELETED', { ...before, metadata: object.metadata });
     };
     response.writeHead(200, { 'content-type': 'application/json' }).flushHeaders();
     try {
-      const from = Number(query.get('resourceVersion'));
       if (from) this.#store.since(from).forEach(deliver);
-      else for (const object of this.#store.list(resource)) deliver({ resource, type: 'ADDED', object });
+      else
+        for (const object of this.#store.list(resource).filter(matches)) this.#send(watch, 'ADDED', object);
     } catch (error) {
       response.end(`${JSON.stringify({ type: 'ERROR', object: error })}\n`);
       return;
@@ -114,7 +115,9 @@ export class Reads {
   #snapshot(selection: Selection) {
     const token = selection.query.get('continue');
     if (!token) {
-      const items = this.#store.list(selection.resource).filter(matcher(selection));
+      const items = this.#store
+        .list(selection.resource)
+        .filter(matcherFor(selection.namespace, selection.query));
       const key = ({ metadata }: ApiObject) => `${metadata.namespace}/${metadata.name}`;
       return { version: this.#store.version, items: items.sort((a, b) => (key(a) < key(b) ? -1 : 1)) };
     }
@@ -126,7 +129,8 @@ export class Reads {
 
   #bookmark(watch: Watch): void {
     const metadata = { resourceVersion: String(this.#store.version) };
-    if (watch.bookmarks) this.#send(watch, 'BOOKMARK', { ...RESOURCES[watch.resource], metadata });
+    if (watch.bookmarks && this.#store.version >= watch.from)
+      this.#send(watch, 'BOOKMARK', { ...RESOURCES[watch.resource], metadata });
   }
 
   #send(watch: Watch, type: string, object: Json): void {

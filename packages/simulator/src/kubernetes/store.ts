@@ -20,6 +20,7 @@ export interface Change {
   resource: Resource;
   type: 'ADDED' | 'MODIFIED' | 'DELETED';
   object: ApiObject;
+  before: ApiObject | undefined;
 }
 
 /** Which half of an object a write may change. Metadata goes with either. */
@@ -34,7 +35,7 @@ export class Store {
   version = 1;
   /** False is a server before Kubernetes 1.30, which drops the field. */
   knowsIpMode = true;
-  readonly #objects = new Map<Resource, Map<string, ApiObject>>();
+  #objects = new Map<Resource, Map<string, ApiObject>>();
   readonly #listeners = new Set<(change: Change) => void>();
   readonly #services = new ServiceRules();
   #history: Change[] = [];
@@ -127,6 +128,17 @@ export class Store {
     this.#compactedAt = ++this.version;
   }
 
+  /** Returns the way to put back the objects and the version as they are now. */
+  snapshot(): () => void {
+    const { version } = this;
+    const tables = [...this.#objects].map(([resource, table]) => [resource, new Map(table)] as const);
+    return () => {
+      this.#objects = new Map(tables);
+      this.#history = [];
+      this.version = this.#compactedAt = version;
+    };
+  }
+
   onChange(listener: (change: Change) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
@@ -147,10 +159,11 @@ export class Store {
   #commit(resource: Resource, type: Change['type'], given: ApiObject): ApiObject {
     const version = ++this.version;
     const object = { ...given, metadata: { ...given.metadata, resourceVersion: String(version) } };
+    const before = this.#table(resource).get(keyOf(object.metadata));
     if (type === 'DELETED') this.#table(resource).delete(keyOf(object.metadata));
     else this.#table(resource).set(keyOf(object.metadata), object);
     if (type === 'DELETED' && resource === 'services') this.#services.release(object as Service);
-    const change = { version, resource, type, object };
+    const change = { version, resource, type, object, before };
     if (this.#history.push(change) > HISTORY)
       this.#compactedAt = this.#history.splice(0, HISTORY / 2).at(-1)?.version ?? 0;
     for (const listener of [...this.#listeners]) listener(change);

@@ -1,13 +1,15 @@
 import { isEligible, needsCleanup, wantsLoadBalancer } from '@fairlead/controller';
 import { explain, FairleadError, serviceKey } from '@fairlead/core';
-import type { LoadBalancer, Node, Plan, Service, ServiceCall } from '@fairlead/core';
+import type { Endpoint, LoadBalancer, Node, Plan, Service, ServiceCall } from '@fairlead/core';
 
-export interface Survey {
+export interface Inquiry {
   loadBalancer: LoadBalancer;
   /** The cluster's Services, as the controller's `listServices` gives them. */
   services: readonly Service[];
-  /** All Nodes; those that cannot be members are left out here. */
+  /** All Nodes, whatever their state. */
   nodes: readonly Node[];
+  /** As the controller's `listEndpoints` gives it. Without it, members cannot follow pods. */
+  endpointsOf?: ((service: Service) => readonly Endpoint[] | undefined) | undefined;
   loadBalancerClass?: string | undefined;
   signal?: AbortSignal | undefined;
   onProgress?: ((done: number, total: number) => void) | undefined;
@@ -37,18 +39,25 @@ export function goalOf(
 }
 
 /** Makes the dry run of the call that the controller would make. */
-export function dryRunner({ loadBalancer, nodes, loadBalancerClass }: Survey, call: ServiceCall) {
-  const members = nodes.filter(isEligible);
+export function dryRunner(
+  { loadBalancer, nodes, endpointsOf, loadBalancerClass }: Inquiry,
+  call: ServiceCall,
+) {
+  const [members, cluster] = [nodes.filter(isEligible), { all: nodes }];
   return (service: Service): Promise<Plan> =>
     goalOf(service, loadBalancerClass) === 'present'
-      ? loadBalancer.planLoadBalancer(service, members, call)
+      ? loadBalancer.planLoadBalancer(service, members, {
+          ...call,
+          clusterNodes: () => cluster,
+          endpoints: () => endpointsOf?.(service),
+        })
       : loadBalancer.planLoadBalancerDeletion(service, call);
 }
 
 /** Asks about everything at once, which lets a backend serve them all from the same few lists. */
 export async function together<Item, Answer>(
   items: readonly Item[],
-  { signal, onProgress }: Pick<Survey, 'signal' | 'onProgress'>,
+  { signal, onProgress }: Pick<Inquiry, 'signal' | 'onProgress'>,
   ask: (item: Item) => Promise<Answer>,
 ): Promise<Answer[]> {
   let done = 0;

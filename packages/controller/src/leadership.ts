@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { Cloud, Node, Runtime, Service } from '@fairlead/core';
+import type { Cloud, Node, Runtime } from '@fairlead/core';
 import type { Context } from './context.ts';
 import type { WriteFence } from './fence.ts';
 import type { KubernetesClient } from './kubernetes/client.ts';
@@ -8,7 +8,7 @@ import type { Informer } from './kubernetes/informer.ts';
 import { serviceAccountCredentials } from './kubernetes/service-accounts.ts';
 import { startCloudNodeController } from './nodes/cloud-node.ts';
 import { NodeLifecycleController } from './nodes/lifecycle.ts';
-import { checkClusterCidrs, startRouteController } from './nodes/routes.ts';
+import { checkClusterCidrs, RouteController } from './nodes/routes.ts';
 import {
   CONTROLLERS,
   IDENTITIES,
@@ -16,7 +16,7 @@ import {
   type ControllerName,
   type ControllerOptions,
 } from './options.ts';
-import { ServiceController } from './services/controller.ts';
+import { ServiceController, type ServiceControllerOptions } from './services/controller.ts';
 import type { Metrics } from './serving/metrics.ts';
 
 const PASS_GRACE_MS = 1000;
@@ -29,14 +29,22 @@ export type Starters = Map<ControllerName, (context: Context) => void>;
 export function chooseControllers(
   cloud: Cloud,
   options: ControllerOptions,
-  services: Informer<Service>,
+  serviceParts: Pick<ServiceControllerOptions, 'services' | 'estateChecked'>,
 ): Starters {
   const { loadBalancer: backend, instances, routes, name: cloudName } = cloud;
-  const { loadBalancerClass, driftIntervalMs } = options;
+  const { loadBalancerClass, driftIntervalMs, nodeDrainMs, readinessGateTimeoutMs } = options;
   const starters: Starters = new Map();
   for (const name of wantedControllers(options)) {
     if (name === 'service' && backend) {
-      const setup = { backend, cloudName, services, loadBalancerClass, driftIntervalMs };
+      const setup = {
+        ...serviceParts,
+        backend,
+        cloudName,
+        loadBalancerClass,
+        driftIntervalMs,
+        nodeDrainMs,
+        readinessGateTimeoutMs,
+      };
       starters.set(name, (context) => new ServiceController(context, setup).start());
     } else if (name === 'cloud-node' && instances) {
       starters.set(name, (context) =>
@@ -49,13 +57,13 @@ export function chooseControllers(
     } else if (name === 'route' && routes) {
       const { clusterCidrs, periodMs } = options.routes || {};
       const cidrs = checkClusterCidrs(clusterCidrs);
-      starters.set(name, (context) => startRouteController(context, routes, cidrs, periodMs));
+      starters.set(name, (context) => new RouteController(context, routes, cidrs).start(periodMs));
     }
   }
   return starters;
 }
 
-export interface TermSetup {
+interface LeadershipSetup {
   /** Its writes pass the fence. */
   client: KubernetesClient;
   runtime: Runtime;
@@ -63,23 +71,24 @@ export interface TermSetup {
   metrics: Metrics | undefined;
   fence: WriteFence;
   useServiceAccounts: boolean;
+  watchTimeoutMs: number | undefined;
 }
 
 /** The controllers' life while this replica leads. */
-export class Term {
-  readonly #setup: TermSetup;
+export class Leadership {
+  readonly #setup: LeadershipSetup;
   readonly #stopping = new AbortController();
   readonly #ended = new AbortController();
   #running = 0;
 
-  constructor(setup: TermSetup) {
+  constructor(setup: LeadershipSetup) {
     this.#setup = setup;
     // Every waiting pass listens to these.
     setMaxListeners(0, this.#stopping.signal, this.#ended.signal);
   }
 
   start(starters: Starters): void {
-    const { client, runtime, nodes, metrics, useServiceAccounts } = this.#setup;
+    const { client, runtime, nodes, metrics, useServiceAccounts, watchTimeoutMs } = this.#setup;
     const { signal } = this.#ended;
     const track = (work: Promise<unknown>) => {
       this.#running++;
@@ -95,6 +104,8 @@ export class Term {
       start({
         runtime,
         client: client.fork(identity),
+        ownClient: client,
+        watchTimeoutMs,
         events,
         nodes,
         metrics,

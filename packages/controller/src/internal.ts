@@ -1,0 +1,1 @@
+export { NO_CLUSTER_ID } from './cluster-reads.ts';

@@ -1,0 +1,194 @@
+import {
+  familyOf,
+  isPublished,
+  type ClusterNodes,
+  type Endpoint,
+  type Node,
+  type Service,
+} from '@fairlead/core';
+import { pause, type Context } from '../context.ts';
+import { keyOf, type Informer } from '../kubernetes/informer.ts';
+import { EndpointWatch, type Membership } from '../pods/endpoint-watch.ts';
+import { READINESS_GATE } from '../pods/pods.ts';
+import { ReadinessGate, type Delivery } from '../pods/readiness-gate.ts';
+import { needsEndpoints, targetsPods } from '../pods/slices.ts';
+import { NodeSet } from './node-set.ts';
+import { wantsLoadBalancer } from './ownership.ts';
+import type { Cause } from './state.ts';
+
+/** Nodes and pods come and go in groups, and a moment's wait lets one pass take the group. */
+const GATHER_MS = 25;
+
+export interface TargetOptions {
+  services: Informer<Service>;
+  loadBalancerClass?: string | undefined;
+  nodeDrainMs?: number | undefined;
+  readinessGateTimeoutMs?: number | undefined;
+}
+
+/** The Services that need a pass, in the order in which they should get it.  */
+type Prompt = (due: { key: string; cause: Cause }[], nodesChangedAt: number | undefined) => void;
+
+interface Gathered {
+  nodesChangedAt: number | undefined;
+  lostNodes: Set<string>;
+  /** Services whose endpoints may have changed. */
+  services: Set<string>;
+}
+
+/** All that a Service's members take from its endpoints. Under `Local` it does not matter which pod a node has. */
+function relevantPart(service: Service, endpoints: readonly Endpoint[] | undefined): string {
+  if (!endpoints || targetsPods(service))
+    return JSON.stringify(endpoints?.map((one) => ({ ...one, state: one.state === 'terminating' })) ?? null);
+  const hosts = endpoints
+    .filter(({ state }) => state !== 'gated')
+    .map(({ nodeName, state, address, ports }) =>
+      [nodeName, state, familyOf(address), ...Object.keys(ports).sort()].join(),
+    );
+  return [...new Set(hosts)].sort().join(';');
+}
+
+/** Follows the Nodes and pods that traffic can go to, and says which Services each change concerns. */
+export class Targets {
+  readonly #context: Context;
+  readonly #options: TargetOptions;
+  readonly #prompt: Prompt;
+  readonly #nodes: NodeSet;
+  readonly #endpoints: EndpointWatch;
+  readonly #gate: ReadinessGate;
+  /** For each Service that follows its endpoints: what its last pass began with, and the pods that are in force. */
+  readonly #followers = new Map<string, { seen: string; inForce: ReadonlySet<string> }>();
+  #gathered: Gathered | undefined;
+
+  constructor(context: Context, options: TargetOptions, prompt: Prompt) {
+    this.#context = context;
+    this.#options = options;
+    this.#prompt = prompt;
+    const onEndpoints = (key: string) => this.#followers.has(key) && void this.#gather().services.add(key);
+    this.#nodes = new NodeSet(context, {
+      drainMs: options.nodeDrainMs,
+      isOnlyHost: (name) => this.#isOnlyHost(name),
+      onChange: (lost) => {
+        const gathered = this.#gather();
+        gathered.nodesChangedAt ??= context.runtime.clock.now();
+        if (lost) gathered.lostNodes.add(lost);
+      },
+    });
+    this.#endpoints = new EndpointWatch(context, {
+      isGated: (key) => this.#gate.isGated(key),
+      onChange: onEndpoints,
+    });
+    this.#gate = new ReadinessGate(context, {
+      endpoints: this.#endpoints,
+      timeoutMs: options.readinessGateTimeoutMs,
+      deliveryTo: (membership) => this.#deliveryTo(membership),
+      onGated: onEndpoints,
+      onTimeout: (key, podName) => this.#reportTimeout(key, podName),
+    });
+  }
+
+  start(): void {
+    const { services, loadBalancerClass } = this.#options;
+    this.#nodes.start();
+    this.#gate.start();
+    services.onChange(({ key, now }) => {
+      if (now && wantsLoadBalancer(now, loadBalancerClass) && needsEndpoints(now)) return;
+      this.#followers.delete(key);
+      this.#endpoints.release(key);
+    });
+  }
+
+  /** Whether a change of Nodes is about to give every Service a pass. */
+  get nodesAreChanging(): boolean {
+    return this.#gathered?.nodesChangedAt !== undefined;
+  }
+
+  readonly eligibleNodes = (): readonly Node[] => this.#nodes.current.eligible;
+  readonly clusterNodes = (): ClusterNodes => this.#nodes.current.cluster;
+
+  endpointsOf(service: Service): Endpoint[] | undefined {
+    return needsEndpoints(service) ? this.#endpoints.of(service) : undefined;
+  }
+
+  /** Call it before the backend is asked, and its result once the load balancer matches what the pass began with. */
+  async beginPass(service: Service): Promise<() => void> {
+    if (!needsEndpoints(service)) return () => this.#gate.look();
+    const key = keyOf(service);
+    const follower = this.#followers.get(key) ?? { seen: '', inForce: new Set<string>() };
+    this.#followers.set(key, follower);
+    const started = this.#endpoints.use(key);
+    // A needless wait would put the most urgent Services behind the others.
+    if (!this.#endpoints.isRunning) await started;
+    const endpoints = this.endpointsOf(service);
+    follower.seen = relevantPart(service, endpoints);
+    const pods = new Set(
+      endpoints?.flatMap(({ address, state }) => (state === 'terminating' ? [] : address)),
+    );
+    follower.inForce = pods.intersection(follower.inForce);
+    return () => {
+      if (targetsPods(service)) follower.inForce = pods;
+      this.#gate.look();
+    };
+  }
+
+  #gather(): Gathered {
+    if (this.#gathered) return this.#gathered;
+    const gathered = { nodesChangedAt: undefined, lostNodes: new Set<string>(), services: new Set<string>() };
+    void pause(this.#context, GATHER_MS).then(() => {
+      this.#gathered = undefined;
+      this.#flush(gathered);
+    });
+    return (this.#gathered = gathered);
+  }
+
+  /** Services whose pods moved go first, then those that had a lost node among their members, then the rest. */
+  #flush({ nodesChangedAt, lostNodes, services: touched }: Gathered): void {
+    const { services, loadBalancerClass } = this.#options;
+    const candidates =
+      nodesChangedAt === undefined ? [...touched].flatMap((key) => services.get(key) ?? []) : services.all();
+    const ranked = candidates.flatMap((service) => {
+      if (!wantsLoadBalancer(service, loadBalancerClass)) return [];
+      const [key, endpoints] = [keyOf(service), this.endpointsOf(service)];
+      const moved = touched.has(key) && relevantPart(service, endpoints) !== this.#followers.get(key)?.seen;
+      if (moved || endpoints?.some(({ nodeName = '' }) => lostNodes.has(nodeName))) return { key, rank: 0 };
+      if (nodesChangedAt === undefined) return [];
+      return { key, rank: lostNodes.size > 0 && !endpoints ? 1 : 2 };
+    });
+    const due = ranked
+      .sort((a, b) => a.rank - b.rank)
+      .map(({ key, rank }) => ({
+        key,
+        cause: rank < 2 ? ('traffic-at-risk' as const) : ('targets' as const),
+      }));
+    this.#prompt(due, nodesChangedAt);
+  }
+
+  #isOnlyHost(name: string): boolean {
+    return [...this.#followers.keys()].some((key) => {
+      const service = this.#options.services.get(key);
+      const hosts = (service && this.endpointsOf(service))?.map(({ nodeName }) => nodeName) ?? [];
+      return hosts.includes(name) && !hosts.some((host) => this.#nodes.isActive(host));
+    });
+  }
+
+  /**
+   * kube-proxy sends nothing to a pod that is not Ready. So where the members are nodes, the gate can wait
+   * only for the way to the pod: a load balancer that has an address and, under `Local`, a node that can serve.
+   */
+  #deliveryTo({ service: key, address, nodeName }: Membership): Delivery {
+    const service = this.#options.services.get(key);
+    if (service?.spec.type !== 'LoadBalancer' || service.metadata.deletionTimestamp) return 'none';
+    const isLocal = service.spec.externalTrafficPolicy === 'Local';
+    const delivers = targetsPods(service)
+      ? this.#followers.get(key)?.inForce.has(address)
+      : isPublished(service) && (!isLocal || this.#nodes.isActive(nodeName));
+    return delivers ? 'delivers' : 'waits';
+  }
+
+  #reportTimeout(key: string, podName: string): void {
+    const service = this.#options.services.get(key);
+    if (!service || !wantsLoadBalancer(service, this.#options.loadBalancerClass)) return;
+    const message = `The gate ${READINESS_GATE} of pod ${podName} was opened by its time limit, before the load balancer sent it traffic.`;
+    this.#context.events.record(service, 'Warning', 'ReadinessGateTimedOut', message);
+  }
+}

@@ -1,0 +1,2 @@
+export { TEARDOWN_FIX } from './gc.ts';
+export { hasError } from './plan.ts';
