@@ -15,6 +15,11 @@ metadata:
 rules:
   - { apiGroups: [''], resources: [services], verbs: [list, watch] }
   - { apiGroups: [''], resources: [services/status], verbs: [patch] }
+  # For Local Services, and for fairlead/targets: pods.
+  - { apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch] }
+  # For the readiness gate fairlead/in-service.
+  - { apiGroups: [''], resources: [pods], verbs: [list, watch] }
+  - { apiGroups: [''], resources: [pods/status], verbs: [patch] }
   - { apiGroups: [''], resources: [nodes], verbs: [list, watch] }
   - { apiGroups: [''], resources: [nodes], verbs: [get, patch] }
   - { apiGroups: [''], resources: [nodes], verbs: [delete] }

@@ -1,6 +1,5 @@
 import { parseArgs } from 'node:util';
 import { closest, defaultValues, FairleadError, isUnset, type Setting } from '@fairlead/core';
-import type { Command } from '../command.ts';
 
 /** Its key is written as on the command line: `--cluster-name`, and `-o` among the aliases. */
 export type Flags = Record<string, Setting>;
@@ -48,7 +47,7 @@ function tokenize(argv: string[], declared: Flags) {
 /** Reads flags as Go's pflag does: a boolean takes a value only after `=`, and the last scalar wins. */
 export function parseFlags(
   argv: string[],
-  command: Pick<Command, 'flags' | 'takesArgument'>,
+  command: { flags: Flags; takesArgument?: boolean | undefined },
   subcommands: string[] = [],
 ): Parsed {
   const declared = new Map(Object.entries(command.flags).map(([field, flag]) => [flag.key, { field, flag }]));
