@@ -67,11 +67,6 @@ export class AbsenceGuard {
     return isMass ? Math.max(0, own.firstAt + this.#holdMs - now) : 0;
   }
 
-  /** TEMPORARY: until the lifecycle controller uses `heldForMs`. */
-  isMass(population: number): boolean {
-    return [...this.#absences.keys()].some((key) => this.heldForMs(key, population) > 0);
-  }
-
   #isStale({ lastAt }: Absence, now: number): boolean {
     return now - lastAt > this.#windowMs + this.#holdMs;
   }

@@ -1,12 +1,12 @@
 export * from './absence-guard.ts';
 export * from './annotations.ts';
 export * from './async/abort.ts';
+export * from './async/adaptive-limit.ts';
 export * from './async/backoff.ts';
 export * from './async/batcher.ts';
 export * from './async/keyed-lock.ts';
 export * from './async/poller.ts';
 export * from './async/shared-read.ts';
-export * from './async/slow-start.ts';
 export * from './clock.ts';
 export type * from './cloud.ts';
 export * from './config/files.ts';

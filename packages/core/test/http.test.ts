@@ -214,6 +214,38 @@ describe('the budget', () => {
     expect(onRequest.mock.calls.map(([record]) => record.budget.limit)).toEqual([32, 16]);
   });
 
+  test('a read that hangs is sent once more, and a write is not', async () => {
+    const read = await scripted([() => {}, reply(200)]);
+    expect((await read.send()).status).toBe(200);
+    expect(read.seen).toHaveLength(2);
+    const write = await scripted([() => {}, reply(200)]);
+    await expect(write.send({ method: 'POST', timeoutMs: 1500 })).rejects.toMatchObject({ kind: 'timeout' });
+    expect(write.seen).toHaveLength(1);
+  });
+
+  test('under 429s with no Retry-After it learns the rate', async () => {
+    let [now, second, taken, refused] = [0, 0, 0, 0];
+    // Time passes only while the client pauses, and concurrent pauses overlap.
+    const sleep = async (ms) => {
+      const until = now + ms;
+      for (let turn = 0; now < until; turn++) {
+        await new Promise((resolve) => setTimeout(resolve, 1));
+        if (turn > 0 || ms < 100) now = Math.min(until, now + 50);
+      }
+    };
+    const limited = (response) => {
+      [second, taken] = [Math.floor(now / 1000), Math.floor(now / 1000) === second ? taken + 1 : 1];
+      if (taken > 25) refused++;
+      reply(taken > 25 ? 429 : 200)(response);
+    };
+    const { send } = await scripted([limited], {
+      runtime: { clock: { now: () => now, sleep } },
+      maxOpenRequests: 8,
+    });
+    await Promise.all(Array.from({ length: 500 }, () => send()));
+    expect(refused).toBeLessThan(50);
+  });
+
   test('a fence stops writes and lets reads and logins through', async () => {
     const beforeWrite = () => {
       throw new FairleadError('fenced', 'not the leader');

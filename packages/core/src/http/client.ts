@@ -1,9 +1,12 @@
 import { request as send, type Dispatcher } from 'undici';
+import { AdaptiveLimit } from '../async/adaptive-limit.ts';
 import { backoffMs, type Backoff } from '../async/backoff.ts';
-import { explain, FairleadError, isTransient } from '../errors.ts';
+import { hedged } from '../async/hedge.ts';
+import { explain, FairleadError, isKind, isTransient } from '../errors.ts';
 import type { Call, Runtime } from '../runtime.ts';
-import { RequestBudget } from './budget.ts';
 import { createConnections, type Connections, type Environment, type TlsOptions } from './dispatcher.ts';
+import { Latencies } from './latencies.ts';
+import { Pace } from './pace.ts';
 import { toHttpError, type FailureReader, type HttpReply } from './reply.ts';
 
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
@@ -65,19 +68,25 @@ const EFFECTS = {
 };
 const DEFAULT_RETRY: RetryPolicy = { attempts: 4, firstMs: 200, maxMs: 5000 };
 const THROTTLED_ATTEMPTS = 10;
+const HEDGE_GAP_MS = 500;
 
 /** Pooled HTTP with deadlines, a budget and safe retries. It never follows a redirect. */
 export class HttpClient {
   readonly #options: HttpClientOptions;
   readonly #connections: Connections;
-  readonly #budget: RequestBudget;
+  readonly #budget: AdaptiveLimit;
+  readonly #pace: Pace;
+  readonly #latencies = new Latencies();
+  #hedgedAt = -Infinity;
   #hasAnswered = false;
   #isClosed = false;
 
   constructor(options: HttpClientOptions) {
     this.#options = options;
     this.#connections = createConnections(options.tls ?? {}, options.env ?? process.env);
-    this.#budget = new RequestBudget(options.runtime.clock, options.maxOpenRequests ?? 32);
+    const [{ clock }, most] = [options.runtime, options.maxOpenRequests ?? 32];
+    this.#budget = new AdaptiveLimit(clock, { first: most, fewest: 4, most, growth: 0.25 });
+    this.#pace = new Pace(clock);
   }
 
   /** Rejects with an `HttpError` for a failing status, and a `FairleadError` when no reply came. */
@@ -96,7 +105,7 @@ export class HttpClient {
     const policy = request.retry ?? this.#options.retry ?? DEFAULT_RETRY;
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#budget.run(() => this.#attempt(request), request);
+        return await this.#budget.run(() => this.#send(request), request);
       } catch (error) {
         const pause = pauseBeforeRetry(error, request, policy, attempt);
         if (pause === undefined || this.#isClosed) throw error;
@@ -121,6 +130,25 @@ export class HttpClient {
     return this.#connections.close();
   }
 
+  /** Many callers can wait on one shared read, so one that seems to hang is sent a second time. */
+  async #send(request: HttpRequest): Promise<HttpReply> {
+    const { clock } = this.#options.runtime;
+    if (this.#pace.isLimited) await this.#pace.wait(request.signal);
+    if (effectOf(request) !== 'read') return this.#attempt(request);
+    const afterMs = this.#latencies.overdueMs(request.operation);
+    const mayRepeat = () => {
+      // When every read is slow, copies would only add to the server's load.
+      if (this.#isClosed || clock.now() - this.#hedgedAt < HEDGE_GAP_MS) return false;
+      this.#hedgedAt = clock.now();
+      return true;
+    };
+    return hedged((signal) => this.#attempt({ ...request, signal }), {
+      afterMs,
+      mayRepeat,
+      signal: request.signal,
+    });
+  }
+
   async #attempt(request: HttpRequest): Promise<HttpReply> {
     const { api, runtime } = this.#options;
     const { signal, method, operation } = request;
@@ -134,7 +162,7 @@ export class HttpClient {
     signal?.addEventListener('abort', stop);
     const begunAt = runtime.clock.now();
     let status: number | undefined;
-    let struggling = false;
+    let failure: unknown;
     try {
       const response = await this.#open(request, deadline.signal);
       this.#hasAnswered = true;
@@ -143,8 +171,7 @@ export class HttpClient {
       if (status >= 300 && !request.accept?.includes(status)) throw this.#failure(reply);
       return reply;
     } catch (error) {
-      const failure = this.#explainLoss(error, request, deadline.signal.aborted);
-      struggling = isTransient(failure);
+      failure = this.#explainLoss(error, request, deadline.signal.aborted);
       throw failure;
     } finally {
       clearTimeout(timer);
@@ -153,7 +180,9 @@ export class HttpClient {
       if (!signal?.aborted) {
         const durationMs = runtime.clock.now() - begunAt;
         const { host } = new URL(request.url);
-        this.#budget.record(operation, begunAt, struggling);
+        const struggled = isTransient(failure) || this.#latencies.noteReply(operation, durationMs).isSlow;
+        this.#budget.record(begunAt, struggled);
+        this.#pace.noteReply(isKind(failure, 'throttled') && failure.retryAfterMs === undefined);
         runtime.onRequest?.({ api, operation, method, host, status, durationMs, budget: this.#budget.state });
       }
     }

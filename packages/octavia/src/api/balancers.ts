@@ -3,6 +3,7 @@ import type { Balancer, BalancerDraft } from '@fairlead/openstack';
 import { remember, type Context } from './context.ts';
 
 const REJECTIONS = new Set([400, 403, 404, 409, 413, 500, 501]);
+const SLOW_CREATE_MS = 5000;
 const LATE_LOOKS_MS = [1000, 2000, 4000, 8000, 15_000, 30_000];
 
 export async function createBalancer(
@@ -15,6 +16,7 @@ export async function createBalancer(
     const balancer = await context.creates.run(
       () => context.openstack.octavia.loadBalancers.create(draft, call),
       call,
+      SLOW_CREATE_MS,
     );
     remember(context, uid, { balancerId: balancer.id, servedBy: undefined });
     if (!draft.provider && !draft.flavor_id) context.defaults.provider = balancer.provider;

@@ -1,4 +1,4 @@
-import { SlowStart, type Cluster } from '@fairlead/core';
+import { AdaptiveLimit, type Cluster } from '@fairlead/core';
 import type { OpenStack } from '@fairlead/openstack';
 import { FloatingIps, SecurityGroups, Topology, type ActualMember } from '@fairlead/openstack/internal';
 import { Inventory } from './inventory.ts';
@@ -30,7 +30,7 @@ export function createContext(openstack: OpenStack, cluster: Cluster) {
     floatingIps: new FloatingIps(openstack),
     groups: new SecurityGroups(openstack, cluster),
     /** Octavia locks the project for each create, and answers 503 to one that waits 50 s for the lock. */
-    creates: new SlowStart(openstack.runtime.clock),
+    creates: new AdaptiveLimit(openstack.runtime.clock, { first: 4, fewest: 2, most: 32, growth: 1 }),
     /** What a create that names no provider and no flavor was seen to get. */
     defaults: {} as { provider?: string },
     /** By the Service's UID. */
