@@ -23,6 +23,8 @@ export const annotations = {
     key: `${PREFIX}keep-floatingip`,
     type: values.boolean,
     default: 'false',
+    whenUnreadable: 'true',
+    concerns: 'address',
     doc: 'The floating IP stays in the project when the Service goes.',
   },
   allocated: {

@@ -1,14 +1,17 @@
-import { isKind, reconcileWith, serviceRef, uidName } from '@fairlead/core';
-import type { CloudFactory, Cluster, LoadBalancer, Pass } from '@fairlead/core';
+import { createEngine, serviceRef, uidName } from '@fairlead/core';
+import type { Backend, CloudFactory, Cluster, LoadBalancer } from '@fairlead/core';
 import { createOpenStackCloud, type OpenStack } from '@fairlead/openstack';
-import { chooseLbaas, type LbaasApi } from '@fairlead/openstack/load-balancing';
-import { createContext, type Context } from './context.ts';
-import type { LbaasDraft, Made, Stage } from './driver.ts';
+import { chooseLbaas, type FloatingIpEvidence, type LbaasApi } from '@fairlead/openstack/internal';
+import { createContext } from './context.ts';
+import { diff } from './diff/index.ts';
+import type { Op } from './diff/steps.ts';
+import { execute, statusOf } from './execute/index.ts';
+import { facts } from './facts.ts';
 import { check, checkEstate, findServing, idleKeys, listOwned } from './inspect.ts';
-import { planDeletion, planPresence, statusOf } from './plan.ts';
-import { checkConfig } from './spec.ts';
-import { V1Driver } from './v1/driver.ts';
-import { V2Driver } from './v2/driver.ts';
+import { observe } from './observe/index.ts';
+import { goneMachines } from './observe/ownership.ts';
+import { adoption, capabilities, checkConfig, parse, type Spec } from './parse.ts';
+import type { Found, Seen } from './seen.ts';
 
 export interface LbaasOptions {
   api: LbaasApi;
@@ -29,21 +32,25 @@ export function createLbaasLoadBalancer(
   cluster: Cluster,
   { api, standby }: LbaasOptions,
 ): LoadBalancer {
-  const driver = api === 'lbaas-v2' ? new V2Driver(openstack) : new V1Driver(openstack);
-  const context = createContext(openstack, cluster, driver);
+  const context = createContext(openstack, cluster, api);
   if (!standby) {
     checkConfig(context);
     for (const message of idleKeys(context)) openstack.runtime.logger.warn({}, message);
   }
-  const reconciling = reconcileWith<LbaasDraft>(
-    {
-      plan: (pass) => (pass.goal === 'present' ? planPresence(context, pass) : planDeletion(context, pass)),
-      apply: (draft, pass) => apply(context, draft, pass),
+  const backend: Backend<Spec, Seen, Op, Found, FloatingIpEvidence> = {
+    capabilities: capabilities[api],
+    adoption,
+    parse: (intent) => parse(context, intent),
+    observe: (spec, call) => observe(context, spec, call),
+    facts: (spec, seen) => facts(context, spec, seen),
+    diff,
+    execute: (steps, round) => execute(context, steps, round),
+    async findGoneMachines(keys, { placement }, call) {
+      return placement?.memberSubnet ? goneMachines(context, keys, placement.memberSubnet.id, call) : [];
     },
-    openstack.runtime,
-  );
+  };
   return {
-    ...reconciling,
+    ...createEngine(backend, { cluster, runtime: openstack.runtime }),
     getLoadBalancerName: (service) => uidName(serviceRef(service)),
     async getLoadBalancer(service, call = {}) {
       const serving = await findServing(context, service, call);
@@ -51,33 +58,10 @@ export function createLbaasLoadBalancer(
     },
     async describeLoadBalancer(service, call = {}) {
       const serving = await findServing(context, service, call);
-      return serving && context.driver.describe(serving.unit, serving.address, call);
+      return serving && context.api.describe(serving.balancer, serving.address, call);
     },
     listOwned: (call = {}) => listOwned(context, call.allClusters ?? false, call),
     check: (nodes, call = {}) => check(context, nodes, call),
     checkEstate: (services, call = {}) => checkEstate(context, services, call),
   };
-}
-
-async function runStages({ lastSeen }: Context, stages: Stage[], { service }: Pass): Promise<Made> {
-  const made: Made = {};
-  for (const stage of stages) {
-    await stage.run(made);
-    if (made.id) lastSeen.set(serviceRef(service).uid, made.id);
-  }
-  return made;
-}
-
-async function apply(context: Context, draft: LbaasDraft, pass: Pass) {
-  try {
-    return draft.finish(await runStages(context, draft.stages, pass));
-  } catch (error) {
-    // The first error is the one to report, whatever becomes of the upkeep.
-    if (isKind(error, 'refused', 'quota', 'failed', 'not-found'))
-      await draft
-        .planUpkeep?.()
-        .then((stages) => runStages(context, stages, pass))
-        .catch(() => undefined);
-    throw error;
-  }
 }

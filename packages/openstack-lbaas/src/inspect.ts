@@ -1,26 +1,15 @@
-import {
-  FairleadError,
-  isPublished,
-  publishedAddresses,
-  serviceKey,
-  serviceRef,
-  uidName,
-} from '@fairlead/core';
+import { FairleadError, isPublished, printable, publishedAddresses, readIntent } from '@fairlead/core';
+import { serviceKey, serviceRef, uidName } from '@fairlead/core';
 import type { Call, Finding, Node, OwnedResource, Service, ServiceCall } from '@fairlead/core';
-import {
-  checkNetworkQuotas,
-  checkRouting,
-  finding,
-  marksOn,
-  neutronHasTags,
-} from '@fairlead/openstack/load-balancing';
-import { managesGroups } from './access.ts';
+import { checkNetworkQuotas, checkRouting, finding, marksOn } from '@fairlead/openstack/internal';
+import { isProviderName } from './api/model.ts';
+import { listProviders } from './api/neutron.ts';
+import { V1Api } from './api/v1.ts';
 import type { Context } from './context.ts';
-import { isProviderName } from './driver.ts';
-import { vipSubnet } from './limits.ts';
-import { locate } from './locate.ts';
-import { checkConfig } from './spec.ts';
-import { checkNodeGroup } from './survey.ts';
+import { whyGroupsFail } from './diff/problems.ts';
+import { checkNodeGroup, chooseVipSubnet } from './observe/index.ts';
+import { observeOwnership } from './observe/ownership.ts';
+import { capabilities, checkConfig, parse, providerOf } from './parse.ts';
 
 const OCTAVIA_KEYS = [
   'node-selector',
@@ -30,10 +19,18 @@ const OCTAVIA_KEYS = [
   'default-tls-container-ref',
 ];
 
-export async function findServing(context: Context, service: Service, call: Call) {
-  const [found] = await locate(context, service, call);
-  const address = found?.ip?.floating_ip_address ?? found?.unit.vip?.address;
-  return found && address ? { unit: found.unit, address } : undefined;
+export async function findServing(context: Context, service: Service, call: ServiceCall) {
+  const sources = {
+    cluster: context.cluster,
+    capabilities: capabilities[context.version],
+    services: call.services?.(),
+  };
+  const spec = parse(context, readIntent(service, sources));
+  const { owners, addresses } = await observeOwnership(context, spec, call, { withParts: false });
+  const balancer = owners.balancer?.evidence.balancer;
+  const address =
+    addresses.find(({ attachedTo }) => attachedTo === balancer?.id)?.address ?? balancer?.vip?.address;
+  return balancer && address ? { balancer, address } : undefined;
 }
 
 /** A name holds a UID and no cluster, so only the mark on the VIP's port makes a load balancer this cluster's. */
@@ -42,21 +39,21 @@ export async function listOwned(
   allClusters: boolean,
   call: ServiceCall,
 ): Promise<OwnedResource[]> {
-  const { cluster, driver, floatingIps, groups } = context;
+  const { cluster, api, floatingIps, groups } = context;
   const live = call.services?.() ?? [];
   const liveNames = new Set(live.map((service) => uidName(serviceRef(service))));
-  const [units, ...others] = await Promise.all([
-    driver.all(call),
-    driver.listStrays?.(liveNames, call) ?? [],
+  const [all, ...others] = await Promise.all([
+    api.all(call),
+    api instanceof V1Api ? api.strayMonitors(liveNames, call) : [],
     floatingIps.listOwned(cluster, allClusters, call),
     groups.listOwned(allClusters, call),
   ]);
   const ports = await context.readPorts(
-    units.map(({ vip }) => vip?.portId),
+    all.map(({ vip }) => vip?.portId),
     call,
   );
   const marksByPort = new Map(ports.map((port) => [port.id, marksOn(port)]));
-  const balancers = units.flatMap(({ id, name, vip }): OwnedResource[] => {
+  const balancers = all.flatMap(({ id, name, vip }): OwnedResource[] => {
     const marks = marksByPort.get(vip?.portId ?? '') ?? [];
     const resource = { resource: 'load balancer', id, name, address: vip?.address, marks };
     if (marks.some(({ clusterId }) => allClusters || clusterId === cluster.id))
@@ -88,59 +85,68 @@ export function idleKeys({ openstack: { config } }: Context): string[] {
 }
 
 export async function check(context: Context, nodes: readonly Node[], call: Call): Promise<Finding[]> {
-  const { openstack, driver } = context;
-  const groupQuotas = managesGroups(context) && {
+  const { openstack, api, managesGroups } = context;
+  const groupQuotas = managesGroups && {
     security_group: 'security groups',
     security_group_rule: 'security group rules',
   };
+  const provider = findProvider(context, call);
   const findings = await Promise.all([
-    finding('endpoints', async () => {
-      const message = `Neutron LBaaS ${driver.version} at ${openstack.endpoint('lbaas')} has ${(await driver.all(call)).length} load balancers`;
-      if (await neutronHasTags(openstack, call)) return { level: 'ok', message };
-      return {
-        level: 'warning',
-        message: `${message}, and no tags, so gc can only list suspects`,
-        fix: 'Delete Services while the controller runs.',
-      };
-    }),
-    finding('source ranges', async () => {
-      if (!managesGroups(context)) {
-        const fix =
-          driver.version === 'v2'
-            ? 'Set manage-security-groups and node-security-group.'
-            : 'Use LBaaS v2 or Octavia for them.';
-        return { level: 'warning', message: 'Services that set source ranges are refused', fix };
-      }
-      await checkNodeGroup(context, call);
-      return {
-        level: 'ok',
-        message: "a security group on each VIP's port enforces them, if the provider is HAProxy",
-      };
-    }),
+    finding('endpoints', () => checkEndpoint(context, call)),
+    finding('provider', async () => ({
+      level: 'ok',
+      message: `load balancers are made by ${(await provider) ?? 'the default provider'}`,
+    })),
+    finding('source ranges', async () => checkRanges(context, await provider.catch(() => undefined), call)),
     checkNetworks(context, nodes, call),
     checkNetworkQuotas(
       openstack,
-      { ...driver.quotas, floatingip: 'floating IPs', port: 'ports', ...groupQuotas },
+      { ...api.quotas, floatingip: 'floating IPs', port: 'ports', ...groupQuotas },
       call,
     ),
   ]);
-  const idle = idleKeys(context).map((message): Finding => ({
-    check: 'config',
-    level: 'warning',
-    message,
-    fix: 'Remove the key.',
-  }));
-  return [...findings.flat(), ...idle];
+  const idle = idleKeys(context).map((message) => ({ message, fix: 'Remove the key.' }));
+  return [...findings.flat(), ...idle.map((one): Finding => ({ check: 'config', level: 'warning', ...one }))];
+}
+
+type Verdict = Omit<Finding, 'check'>;
+
+async function checkEndpoint({ openstack, api, version }: Context, call: Call): Promise<Verdict> {
+  const message = `${version} at ${openstack.endpoint('lbaas')} has ${(await api.all(call)).length} load balancers`;
+  if (await openstack.network.ports.mayTag(call)) return { level: 'ok', message };
+  const fix = 'Delete Services while the controller runs.';
+  return { level: 'warning', message: `${message}, and no tags, so gc can only list suspects`, fix };
+}
+
+/** The provider of new load balancers. Undefined where neither the config nor the cloud says. */
+async function findProvider(context: Context, call: Call): Promise<string | undefined> {
+  const [wanted, offered] = [providerOf(context), await listProviders(context.openstack, call)];
+  const found = offered?.find((one) => (wanted ? one.name === wanted.toLowerCase() : one.default));
+  if (found || !offered) return found?.name ?? wanted;
+  const cause = wanted
+    ? `Neutron has no provider "${printable(wanted, 80)}"`
+    : 'Neutron has no default provider';
+  const fix = `Set lb-provider to one of: ${offered.map(({ name }) => name).join(', ')}.`;
+  throw new FairleadError('config', `lb-provider: ${cause}`, { fix });
+}
+
+async function checkRanges(context: Context, provider: string | undefined, call: Call): Promise<Verdict> {
+  const refused = (fix?: string) =>
+    ({ level: 'warning', message: 'Services that set source ranges are refused', fix }) as const;
+  if (context.version === 'lbaas-v1') return refused('Use LBaaS v2 or Octavia for them.');
+  if (!context.managesGroups) return refused('Set manage-security-groups and node-security-group.');
+  await checkNodeGroup(context, call);
+  if (whyGroupsFail(provider)) return refused('Set lb-provider = haproxy, or use Octavia.');
+  return { level: 'ok', message: "a security group on each VIP's port enforces them" };
 }
 
 async function checkNetworks(context: Context, nodes: readonly Node[], call: Call): Promise<Finding[]> {
   const { floatingNetworkId: external, internalLb } = context.config;
   const routing: Finding[] = [];
   const networks = await finding('networks', async () => {
-    const subnet = await vipSubnet(
+    const subnet = await chooseVipSubnet(
       context,
       { subnetId: undefined, families: ['IPv4', 'IPv6'] },
-      undefined,
       nodes,
       call,
     );
@@ -163,16 +169,16 @@ export async function checkEstate(context: Context, services: readonly Service[]
   const [first] = published;
   if (!first) return;
   checkConfig(context);
-  if (managesGroups(context)) await checkNodeGroup(context, call);
+  if (context.managesGroups) await checkNodeGroup(context, call);
   const isAstray = async (service: Service) =>
-    (await locate(context, service, call)).length === 0 &&
+    !(await findServing(context, service, call)) &&
     (await context.floatingIps.withAddress(publishedAddresses(service), call)).some(
       (ip) => ip.port_id !== null,
     );
   if ((await Promise.all(published.map(isAstray))).includes(false)) return;
   throw new FairleadError(
     'config',
-    `every published address, such as that of ${serviceKey(first.metadata)}, leads to something other than its Service's LBaaS ${context.driver.version} load balancer`,
+    `every published address, such as that of ${serviceKey(first.metadata)}, leads to something other than its Service's ${context.version} load balancer`,
     { fix: 'Check use-octavia, lb-version and --adopt-from.' },
   );
 }

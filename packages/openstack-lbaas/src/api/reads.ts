@@ -1,6 +1,6 @@
 import type { Call, Clock } from '@fairlead/core';
 import type { QueryCall } from '@fairlead/openstack';
-import { Lookup, Settling } from '@fairlead/openstack/load-balancing';
+import { Lookup, Settling } from '@fairlead/openstack/internal';
 
 interface Readable<T> {
   all(filter: object, call: QueryCall): Promise<T[]>;

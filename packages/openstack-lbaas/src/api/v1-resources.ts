@@ -25,7 +25,7 @@ const vip = z.object({
   address: text,
   protocol_port: number,
   connection_limit: orElse(number, -1),
-  session_persistence: orElse(z.object({ type: string, cookie_name: string.optional() }), null),
+  session_persistence: orElse(z.object({ type: string, cookie_name: string.nullish() }), null),
 });
 
 const member = z.object({
@@ -46,10 +46,10 @@ const monitor = z.object({
   pools: listOf(z.object({ pool_id: string, status: text })),
 });
 
-export type Pool = z.infer<typeof pool>;
+export type V1Pool = z.infer<typeof pool>;
 export type V1Vip = z.infer<typeof vip>;
-export type Member = z.infer<typeof member>;
-export type Monitor = z.infer<typeof monitor>;
+export type V1Member = z.infer<typeof member>;
+export type V1Monitor = z.infer<typeof monitor>;
 
 export function v1Resources(openstack: OpenStack) {
   const resource = <Item>(one: string, schema: Definition<Item>['schema']) =>
@@ -62,11 +62,9 @@ export function v1Resources(openstack: OpenStack) {
       schema,
     });
   return {
-    pools: resource<Pool>('pool', pool),
+    pools: resource<V1Pool>('pool', pool),
     vips: resource<V1Vip>('vip', vip),
-    members: resource<Member>('member', member),
-    monitors: resource<Monitor>('health_monitor', monitor),
+    members: resource<V1Member>('member', member),
+    monitors: resource<V1Monitor>('health_monitor', monitor),
   };
 }
-
-export type V1Resources = ReturnType<typeof v1Resources>;

@@ -1,0 +1,73 @@
+import { errorOf, FairleadError, type Round } from '@fairlead/core';
+import { hasCode } from '@fairlead/openstack';
+import type { FloatingIpEvidence } from '@fairlead/openstack/internal';
+import type { Vip } from '../api/model.ts';
+import type { Context } from '../context.ts';
+import { wantedMembers } from '../diff/ports.ts';
+import { noVipPort } from '../diff/problems.ts';
+import type { Endpoint, MembersOp, Step, VipAddress } from '../diff/steps.ts';
+import type { Spec } from '../parse.ts';
+import type { Found, Seen } from '../seen.ts';
+
+/** One round, and what its steps have made so far. */
+export interface Progress extends Round<Spec, Seen, Found, FloatingIpEvidence> {
+  context: Context;
+  made: { balancerId?: string | undefined; vip?: Vip | undefined; groupId?: string | undefined };
+}
+
+/** Sends the steps of one version of the API. The agent takes them up later. */
+export interface Writer<Op> {
+  write(op: Op, step: Step): Promise<void>;
+  /** Waits until all that was written is in force. A failure is blamed on the step that wrote the part. */
+  confirm(): Promise<void>;
+}
+
+/** It names no id. A create that fails again has new ones, and each message would be an Event of its own. */
+export function agentFailure(what: string): FairleadError {
+  return new FairleadError('failed', `${what} went to ERROR`, {
+    fix: "The next pass tries again. If this lasts, ask the cloud's operator about the LBaaS agents.",
+  });
+}
+
+/** Judges the status that a wait ended in. */
+export function checkSettled(what: string, status: string | undefined): void {
+  if (status === undefined) throw new FairleadError('conflict', `${what} was deleted during a change`);
+  if (status === 'ERROR') throw agentFailure(what);
+}
+
+/** Creates what an agent has to take on. Neutron's own message holds the id that it has just drawn. */
+export async function scheduled<T>(creation: Promise<T>): Promise<T> {
+  try {
+    return await creation;
+  } catch (error) {
+    if (!hasCode(error, 'NoEligibleBackend', 'NoEligibleLbaasAgent', 'NoActiveLbaasAgent')) throw error;
+    const fix = "Ask the cloud's operator about the LBaaS agents.";
+    throw new FairleadError('failed', 'no LBaaS agent takes the load balancer', { fix, cause: error });
+  }
+}
+
+/** Creates what holds a VIP. */
+export async function withAddress<T>(address: VipAddress | undefined, create: (ip?: string) => Promise<T>) {
+  try {
+    return await create(address?.ip);
+  } catch (error) {
+    if (!address || !hasCode(error, 'IpAddressInUse', 'IpAddressAlreadyAllocated')) throw error;
+    if (!address.pinned) return create();
+    throw new FairleadError('refused', `spec.loadBalancerIP: ${address.ip} is in use`, {
+      fix: 'Free that address, or choose another on the subnet.',
+      retryable: true,
+    });
+  }
+}
+
+export function noteBalancer({ context, spec, made }: Progress, id: string, vip?: Vip): void {
+  Object.assign(made, { balancerId: id, vip });
+  context.lastSeen.set(spec.uid, id);
+  if (vip?.portId === '') throw errorOf([noVipPort(spec.balancerName)]);
+}
+
+/** A new pool is filled after long waits, so it takes the newest nodes. */
+export function membersToAdd({ newest, seen, decided }: Progress, op: MembersOp): Endpoint[] {
+  const pool = { listener: op.listener, subnet: seen.placement?.memberSubnet };
+  return op.poolId ? op.add : wantedMembers(newest(), pool, decided.keptMembers);
+}

@@ -1,0 +1,205 @@
+import { allFinished, diffFields, isKind, path, unlessMissing } from '@fairlead/core';
+import { isPending } from '@fairlead/openstack/internal';
+import type { Probe } from '../api/model.ts';
+import { signature } from '../api/v1-notes.ts';
+import { isLeftOut, type V1Api } from '../api/v1.ts';
+import { endpointText } from '../diff/ports.ts';
+import type { MembersOp, Step, V1Op, VipRestoration } from '../diff/steps.ts';
+import { checkSettled, membersToAdd, noteBalancer, scheduled, withAddress } from './progress.ts';
+import type { Progress, Writer } from './progress.ts';
+
+type Verb<Do> = Extract<V1Op, { do: Do }>;
+
+interface Written {
+  part: 'pool' | 'VIP' | 'member';
+  id: string;
+  what: string;
+  step: Step;
+}
+
+/** The agent queues the writes to a pool, so they are sent without waits between. */
+export class V1Writer implements Writer<V1Op> {
+  readonly #api: V1Api;
+  readonly #progress: Progress;
+  #pending: Written[] = [];
+  #vipId = '';
+
+  constructor(api: V1Api, progress: Progress) {
+    this.#api = api;
+    this.#progress = progress;
+  }
+
+  get #poolId(): string {
+    return this.#progress.made.balancerId ?? '';
+  }
+
+  async write(op: V1Op, step: Step): Promise<void> {
+    const { context, call } = this.#progress;
+    const { pools, vips, monitors } = this.#api.resources;
+    switch (op.do) {
+      case 'create-pool':
+        noteBalancer(this.#progress, (await scheduled(pools.create(op.draft, call))).id);
+        return this.#expect('pool', this.#poolId, step);
+      case 'update':
+        await { pool: pools, VIP: vips, monitor: monitors }[op.part].update(op.id, op.fields, call);
+        return op.part === 'monitor' ? undefined : this.#expect(op.part, op.id, step);
+      case 'reload':
+        await pools.update(this.#poolId, op.fields, call);
+        this.#expect('pool', this.#poolId, step);
+        await this.confirm();
+        return void context.unconfirmed.delete(this.#poolId);
+      case 'members':
+        return this.#setMembers(op, step);
+      case 'create-vip':
+        return this.#createVip(op, step);
+      case 'restore-vip':
+        return this.#restoreVip(op.id ?? this.#vipId, op, step);
+      case 'attach-monitor':
+        return this.#attachMonitor(op);
+      case 'enable-monitor':
+        return this.#enableMonitor(op.id, op.probe);
+      case 'delete-monitor':
+        return this.#deleteMonitor(op);
+      case 'delete-vip':
+        return vips.delete(op.id, call);
+      case 'delete-pool':
+        return this.#deletePool(op);
+    }
+  }
+
+  /** The agent works in order, so waiting for the newest member and then listing once is enough as a rule. */
+  async confirm(): Promise<void> {
+    const { call, perform } = this.#progress;
+    const isMember = ({ part }: Written) => part === 'member';
+    let listed = false;
+    for (let last = this.#pending.pop(); last; last = this.#pending.pop()) {
+      const { part, id, what, step } = last;
+      await perform(step, async () => checkSettled(what, await this.#api.settling[part].until({ id }, call)));
+      if (listed || !isMember(last) || !this.#pending.some(isMember)) continue;
+      listed = true;
+      const members = await this.#api.membersOf(this.#poolId, call);
+      const loaded = new Set(
+        members.filter(({ status }) => !isPending(status) && status !== 'ERROR').map((one) => one.id),
+      );
+      this.#pending = this.#pending.filter((one) => !loaded.has(one.id));
+    }
+  }
+
+  #expect(part: Written['part'], id: string, step: Step, label = this.#progress.spec.balancerName): void {
+    this.#pending = this.#pending.filter((one) => one.id !== id);
+    this.#pending.push({ part, id, step, what: `${part} ${label}` });
+  }
+
+  async #setMembers(op: MembersOp, step: Step): Promise<void> {
+    const { context, call } = this.#progress;
+    const { members } = this.#api.resources;
+    const pool_id = this.#poolId;
+    const written = await allFinished([
+      ...membersToAdd(this.#progress, op).map((member) => members.create({ ...member, pool_id }, call)),
+      ...op.rewrite.map(({ id }) => members.update(id, { pool_id }, call)),
+    ]);
+    for (const member of written) this.#expect('member', member.id, step, endpointText(member));
+    if (op.remove.length === 0) return;
+    await this.confirm();
+    context.unconfirmed.add(pool_id);
+    await allFinished(op.remove.map(({ id }) => members.delete(id, call)));
+  }
+
+  async #createVip({ draft, address, replaces }: Verb<'create-vip'>, step: Step): Promise<void> {
+    const { context, made, call } = this.#progress;
+    const { vips } = this.#api.resources;
+    const create = async (fields: object) => {
+      const vip = await withAddress(address, (ip) =>
+        vips.create({ ...fields, pool_id: this.#poolId, address: ip }, call),
+      );
+      this.#vipId = vip.id;
+      made.vip = { address: vip.address, portId: vip.port_id };
+      this.#expect('VIP', vip.id, step);
+    };
+    if (!replaces) return create(draft);
+    // The write to the pool before this one shows whether the agent works.
+    await this.confirm();
+    await vips.delete(replaces.id, call);
+    try {
+      await create(draft);
+    } catch (error) {
+      if (!isKind(error, 'refused', 'invalid', 'quota')) throw error;
+      await create({ ...draft, protocol_port: replaces.port });
+      await this.#restoreVip(this.#vipId, replaces, step);
+      const { floatingIps } = context.openstack.network;
+      if (replaces.floatingIpId)
+        await floatingIps.update(replaces.floatingIpId, { port_id: made.vip?.portId }, call);
+      await this.confirm();
+      throw error;
+    }
+  }
+
+  async #restoreVip(
+    id: string,
+    { former, fields, poolDescription }: VipRestoration,
+    step: Step,
+  ): Promise<void> {
+    const { context, made, call } = this.#progress;
+    const { ports } = context.openstack.network;
+    const port = await ports.get(made.vip?.portId ?? '', call);
+    const groups = { security_groups: former.groupIds };
+    if (diffFields(port, groups).length > 0) await ports.update(port.id, groups, call);
+    // The agent's DISABLED must come first: it would not load a VIP that has that status.
+    await this.confirm();
+    await this.#api.resources.vips.update(id, { ...fields, admin_state_up: former.enabled }, call);
+    await this.#api.resources.pools.update(this.#poolId, { description: poolDescription }, call);
+    this.#expect('VIP', id, step);
+    this.#expect('pool', this.#poolId, step);
+  }
+
+  async #attachMonitor({ id: loose, name, probe }: Verb<'attach-monitor'>): Promise<void> {
+    const { call } = this.#progress;
+    const { pools, monitors } = this.#api.resources;
+    const id = loose ?? (await monitors.create({ ...probe, ...signature(name) }, call)).id;
+    const json = { health_monitor: { id } };
+    await pools.send('POST', path`/${this.#poolId}/health_monitors`, 'monitor_attach', { json }, call);
+    await this.#enableMonitor(id, probe);
+  }
+
+  /**
+   * The agent loads HAProxy first and reports ACTIVE afterwards, so a monitor that is left out takes two
+   * writes. The first has a wrong delay, so that after a crash the next pass sends the second.
+   */
+  async #enableMonitor(id: string, { delay, timeout, max_retries }: Probe): Promise<void> {
+    const { call } = this.#progress;
+    const put = (fields: object) =>
+      this.#api.resources.monitors.update(
+        id,
+        { timeout, max_retries, admin_state_up: true, ...fields },
+        call,
+      );
+    const before = await this.#api.awaitAttachment(id, (status) => !isPending(status), call);
+    if (isLeftOut(before)) {
+      await put({ delay: delay + 1 });
+      checkSettled('the monitor', await this.#api.awaitAttachment(id, (status) => status !== before, call));
+    }
+    await put({ delay });
+  }
+
+  async #deleteMonitor({ id, name, poolIds }: Omit<Verb<'delete-monitor'>, 'on' | 'do'>): Promise<void> {
+    const { call } = this.#progress;
+    const { pools, monitors } = this.#api.resources;
+    for (const poolId of poolIds) {
+      await unlessMissing(monitors.update(id, signature(name), call));
+      await unlessMissing(
+        pools.send('DELETE', path`/${poolId}/health_monitors/${id}`, 'monitor_detach', {}, call),
+      );
+    }
+    await monitors.delete(id, call);
+  }
+
+  /** Only the pool says whose a monitor is, so one that a stale list hid would be lost for good. */
+  async #deletePool({ id, name }: Verb<'delete-pool'>): Promise<void> {
+    const { context, call } = this.#progress;
+    const { pools } = this.#api.resources;
+    for (const monitor of await this.#api.monitorsOn(await pools.find(id, call), call))
+      if (monitor.poolIds.length < 2) await this.#deleteMonitor({ ...monitor, name });
+    await pools.delete(id, call);
+    context.unconfirmed.delete(id);
+  }
+}
