@@ -1,6 +1,6 @@
 import { commonAnnotations, parseAnnotations, unknownAnnotations } from '../annotations.ts';
 import type { ClusterNodes, Endpoint } from '../cloud.ts';
-import type { IpFamily } from '../ip.ts';
+import { anywhere, type IpFamily } from '../ip.ts';
 import type { Service } from '../kubernetes.ts';
 import type { Cluster } from '../marks.ts';
 import type { Notice } from '../plan.ts';
@@ -9,7 +9,7 @@ import { standingOf, type NodeStanding } from '../rules/nodes.ts';
 import { notices } from '../rules/notices.ts';
 import type { Owner } from '../rules/ownership.ts';
 import { problems, type Problem } from '../rules/problems.ts';
-import { isPublished, listenerKey, parseSpec, publishedAddresses } from '../service.ts';
+import { isPublished, listenerKey, parseSpec, publishedAddresses, rangesIn } from '../service.ts';
 import type { ParsedService, Port, Protocol } from '../service.ts';
 
 /** What a backend can do on any cloud of its kind. Core refuses the rest, and the conformance suite reads it too. */
@@ -77,7 +77,7 @@ function serviceProblems(spec: ParsedService, pods: boolean, sources: IntentSour
   return [
     !spec.families.some((family) => capabilities.families.includes(family)) &&
       problems.unsupported(`this cloud balances only ${offered}`, `Ask for an ${offered} address.`),
-    spec.sourceRanges !== undefined &&
+    spec.families.some((family) => !rangesIn(spec, family).includes(anywhere(family))) &&
       !capabilities.sourceRanges &&
       problems.sourceRanges('this cloud cannot filter sources', 'Remove the ranges.'),
     spec.loadBalancerIP !== undefined &&
