@@ -52,6 +52,9 @@ export interface Spec extends Intent {
   stored: { allocated: string | undefined; held: string | undefined };
 }
 
+/** HAProxy waits this long for a check to connect, and as long again before the next. Three failures take 12 s. */
+const CHECK_SECONDS = 2;
+
 const seconds = (ms: number) => Math.floor(ms / 1000);
 const sets = ({ openstack }: Context, key: string) =>
   openstack.config.lineOf('LoadBalancer', key) !== undefined;
@@ -92,7 +95,10 @@ function probeOf(context: Context): Probe | null {
   // HAProxy's agent takes a member down after `max_retries` failures, so in-tree configs give the count there.
   const isInTree = sets(context, 'monitor-max-retries') && !sets(context, 'monitor-max-retries-down');
   const failures = isInTree ? config.monitorMaxRetries : config.monitorMaxRetriesDown;
-  const [delay, timeout] = [seconds(config.monitorDelayMs), seconds(config.monitorTimeoutMs)];
+  // An operator who sets either time gets the config's own default for the other.
+  const isTimed = sets(context, 'monitor-delay') || sets(context, 'monitor-timeout');
+  const time = (ms: number) => (isTimed ? seconds(ms) : CHECK_SECONDS);
+  const [delay, timeout] = [time(config.monitorDelayMs), time(config.monitorTimeoutMs)];
   return { type: 'TCP', delay, timeout, max_retries: failures, max_retries_down: failures };
 }
 

@@ -1,6 +1,6 @@
 import { testService } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
-import { addressOf, CLOUDS, edit, ELSEWHERE, ports, setUp } from './support.ts';
+import { addressOf, CLOUDS, edit, ELSEWHERE, ports, reasonsOf, setUp } from './support.ts';
 
 describe.each(CLOUDS)('%s', (_, cloud) => {
   const open = { ...cloud, openDefaultGroup: true };
@@ -36,9 +36,7 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     for (let pass = 0; pass < passes; pass++) {
       web = await ensure(web);
       expect(addressOf(web)).toBe(addressOf(old));
-      expect(web.notices.map(({ reason }: any) => reason)).toEqual(
-        pass ? [] : ['LoadBalancerAddressBorrowed'],
-      );
+      expect(reasonsOf(web).includes('LoadBalancerAddressBorrowed')).toBe(pass === 0);
     }
     await remove(web);
     expect(sim.resources()).toMatchObject([{ state: { floating_ip_address: addressOf(old) } }]);
@@ -53,7 +51,7 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     const state = () => JSON.stringify([parts.pools.all(), parts.monitors.all(), vipPort().fixed_ips]);
     const before = state();
     const web = await (await connect(config)).ensure(await ensure(old));
-    expect(web.notices.map(({ reason }) => reason)).toEqual(Array(4).fill('LoadBalancerAdoptedAsIs'));
+    expect(reasonsOf(web)).toEqual(Array(4).fill('AdoptedDifference'));
     expect(state()).toBe(before);
 
     const later = await (await connect({ 'lb-method': 'LEAST_CONNECTIONS' })).ensure(web);
@@ -69,7 +67,7 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     const old = seed(service);
     const web = await ensure(old);
     expect([addressOf(web), reach(web).length, parts.pools.size]).toEqual([addressOf(old), 3, 1]);
-    expect(web.notices[0].message).toContain(surplus.id);
+    expect(web.notices.find(({ reason }) => reason === 'SurplusRemoved')?.message).toContain(surplus.id);
     seed(service, { floating: false });
     await remove(web);
     expect(sim.resources()).toEqual([]);

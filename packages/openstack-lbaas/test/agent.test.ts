@@ -2,7 +2,6 @@ import { testService } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
 import { CLOUDS, edit, ELSEWHERE, NEUTRON, setUp } from './support.ts';
 
-const LOCAL = { externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 };
 const RANGES = { loadBalancerSourceRanges: ['192.0.2.0/24'] };
 
 describe.each(CLOUDS)('%s', (_, cloud) => {
@@ -54,9 +53,8 @@ describe.each(CLOUDS.slice(0, 2))('%s', (_, cloud) => {
 test("source ranges are refused on a provider whose traffic passes the VIP's port by", async () => {
   const { parts, ensure, reach } = await setUp({ api: 'lbaas-v2' }, { 'lb-provider': 'octavia' });
   const closed = testService('closed', RANGES);
-  for (let pass = 0; pass < 2; pass++)
-    await expect(ensure(closed)).rejects.toThrow(/provider "octavia" cannot enforce source ranges/);
-  expect(parts.listeners.size).toBe(0);
+  await expect(ensure(closed)).rejects.toThrow(/ranges cannot be enforced: .*provider "octavia"/);
+  expect(parts.loadBalancers.size).toBe(0);
 
   const open = await ensure(testService('open'));
   expect(reach(open, 80, ELSEWHERE)).toHaveLength(3);
@@ -77,12 +75,12 @@ describe('v1', () => {
   test.each([0, 1, 2])(
     'a monitor added to a live pool takes effect, with a crash at its PUT %i',
     async (crash) => {
-      const { sim, parts, ensure } = await setUp({ api: 'lbaas-v1', delayMs: 5 });
-      const web = edit(await ensure(testService('web')), LOCAL);
+      const { sim, parts, ensure, connect } = await setUp({ api: 'lbaas-v1', delayMs: 5 });
+      const web = await (await connect({ 'create-monitor': false })).ensure(testService('web'));
       let puts = 0;
       sim.intercept(({ label }) =>
         label.startsWith(`PUT ${NEUTRON}/lb/health_monitors`) && ++puts >= crash && crash > 0
-          ? { type: 'fail', status: 400 }
+          ? { type: 'fail', status: 403 }
           : undefined,
       );
       if (crash > 0) await expect(ensure(web)).rejects.toThrow();

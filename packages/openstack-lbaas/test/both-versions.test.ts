@@ -10,7 +10,7 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     const { sim, parts, ensure, connect, sent, reach } = await setUp(cloud, MONITORED);
     const web = await ensure(testService('web'));
     expect(reach(web)).toHaveLength(3);
-    expect(parts.monitors.all()).toMatchObject([{ type: 'TCP', delay: 5, timeout: 3, admin_state_up: true }]);
+    expect(parts.monitors.all()).toMatchObject([{ type: 'TCP', delay: 2, timeout: 2, admin_state_up: true }]);
     expect(sim.state.floatingIps.all()[0].description === '').toBe(cloud === LIBERTY);
     const restarted = await connect();
     expect(await sent(() => restarted.ensure(web), 'write')).toEqual([]);
@@ -28,7 +28,7 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     expect(pool.lb_method ?? pool.lb_algorithm).toBe('LEAST_CONNECTIONS');
     expect((v1 ? parts.vips.all()[0] : pool).session_persistence).toEqual({ type: 'SOURCE_IP' });
     expect(parts.monitors.all()).toMatchObject([{ delay: 7 }]);
-    await (await connect({})).ensure(web);
+    await (await connect({ 'create-monitor': false })).ensure(web);
     expect(parts.monitors.all()).toEqual([]);
   });
 
@@ -43,7 +43,9 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     expect([reach(moved).length, sim.resources().length]).toEqual([3, count]);
 
     const taken = edit(moved, { loadBalancerIP: sim.nodes()[0].status!.addresses![0].address });
-    await expect(ensure(taken)).rejects.toThrow(/loadBalancerIP: 10\.0\.0\.\d+ is in use/);
+    expect((await ensure(taken)).notices).toMatchObject([
+      { level: 'refusal', message: expect.stringMatching(/10\.0\.0\.\d+ of spec.loadBalancerIP is in use/) },
+    ]);
     expect(reach(moved)).toHaveLength(3);
     await remove(taken);
     expect(sim.resources()).toEqual([]);
@@ -134,7 +136,7 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     const web = await ensure(testService('web'), [homed, testNode('alias', ip(first)), bare]);
     expect(members()).toEqual([`${ip(first)}:30080`]);
     expect(web.notices).toMatchObject([
-      { reason: 'LoadBalancerNodesSkipped', message: expect.stringContaining(third.metadata.name) },
+      { reason: 'NodesSkipped', message: expect.stringContaining(third.metadata.name) },
     ]);
 
     sim.server(second.metadata.name).status = 'SHUTOFF';
@@ -156,11 +158,11 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     expect(reach(await ensure(web, sim.nodes().slice(1)))).toHaveLength(2);
   });
 
-  test('one that ends in ERROR fails with the cause, never multiplies, and is built again', async () => {
+  test('one that ends in ERROR fails with the cause, never multiplies, and is mended', async () => {
     const { sim, parts, v1, ensure, reach } = await setUp({ ...cloud, noCapacity: true });
     const web = testService('web');
     for (let tries = 0; tries < 2; tries++)
-      await expect(ensure(web)).rejects.toThrow(/ERROR|No eligible backend/);
+      await expect(ensure(web)).rejects.toThrow(/went to ERROR|no LBaaS agent/);
     expect((v1 ? parts.pools : parts.loadBalancers).size).toBe(1);
     sim.behaviour.noCapacity = false;
     const served = await ensure(web);
@@ -168,8 +170,10 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
 
     if (v1) parts.vips.all()[0].status = 'ERROR';
     else sim.failLoadBalancer(parts.loadBalancers.all()[0].id);
-    await expect(ensure(served)).rejects.toThrow(/is in ERROR; it may still serve/);
-    expect(reach(served)).toHaveLength(3);
+    const mended = await ensure(served, sim.nodes().slice(1));
+    expect(mended.applied.filter(({ action }) => action !== 'update')).toEqual([]);
+    expect(JSON.stringify((v1 ? parts.vips : parts.loadBalancers).all())).not.toContain('ERROR');
+    expect(reach(served)).toHaveLength(2);
   });
 
   test('a load balancer that stays pending times out on the monotonic clock', async () => {
@@ -206,7 +210,10 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
   test('a live Service with a refused port goes on following its nodes', async () => {
     const { sim, ensure, reach } = await setUp(cloud);
     const mixed = { ports: [...ports(80), { protocol: 'UDP', port: 53, nodePort: 30053 }] };
-    await expect(ensure(testService('dns', mixed))).rejects.toThrow(/only TCP, and port 53 is UDP/);
+    await expect(ensure(testService('dns', { ports: mixed.ports.slice(1) }))).rejects.toThrow(
+      /UDP:53 is not served/,
+    );
+    expect(sim.resources()).toEqual([]);
     const web = await ensure(edit(await ensure(testService('web')), mixed), sim.nodes().slice(1));
     expect(web.notices[0]).toMatchObject({ level: 'refusal' });
     expect(reach(web)).toHaveLength(2);

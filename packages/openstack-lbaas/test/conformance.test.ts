@@ -1,11 +1,12 @@
-import { createLbaasCloud } from '@fairlead/openstack-lbaas';
+import { capabilities, createLbaasCloud } from '@fairlead/openstack-lbaas';
 import { runConformance } from '@fairlead/simulator/conformance';
 import { simulateOpenStack } from '@fairlead/simulator/openstack';
 import { describe, test } from 'vitest';
 
+/** `loadBalancerIP` names the private VIP, and a monitor can probe only the node port. */
 const LACKS = {
-  'lbaas-v2': ['udp', 'pinnedAddress'],
-  'lbaas-v1': ['udp', 'pinnedAddress', 'severalPorts', 'sourceRanges', 'marks'],
+  'lbaas-v2': ['pinnedAddress', 'healthChecks'],
+  'lbaas-v1': ['pinnedAddress', 'healthChecks', 'severalPorts', 'marks'],
 } as const;
 
 const variants = {
@@ -26,6 +27,7 @@ describe.each(Object.entries(variants))('%s', (_, variant) => {
     configurations: Object.values(variants).filter(({ api }) => api === variant.api).length,
     simulate: (options) => simulateOpenStack({ ...variant, ...options }),
     factory: createLbaasCloud,
+    capabilities: capabilities[variant.api],
     annotations: {
       prefix: 'loadbalancer.openstack.org/',
       internal: 'service.beta.kubernetes.io/openstack-internal-load-balancer',

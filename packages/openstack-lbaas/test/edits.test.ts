@@ -1,13 +1,13 @@
 import { testService } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
-import { addressOf, CLOUDS, edit, NEUTRON, ports, setUp } from './support.ts';
+import { addressOf, CLOUDS, edit, NEUTRON, ports, reasonsOf, setUp } from './support.ts';
 
 const V1 = { api: 'lbaas-v1' } as const;
 
 /** Lets some writes through, and fails all from then on. */
 function crashAfter(sim: any, writes: number) {
   sim.intercept(({ kind }: any) =>
-    kind === 'write' && writes-- <= 0 ? { type: 'fail', status: 400 } : undefined,
+    kind === 'write' && writes-- <= 0 ? { type: 'fail', status: 403 } : undefined,
   );
 }
 
@@ -16,7 +16,7 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     const { sim, ensure, reach, remove } = await setUp(cloud);
     const web = await ensure(testService('web'));
     const taken = edit(web, { loadBalancerIP: sim.nodes()[0].status!.addresses![0].address });
-    await expect(ensure(taken, sim.nodes().slice(1))).rejects.toThrow(/is in use/);
+    expect(reasonsOf(await ensure(taken, sim.nodes().slice(1)))).toEqual(['AddressUnavailable']);
     expect(reach(web)).toHaveLength(2);
     expect(reach(await ensure(web))).toHaveLength(3);
     await remove(web);

@@ -1,4 +1,11 @@
-import { uidName, type CloudFactory, type Cluster, type Node, type Service } from '@fairlead/core';
+import {
+  uidName,
+  type CloudFactory,
+  type Cluster,
+  type Node,
+  type Notice,
+  type Service,
+} from '@fairlead/core';
 import { createLbaasCloud } from '@fairlead/openstack-lbaas';
 import { connectTo, withOutcome } from '@fairlead/simulator';
 import { simulateOpenStack, type OpenStackOptions } from '@fairlead/simulator/openstack';
@@ -16,6 +23,7 @@ export const CLOUDS: [string, OpenStackOptions][] = [
 export const ports = (...numbers: number[]) =>
   numbers.map((port) => ({ protocol: 'TCP', port, nodePort: 30000 + port }));
 export const addressOf = (service: Service) => service.status!.loadBalancer!.ingress![0].ip!;
+export const reasonsOf = ({ notices }: { notices: Notice[] }) => notices.map(({ reason }) => reason);
 export const nameOf = (service: Service) => uidName(service.metadata as any);
 export const edit = (service: Service, spec: Service['spec'], annotations = {}): Service => ({
   ...service,

@@ -4,13 +4,15 @@ import { addressOf, edit, nameOf, NEUTRON, ports, setUp } from './support.ts';
 
 const V1 = { api: 'lbaas-v1' } as const;
 
-test('several ports and source ranges are refused, and a range that admits anyone is not', async () => {
+test('a second port and source ranges are refused, and a range that admits anyone is not', async () => {
   const { ensure, reach } = await setUp(V1);
-  await expect(ensure(testService('web', { ports: ports(80, 443) }))).rejects.toThrow(
-    /one port on an address/,
-  );
+  const two = await ensure(edit(await ensure(testService('two')), { ports: ports(443, 80) }));
+  expect(two).toMatchObject({
+    applied: [],
+    notices: [{ level: 'refusal', message: expect.stringMatching(/TCP:443.*one port on an address/) }],
+  });
   await expect(ensure(testService('web', { loadBalancerSourceRanges: ['192.0.2.0/24'] }))).rejects.toThrow(
-    /cannot enforce source ranges/,
+    /source ranges cannot be enforced/,
   );
   expect(reach(await ensure(testService('web', { loadBalancerSourceRanges: ['0.0.0.0/0'] })))).toHaveLength(
     3,
@@ -27,7 +29,7 @@ test("another port replaces only the VIP, with the same addresses and the operat
   const moved = await ensure(edit(web, { ports: ports(443) }));
   expect([lasting(), addressOf(moved), reach(moved, 443).length]).toEqual([before, addressOf(web), 3]);
   expect(moved.applied).toContainEqual(
-    expect.objectContaining({ summary: 'delete VIP TCP:80', breaksTraffic: true }),
+    expect.objectContaining({ summary: 'create VIP TCP:443 in place of TCP:80', breaksTraffic: true }),
   );
 });
 
@@ -91,11 +93,11 @@ test("a nameless monitor that a crash left off its pool is found again, and a st
 });
 
 test('a monitor that a stale list of pools does not show goes with its Service', async () => {
-  const { sim, ensure, remove } = await setUp(V1);
-  const plain = await ensure(testService('web'));
+  const { sim, ensure, remove, connect } = await setUp(V1);
+  const plain = await (await connect({ 'create-monitor': false })).ensure(testService('web'));
   // The simulator remembers reads only while it has an interceptor.
   sim.intercept(() => undefined);
-  const web = await ensure(edit(plain, { externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 }));
+  const web = await ensure(plain);
   let lists = 0;
   sim.intercept(({ label }) =>
     label === `GET ${NEUTRON}/lb/pools` && ++lists === 1 ? { type: 'stale' } : undefined,

@@ -102,7 +102,7 @@ test("someone else's listener is never changed or deleted", async () => {
   expect((await ensure(web)).applied).toEqual([]);
   expect(await ensure(edit(web, { ports: ports(80, 22) }))).toMatchObject({
     applied: [],
-    notices: [{ level: 'refusal', message: expect.stringMatching(/"ssh".*holds port 22/) }],
+    notices: [{ level: 'refusal', message: expect.stringMatching(/TCP:22.*"ssh".*holds that port/) }],
   });
   await expect(remove(web)).rejects.toThrow(/"ssh".*cannot be deleted/);
   expect([parts.listeners.size, reach(web).length]).toEqual([2, 3]);
@@ -125,7 +125,7 @@ test('a port that a group which is no longer managed would block is refused', as
   expect(await unmanaged.ensure(web)).toMatchObject({ applied: [], notices: [] });
   expect(await unmanaged.ensure(edit(web, { ports: ports(80, 443) }))).toMatchObject({
     applied: [],
-    notices: [{ level: 'refusal', message: expect.stringContaining('port 443') }],
+    notices: [{ level: 'refusal', message: expect.stringContaining('TCP:443') }],
   });
 });
 

@@ -1,4 +1,12 @@
-import { ADDRESS_PART, diffFields, FairleadError, familyOf, markTags, notices } from '@fairlead/core';
+import {
+  ADDRESS_PART,
+  diffFields,
+  FairleadError,
+  familyOf,
+  isFrozen,
+  markTags,
+  notices,
+} from '@fairlead/core';
 import { nodeAddresses, type Diff, type Notice } from '@fairlead/core';
 import { diffGroup, retagged } from '@fairlead/openstack/internal';
 import { NO_PARTS } from '../api/model.ts';
@@ -14,6 +22,7 @@ import { diffV1, removeMonitors, removeV1 } from './v1.ts';
 import { diffV2, removeV2 } from './v2.ts';
 
 const REMOVE: Purpose = { effect: 'remove' };
+const SURPLUS: Purpose = { effect: 'remove', parts: [ADDRESS_PART] };
 
 const removal = (spec: Spec, found: Found, purpose: Purpose) =>
   spec.version === 'lbaas-v1' ? removeV1(found, purpose) : removeV2(found, purpose);
@@ -66,7 +75,7 @@ function diffPresence(build: Build): Diff<Op> {
     ...front,
   ]);
   const leaving = (found: Found) =>
-    removal(spec, found, { ...REMOVE, parts: [ADDRESS_PART] }).map((one) => ({
+    removal(spec, found, SURPLUS).map((one) => ({
       ...one,
       breaksTraffic: found.pointedTo,
     }));
@@ -84,7 +93,10 @@ function diffPresence(build: Build): Diff<Op> {
       ...access.close,
     ],
     problems: [...problemsOf(build), ...address.problems],
-    notices: [...noticesOf(build, moves ? [] : surplus), ...borrowedAddressNotices(build)],
+    notices: [
+      ...noticesOf(build, moves || isFrozen(decided.freezes, SURPLUS) ? [] : surplus),
+      ...borrowedAddressNotices(build),
+    ],
   };
 }
 
@@ -92,7 +104,7 @@ function mark({ spec, seen, decided, target }: Build): Step[] {
   const port = target?.port ?? { tags: [] };
   const tags = retagged(port, { ...markTags(spec.cluster, spec), ...decided.deferred.tags });
   const changes = diffFields(port, { tags });
-  if (seen.tags !== 'allowed' || changes.length === 0) return [];
+  if (seen.tags !== 'allowed' || (target && !target.port) || changes.length === 0) return [];
   const more = { effect: target ? 'mark' : 'widen', subject: target?.id, changes } as const;
   return [step('update port', 'of the VIP: mark it', more, { on: 'access', do: 'mark', tags })];
 }
@@ -104,7 +116,6 @@ function noticesOf({ spec, seen, subnet }: Build, surplus: Found[]): Notice[] {
   const unserved = spec.families.filter((one) => one !== familyOf(subnet.cidr));
   return [
     ...(names.length > 0 ? [notices.nodesSkipped(names, `they have no ${family} address`)] : []),
-    ...(skipped.length === spec.nodes.length ? [notices.noNodes()] : []),
     ...unserved.map((one) => notices.familyNotServed(one, 'Neutron LBaaS gives one address.')),
     ...(surplus.length > 0 ? [notices.surplusRemoved(surplus.map(({ label }) => label))] : []),
   ];

@@ -78,7 +78,7 @@ function placementProblems({ spec, decided, subnet, serving }: Build): Problem[]
     ...(serving && spec.subnetId && spec.subnetId !== subnet.id ? ['subnet-id'] : []),
     ...(network && spec.askedNetworkId && spec.askedNetworkId !== network ? ['floating-network-id'] : []),
   ];
-  const cause = `spec.loadBalancerIP is the private VIP on Neutron LBaaS, and ${pinned} is outside its subnet ${subnet.cidr}`;
+  const cause = `the field loadBalancerIP is the private VIP on Neutron LBaaS, and ${pinned} is outside its subnet ${subnet.cidr}`;
   const fix = 'Choose an address on that subnet, or remove the field.';
   return [
     ...(pinned && !cidrContains(subnet.cidr, pinned) ? [problems.address(cause, fix)] : []),

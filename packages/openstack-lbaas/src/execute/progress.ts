@@ -53,7 +53,7 @@ export async function withAddress<T>(address: VipAddress | undefined, create: (i
   } catch (error) {
     if (!address || !hasCode(error, 'IpAddressInUse', 'IpAddressAlreadyAllocated')) throw error;
     if (!address.pinned) return create();
-    throw new FairleadError('refused', `spec.loadBalancerIP: ${address.ip} is in use`, {
+    throw new FairleadError('refused', `the address ${address.ip} of spec.loadBalancerIP is in use`, {
       fix: 'Free that address, or choose another on the subnet.',
       retryable: true,
     });

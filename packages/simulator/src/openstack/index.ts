@@ -51,7 +51,7 @@ function stateOf(world: World) {
   const take = <T extends object, K extends keyof T & string>(from: T, keys: readonly K[]) =>
     pick(from, keys) as Pick<T, K>;
   return {
-    ...take(world, [...NEUTRON_TABLES, 'servers', 'flavors', 'v1', 'v1Attachments']),
+    ...take(world, [...NEUTRON_TABLES, 'servers', 'flavors', 'v1', 'v1Attachments', 'staleConfigs']),
     ...take(world.octavia, BALANCER_TABLES),
     v2: take(world.v2, BALANCER_TABLES),
   };
