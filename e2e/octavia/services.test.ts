@@ -70,7 +70,7 @@ describe.concurrent('side by side', () => {
       (tree) => Object.keys(tree.ports).join() === 'TCP:443',
     );
     expect(edited.ports['TCP:443']).toMatchObject({
-      listener: { allowed_cidrs: ['0.0.0.0/0'] },
+      listener: { allowed_cidrs: [] },
       pool: { session_persistence: { type: 'SOURCE_IP' } },
     });
     expect(await kubernetes.addressOf('web')).toBe(address);

@@ -13,6 +13,9 @@ import type { Call, Finding, Node, Service } from '@fairlead/core';
 import {
   checkNetworkQuotas,
   checkRouting,
+  checkTags,
+  clusterTag,
+  unlessForbidden,
   finding,
   findFloatingSource,
   quotaFinding,
@@ -37,6 +40,8 @@ export async function check(context: Context, nodes: readonly Node[], call: Call
     checkProvider(context, call),
     checkNetworks(context, nodes, call),
     checkBalancerQuota(context, call),
+    checkMarks(context, call),
+    checkGroups(context, call),
     checkNetworkQuotas(openstack, { floatingip: 'floating IPs', port: 'ports', ...groupQuotas }, call),
   ]);
   return findings.flat();
@@ -77,11 +82,8 @@ async function checkProvider({ openstack, config: { lbProvider } }: Context, cal
   ];
 }
 
-async function checkNetworks(
-  { openstack, config, topology }: Context,
-  nodes: readonly Node[],
-  call: Call,
-): Promise<Finding[]> {
+async function checkNetworks(context: Context, nodes: readonly Node[], call: Call): Promise<Finding[]> {
+  const { openstack, config, topology } = context;
   let routing: Finding[] = [];
   const networks = await finding('networks', async () => {
     if (config.memberSubnetId) await topology.subnet(config.memberSubnetId, call);
@@ -97,6 +99,7 @@ async function checkNetworks(
       };
     }
     const placed = `load balancers go on subnet ${subnet.name || subnet.id} (${subnet.cidr})`;
+    routing = await checkOvnProbes(context, subnet.id, call);
     if (config.internalLb || subnet.ip_version === 6) return { level: 'ok', message: placed };
     const [source] = await findFloatingSource(topology, config, subnet.id, call);
     if (!source)
@@ -112,10 +115,55 @@ async function checkNetworks(
         fix: 'Correct floating-network-id in the config.',
       };
     }
-    routing = [await checkRouting(openstack, subnet, source.networkId, call)];
+    routing.push(await checkRouting(openstack, subnet, source.networkId, call));
+    // Every public Service needs this list.
+    await openstack.network.floatingIps.select('id').all({ floating_network_id: source.networkId }, call);
     return { level: 'ok', message: `${placed}, with floating IPs from network ${source.networkId}` };
   });
   return [networks, ...routing];
+}
+
+/** Up to Zed the OVN provider probes from the network's metadata port, and fails a monitor where there is none. */
+async function checkOvnProbes(
+  { openstack, config }: Context,
+  subnetId: string,
+  call: Call,
+): Promise<Finding[]> {
+  if (config.lbProvider !== 'ovn' || config.createMonitor === false) return [];
+  if (!featuresOf(await openstack.octaviaVersion(call), 'ovn').probesFromMetadataPort) return [];
+  const filter = { fixed_ips: config.memberSubnetId ?? subnetId, device_owner: 'network:distributed' };
+  if ((await openstack.network.ports.all(filter, call)).length > 0) return [];
+  const message =
+    "the members' subnet has no network:distributed port that this project can see, so OVN may fail health monitors";
+  return [
+    {
+      check: 'monitors',
+      level: 'warning',
+      message,
+      fix: "Ask the cloud's operator to enable OVN's metadata port.",
+    },
+  ];
+}
+
+async function checkMarks({ openstack, cluster }: Context, call: Call): Promise<Finding[]> {
+  const marked = await openstack.octavia.loadBalancers
+    .all({ tags: [clusterTag(cluster.id)] }, call)
+    .catch(() => []);
+  // An API that fails is another check's finding.
+  return checkTags(
+    openstack,
+    marked.map((balancer) => balancer.vip_port_id),
+    call,
+  ).catch(() => []);
+}
+
+async function checkGroups({ openstack, config }: Context, call: Call): Promise<Finding[]> {
+  if (!config.manageSecurityGroups) return [];
+  const found = await finding('security groups', async () => {
+    await openstack.network.securityGroups.select('id').all({ name: 'default' }, call);
+    return { level: 'ok', message: 'security groups can be read' };
+  });
+  return [found];
 }
 
 function checkBalancerQuota({ openstack }: Context, call: Call): Promise<Finding> {
@@ -127,9 +175,15 @@ function checkBalancerQuota({ openstack }: Context, call: Call): Promise<Finding
       operation: 'quota_get',
     } as const;
     const [reply, used] = await Promise.all([
-      openstack.request('load-balancer', request),
+      unlessForbidden(openstack.request('load-balancer', request)),
       openstack.octavia.loadBalancers.select('id').all({}, call),
     ]);
+    if (!reply)
+      return {
+        level: 'warning',
+        message: "Octavia's quotas cannot be read",
+        fix: "Ask the cloud's operator for them.",
+      };
     return quotaFinding(
       'load balancers',
       used.length,

@@ -24,6 +24,7 @@ export function featuresOf(minor: number, provider: string) {
     monitorsCoverFloatingIp: !ovn || minor >= 28,
     /** Octavia 12.0.0 to 14.0.0 fail a single-call create that has ranges, and leak its port. */
     rangesInSingleCall: minor < 26 || minor > 28,
+    probesFromMetadataPort: ovn && minor >= 24 && minor <= 26,
     affinity: !ovn || minor >= 27,
     additionalVips: minor >= (ovn ? 28 : 26),
   };

@@ -1,8 +1,17 @@
 import { testNode } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
-import { addressOf, edit, INTERNAL, NEUTRON, OUTSIDE, ports, PREFIX, service, setUp } from './support.ts';
-
-const LOCAL = { externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 };
+import {
+  addressOf,
+  edit,
+  INTERNAL,
+  LOCAL,
+  NEUTRON,
+  OUTSIDE,
+  ports,
+  PREFIX,
+  service,
+  setUp,
+} from './support.ts';
 
 test("names, descriptions and annotations are the Go controller's", async () => {
   const { ensure, state } = await setUp({ config: { 'create-monitor': true } });

@@ -77,10 +77,9 @@ describe('a load balancer in ERROR', () => {
 test('a rejected create leaks one port however often it is retried, and gc sees it', async () => {
   const { ensure, sim, backend, connect, reach } = await setUp({ quotas: { member: 1 } });
   const web = service('web');
-  const { message } = await ensure(web).catch((error) => error);
-  const told = { ...web, status: { conditions: [{ type: 'LoadBalancerReady', status: 'False', message }] } };
+  await expect(ensure(web)).rejects.toMatchObject({ kind: 'quota' });
   const restarted = await connect();
-  await expect(restarted.ensure(told)).rejects.toMatchObject({ kind: 'quota' });
+  await expect(restarted.ensure(web)).rejects.toMatchObject({ kind: 'quota' });
   await expect(ensure(web)).rejects.toMatchObject({ kind: 'quota' });
   sim.behaviour.quotas = {};
   expect(reach(await ensure(web))).toHaveLength(3);

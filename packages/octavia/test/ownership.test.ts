@@ -87,7 +87,11 @@ describe('adoption', () => {
 
     const loadBalancerIP = sim.meddle.reserveAddress();
     const edited = await restarted.ensure(edit(web, { loadBalancerIP }, { 'enable-health-monitor': 'true' }));
-    expect([addressOf(edited), state.monitors.size, edited.reasons.length]).toEqual([loadBalancerIP, 1, 3]);
+    expect([addressOf(edited), state.monitors.size, edited.reasons]).toEqual([
+      loadBalancerIP,
+      1,
+      [...Array(3).fill('warning AdoptedDifference'), 'warning AddressChanged'],
+    ]);
     expect(state.pools.all()).toMatchObject([{ protocol: 'TCP', session_persistence: null }]);
   });
 
@@ -301,6 +305,20 @@ describe('sharing', () => {
     expect(reach(guest, 81)).toHaveLength(3);
     await remove(guest);
     expect(sim.resources()).toEqual(before);
+  });
+
+  test("naming another Service's load balancer and address takes neither", async () => {
+    const { ensure, remove, reach } = await setUp();
+    const [one, other] = await Promise.all([ensure(service('one')), ensure(service('other'))]);
+    const greedy = await ensure(
+      edit(one, { loadBalancerIP: addressOf(other) }, { 'load-balancer-id': idOf(other) }),
+    );
+    expect(greedy).toMatchObject({
+      status: one.status,
+      reasons: ['refusal FieldFixed', 'refusal AddressUnavailable'],
+    });
+    await remove(greedy);
+    expect(reach(other)).toHaveLength(3);
   });
 
   test('pointing a live Service at another load balancer is refused', async () => {

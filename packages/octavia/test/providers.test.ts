@@ -1,7 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { edit, LBAAS, NEUTRON, OUTSIDE, ports, service, setUp } from './support.ts';
-
-const RESTRICTED = { loadBalancerSourceRanges: ['192.0.2.0/24'] };
+import { edit, LBAAS, NEUTRON, OUTSIDE, ports, RESTRICTED, service, setUp } from './support.ts';
 
 describe('API versions', () => {
   test.for(['2.0', '2.5', '2.11', '2.12'])('a Service lives and goes on %s', async (octaviaVersion) => {

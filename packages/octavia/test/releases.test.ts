@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { addressOf, edit, NEUTRON, OUTSIDE, ports, service, setUp } from './support.ts';
+import { addressOf, edit, NEUTRON, OUTSIDE, ports, RESTRICTED, service, setUp } from './support.ts';
 
-const RESTRICTED = { loadBalancerSourceRanges: ['192.0.2.0/24'] };
 const several = (count: number) => Array.from({ length: count }, (_, index) => service(`s${index}`));
 
 describe('lists by tag', () => {

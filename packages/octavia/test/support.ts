@@ -1,4 +1,4 @@
-import type { Cluster, Node, Service } from '@fairlead/core';
+import type { Cluster, Node, Service, ServiceCall } from '@fairlead/core';
 import { createOctaviaCloud } from '@fairlead/octavia';
 import { connectTo, testService, withOutcome } from '@fairlead/simulator';
 import { simulateOpenStack, type OpenStackOptions } from '@fairlead/simulator/openstack';
@@ -10,6 +10,9 @@ export const LBAAS = '/load-balancer/v2/lbaas';
 export const NEUTRON = '/network/v2.0';
 export const INSIDE = '192.0.2.1';
 export const OUTSIDE = '198.51.100.1';
+
+export const RESTRICTED = { loadBalancerSourceRanges: ['192.0.2.0/24'] };
+export const LOCAL = { externalTrafficPolicy: 'Local', healthCheckNodePort: 32000 };
 
 type Short = Record<string, string | undefined>;
 
@@ -55,9 +58,9 @@ export async function setUp({ config = {}, ...options }: Setup = {}) {
     return {
       backend,
       /** The Service with its outcome written back, and that outcome's notices and steps. */
-      async ensure(one: Service, nodes: Node[] = sim.nodes()) {
+      async ensure(one: Service, nodes: Node[] = sim.nodes(), more: ServiceCall = {}) {
         known.set(key(one), one);
-        const outcome = await backend.ensureLoadBalancer(one, nodes, call);
+        const outcome = await backend.ensureLoadBalancer(one, nodes, { ...call, ...more });
         const result = withOutcome(one, outcome);
         known.set(key(one), result);
         return {

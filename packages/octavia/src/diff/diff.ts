@@ -11,7 +11,7 @@ import { uidName, withoutMark, type Diff, type Tags } from '@fairlead/core';
 import type { BalancerDraft } from '@fairlead/openstack';
 import { diffGroup, giveUpAddress, markAddress, portKey, retagged } from '@fairlead/openstack/internal';
 import { fitsInBody } from '@fairlead/openstack/internal';
-import { balancerDescription, goesWithService, type JudgedUse } from '../balancer-use.ts';
+import { balancerDescription, goesWithService, takenFromTag, type JudgedUse } from '../balancer-use.ts';
 import type { Seen } from '../observe/observe.ts';
 import type { Placement } from '../observe/placement.ts';
 import { type Spec } from '../parse.ts';
@@ -85,7 +85,18 @@ const othersTags = ({ evidence, ownMarks }: JudgedUse) =>
 
 function markBalancer(design: Design, one: JudgedUse): OctaviaStep[] {
   const use = one.evidence;
-  const tags = [...new Set([...retagged(use.balancer, { ...othersTags(one), ...ownTags(design) }), use.tag])];
+  const { spec } = design;
+  const twin = one.ownMarks.find(
+    ({ uid, clusterId }) =>
+      uid === spec.uid && spec.cluster.adoptFrom?.includes(clusterId) && clusterId !== spec.cluster.id,
+  );
+  const takenFrom = twin?.clusterId ?? tagsFromStrings(use.balancer.tags)[takenFromTag(spec)];
+  const ours = {
+    ...othersTags(one),
+    ...ownTags(design),
+    ...(takenFrom && { [takenFromTag(spec)]: takenFrom }),
+  };
+  const tags = [...new Set([...retagged(use.balancer, ours), use.tag])];
   // The mark is how a guest joins, so one that is refused must not write it.
   return design.features.tags ? tagSteps(use, one.ownership === 'borrowed' ? 'widen' : 'mark', tags) : [];
 }

@@ -162,7 +162,7 @@ function monitorNotice(design: Design, { key, port, pool, drafts }: WantedPort):
   const asked = monitorAsked(spec);
   if (isInert(design, pool?.monitor) && asked !== false) {
     const notice = notices.monitorUnavailable(
-      `OVN failed to set up the monitor of ${key}. Ask the cloud's operator for a network:distributed port on the members' network. Then delete monitor ${pool?.monitor?.id}, and it is made again.`,
+      `OVN failed to set up the monitor of ${key}. Ask the cloud's operator why; older releases need a network:distributed port on the members' network. Then delete monitor ${pool?.monitor?.id}, and it is made again.`,
     );
     return asked ? { ...notice, level: 'refusal' } : notice;
   }

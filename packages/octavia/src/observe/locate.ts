@@ -1,11 +1,27 @@
-import { decideOwnership, familyOf, HttpError, kubeServiceName, serviceKey, uidName } from '@fairlead/core';
-import { unlessMissing, type Call, type Ownerships } from '@fairlead/core';
+import {
+  decideOwnership,
+  familyOf,
+  HttpError,
+  isOwned,
+  kubeServiceName,
+  serviceKey,
+  uidName,
+} from '@fairlead/core';
+import { tagsFromStrings, unlessMissing, type Call, type Ownerships } from '@fairlead/core';
 import type { Balancer, FloatingIp } from '@fairlead/openstack';
 import { addressEvidence, clusterTag, floatingIpDescription, marksOn } from '@fairlead/openstack/internal';
 import { mayBeMarkedFor, nodeTargets, oldestFirst, serviceTag } from '@fairlead/openstack/internal';
 import { uniqueById, unlessForbidden, type FloatingIpEvidence } from '@fairlead/openstack/internal';
 import type { Context } from '../api/context.ts';
-import { annotatedId, hasVip, isControllerMade, useOf, type BalancerUse } from '../balancer-use.ts';
+import {
+  annotatedId,
+  goesWithService,
+  hasVip,
+  isControllerMade,
+  takenFromTag,
+  useOf,
+  type BalancerUse,
+} from '../balancer-use.ts';
 import { featuresOf } from '../features.ts';
 import type { Spec } from '../parse.ts';
 
@@ -26,10 +42,10 @@ export async function locate(context: Context, spec: Spec, call: Call): Promise<
   const { floatingIps, openstack } = context;
   const minor = await openstack.octaviaVersion(call);
   const { tags: tagged } = featuresOf(minor, '');
-  const clues = { owner: spec, descriptions: [floatingIpDescription(spec)], pinned: spec.pinnedFloatingIp };
+
   const [found, named] = await Promise.all([
     findBalancers(context, spec, tagged, call),
-    floatingIpsIfNeeded(spec, floatingIps.named(clues, call)),
+    floatingIpsIfNeeded(spec, floatingIps.named(cluesOf(spec), call)),
   ]);
   const isPlain = found.length === 1 && isKnown(found[0], spec);
   const unseen = spec.published.filter((address) => !named.some((ip) => ip.floating_ip_address === address));
@@ -41,28 +57,52 @@ export async function locate(context: Context, spec: Spec, call: Call): Promise<
   if (!uses.some(({ balancer }) => isKnown(balancer, spec)) && spec.goal === 'present')
     uses.push(...(await findByAddress(context, spec, early, uses, call)));
 
-  const portsOf = (some: BalancerUse[]) =>
-    Object.fromEntries(some.map(({ id, balancer }) => [balancer.vip_port_id, id]));
-  const sofar = addressEvidence(early, { ...clues, vipPorts: portsOf(uses) }, { usable: [] });
-  const usable = decideOwnership(spec, { balancers: uses, addresses: sofar })
-    .balancers.filter(({ ownership }) => ownership !== 'foreign')
-    .map(({ evidence }) => evidence);
+  return { ...(await locateAddresses(context, spec, uses, early, call)), minor };
+}
+
+const cluesOf = (spec: Spec) => ({
+  owner: spec,
+  descriptions: [floatingIpDescription(spec)],
+  pinned: spec.pinnedFloatingIp,
+});
+const portsOf = (uses: BalancerUse[]) =>
+  Object.fromEntries(uses.map(({ id, balancer }) => [balancer.vip_port_id, id]));
+
+/** Whose an unmarked address is depends on whose load balancer it is on, so core is asked twice. */
+async function locateAddresses(
+  context: Context,
+  spec: Spec,
+  uses: BalancerUse[],
+  known: FloatingIp[],
+  call: Call,
+) {
+  const clues = cluesOf(spec);
+  const sofar = addressEvidence(known, { ...clues, vipPorts: portsOf(uses) }, { usable: [] });
+  const { balancers, balancer } = decideOwnership(spec, { balancers: uses, addresses: sofar });
+  // An address on a load balancer that the Service merely names is in use by others.
+  const usable = balancers.filter((one) =>
+    spec.goal === 'absent' ? isOwned(one) : one === balancer || goesWithService(one),
+  );
   const { portId } = spec.given;
-  const unbuilt =
-    portId && usable.length === 0 && spec.goal === 'present' ? { [portId]: UNBUILT } : undefined;
-  const vipPorts = { ...portsOf(usable), ...unbuilt };
+  const unbuilt = portId && !balancer && spec.goal === 'present' ? { [portId]: UNBUILT } : undefined;
+  const vipPorts = { ...portsOf(usable.map(({ evidence }) => evidence)), ...unbuilt };
   // A shared load balancer's address is described after its host, who may have left.
-  const hosts = usable.flatMap(({ balancer }) => (isControllerMade(balancer) && balancer.description) || []);
+  const hosts = usable
+    .filter(isOwned)
+    .flatMap(({ evidence: { balancer } }) => (isControllerMade(balancer) && balancer.description) || []);
   const descriptions = [
     ...new Set([...clues.descriptions, ...hosts.map((text) => `Floating IP for ${text}`)]),
   ];
-  const ips = await floatingIpsIfNeeded(spec, floatingIps.complete(early, { ...clues, vipPorts }, call));
+  const ips = await floatingIpsIfNeeded(
+    spec,
+    context.floatingIps.complete(known, { ...clues, vipPorts }, call),
+  );
   const addresses = addressEvidence(
     ips,
     { ...clues, descriptions, vipPorts: { ...portsOf(uses), ...vipPorts } },
     { usable: Object.values(vipPorts) },
   );
-  return { ownerships: decideOwnership(spec, { balancers: uses, addresses }), descriptions, minor };
+  return { ownerships: decideOwnership(spec, { balancers: uses, addresses }), descriptions };
 }
 
 /** An internal Service does without floating IPs where Neutron forbids or lacks them. */
@@ -145,11 +185,11 @@ function weigh(
   return Promise.all(
     found.map(async (balancer): Promise<BalancerUse> => {
       const use = useOf(balancer, spec, context.cluster.name);
+      // Of two copies with our mark, the one that clients use stays.
       const isNamed =
         balancer.id === id &&
         !(
-          isKnown(balancer, spec) &&
-          use.marks.length > 0 &&
+          use.marks.some(({ uid }) => uid === spec.uid) &&
           serving.some((one) => one !== balancer && isKnown(one, spec))
         );
       const pointedTo = successor ? balancer === successor : isNamed || serving.includes(balancer);
@@ -165,6 +205,7 @@ function weigh(
         proof: use.proof === 'uid' && !tagged ? 'record' : use.proof,
         pointedTo,
         requested: balancer.id === id,
+        takenFromUs: tagsFromStrings(balancer.tags)[takenFromTag(spec)] === spec.cluster.id,
         servesOtherNodes:
           isNamesakes && !pointedTo && (await servesOtherNodes(context, balancer, spec, call)),
       };

@@ -144,6 +144,10 @@ function refuseIfUnusable(spec: Spec, chosen: JudgedUse | undefined): void {
 /** The Service's group, and those of the Services whose place it takes. */
 async function observeGroups({ groups, config }: Context, spec: Spec, { ownerships }: Located, call: Call) {
   if (!config.manageSecurityGroups && !ownerships.balancer && spec.goal === 'present') return NO_GROUPS;
+  // A Service of another cluster that has the same UID has a group of the same name.
+  const isTwins = ({ ownership, evidence }: JudgedUse) =>
+    ownership === 'foreign' && evidence.marks.some(({ uid }) => uid === spec.uid);
+  if (spec.goal === 'absent' && ownerships.balancers.some(isTwins)) return NO_GROUPS;
   const former = [...ownerships.balancers, ...ownerships.addresses].flatMap(({ ownMarks }) => ownMarks);
   const read = groups.observe([spec, ...former], call);
   return config.manageSecurityGroups ? read : ((await unlessForbidden(read)) ?? NO_GROUPS);

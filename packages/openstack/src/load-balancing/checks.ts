@@ -1,5 +1,7 @@
 import { explain, FairleadError, parseReply, path, type Call, type Finding } from '@fairlead/core';
 import * as z from 'zod';
+import { unlessForbidden } from '../client/failures.ts';
+import { marksOn } from './tags.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Subnet } from '../resources/network.ts';
 
@@ -24,9 +26,9 @@ export function checkRouting(
   call: Call,
 ): Promise<Finding> {
   return finding('routing', async () => {
-    const [ports, routers] = await Promise.all([
+    const [ports, routers = []] = await Promise.all([
       network.ports.all({ fixed_ips: subnet.id }, call),
-      network.routers.all({}, call),
+      unlessForbidden(network.routers.all({}, call)),
     ]);
     const joining = routers.find(
       ({ id, external_gateway_info: gateway }) =>
@@ -40,6 +42,26 @@ export function checkRouting(
       fix: 'Add the subnet to a router whose gateway is on that network, or floating IPs cannot be attached.',
     };
   });
+}
+
+/**
+ * Whether floating IPs can be marked. Only a write would show a policy that forbids it, so this goes by the addresses
+ * on ports that the cluster has marked a load balancer on.
+ */
+export async function checkTags(
+  { network }: OpenStack,
+  vipPortIds: string[],
+  call: Call,
+): Promise<Finding[]> {
+  const ips = (await unlessForbidden(network.floatingIps.all({ port_id: vipPortIds }, call))) ?? [];
+  const made = ips.filter(({ description }) => description.startsWith('Floating IP for Kubernetes'));
+  const refused = made.length > 0 && made.every((ip) => marksOn(ip).length === 0);
+  if (!refused && (await network.floatingIps.mayTag(call))) return [];
+  const cause = refused
+    ? "the cluster's floating IPs have no tags, so Neutron's policy seems to forbid them"
+    : 'Neutron has no tags';
+  const message = `${cause}. Services work, but gc cannot remove their floating IPs and security groups`;
+  return [{ check: 'tags', level: 'warning', message, fix: "Ask the cloud's operator to allow tags." }];
 }
 
 /** `limit` is negative where there is none. */
