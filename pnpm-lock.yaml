@@ -210,6 +210,9 @@ catalogs:
     prom-client:
       specifier: ^15.1.3
       version: 15.1.3
+    tsup:
+      specifier: ^9.0.0
+      version: 9.0.0
     undici:
       specifier: ^8.14.1
       version: 8.14.1
@@ -269,6 +272,9 @@ importers:
       dependency-cruiser:
         specifier: ^18.9.1
         version: 18.9.1
+      esbuild:
+        specifier: ^0.28.2
+        version: 0.28.2
       eslint:
         specifier: ^10.17.0
         version: 10.17.0(jiti@2.7.0)(supports-color@7.2.0)
@@ -294,7 +300,7 @@ importers:
         specifier: ^0.3.25
         version: 0.3.25
       tsup:
-        specifier: ^9.0.0
+        specifier: 'catalog:'
         version: 9.0.0(@typescript/typescript6@6.0.2)(jiti@2.7.0)(postcss@8.5.35)(yaml@2.9.1)
       turbo:
         specifier: ^2.11.18
@@ -350,6 +356,9 @@ importers:
       log-update:
         specifier: 'catalog:'
         version: 8.0.0
+      tsup:
+        specifier: 'catalog:'
+        version: 9.0.0(jiti@2.7.0)(postcss@8.5.35)(typescript@6.0.3)(yaml@2.9.1)
       yaml:
         specifier: 'catalog:'
         version: 2.9.1
@@ -359,9 +368,6 @@ importers:
       '@azure/identity':
         specifier: 'catalog:'
         version: 4.14.1(supports-color@7.2.0)
-      '@fairlead/core':
-        specifier: workspace:^
-        version: link:../core
       cidr-tools:
         specifier: 'catalog:'
         version: 13.0.0
@@ -371,21 +377,23 @@ importers:
       zod:
         specifier: 'catalog:'
         version: 4.6.7
+    devDependencies:
+      '@fairlead/core':
+        specifier: workspace:^
+        version: link:../core
 
   packages/cloudstack:
     dependencies:
-      '@fairlead/core':
-        specifier: workspace:^
-        version: link:../core
       zod:
         specifier: 'catalog:'
         version: 4.6.7
-
-  packages/controller:
-    dependencies:
+    devDependencies:
       '@fairlead/core':
         specifier: workspace:^
         version: link:../core
+
+  packages/controller:
+    dependencies:
       limiter:
         specifier: 'catalog:'
         version: 4.1.0
@@ -398,6 +406,10 @@ importers:
       zod:
         specifier: 'catalog:'
         version: 4.6.7
+    devDependencies:
+      '@fairlead/core':
+        specifier: workspace:^
+        version: link:../core
 
   packages/core:
     dependencies:
@@ -419,66 +431,71 @@ importers:
 
   packages/octavia:
     dependencies:
-      '@fairlead/core':
-        specifier: workspace:^
-        version: link:../core
       '@fairlead/openstack':
         specifier: workspace:^
         version: link:../openstack
       zod:
         specifier: 'catalog:'
         version: 4.6.7
-
-  packages/openstack:
-    dependencies:
+    devDependencies:
       '@fairlead/core':
         specifier: workspace:^
         version: link:../core
+
+  packages/openstack:
+    dependencies:
       yaml:
         specifier: 'catalog:'
         version: 2.9.1
       zod:
         specifier: 'catalog:'
         version: 4.6.7
-
-  packages/openstack-lbaas:
-    dependencies:
+    devDependencies:
       '@fairlead/core':
         specifier: workspace:^
         version: link:../core
+
+  packages/openstack-lbaas:
+    dependencies:
       '@fairlead/openstack':
         specifier: workspace:^
         version: link:../openstack
       zod:
         specifier: 'catalog:'
         version: 4.6.7
+    devDependencies:
+      '@fairlead/core':
+        specifier: workspace:^
+        version: link:../core
 
   packages/operations:
     dependencies:
       '@fairlead/controller':
         specifier: workspace:^
         version: link:../controller
-      '@fairlead/core':
-        specifier: workspace:^
-        version: link:../core
       yaml:
         specifier: 'catalog:'
         version: 2.9.1
       zod:
         specifier: 'catalog:'
         version: 4.6.7
-
-  packages/simulator:
-    dependencies:
+    devDependencies:
       '@fairlead/core':
         specifier: workspace:^
         version: link:../core
+
+  packages/simulator:
+    dependencies:
       fast-check:
         specifier: 'catalog:'
         version: 5.0.1
       ipaddr.js:
         specifier: 'catalog:'
         version: 2.5.0
+    devDependencies:
+      '@fairlead/core':
+        specifier: workspace:^
+        version: link:../core
 
 packages:
 
@@ -5212,6 +5229,33 @@ snapshots:
     optionalDependencies:
       postcss: 8.5.35
       typescript: '@typescript/typescript6@6.0.2'
+    transitivePeerDependencies:
+      - jiti
+      - tsx
+      - yaml
+
+  tsup@9.0.0(jiti@2.7.0)(postcss@8.5.35)(typescript@6.0.3)(yaml@2.9.1):
+    dependencies:
+      bundle-require: 5.1.0(esbuild@0.28.2)
+      cac: 7.1.1
+      chokidar: 5.0.0
+      consola: 3.4.2
+      esbuild: 0.28.2
+      fix-dts-default-cjs-exports: 1.0.1
+      joycon: 3.1.1
+      obug: 3.0.0
+      picocolors: 1.1.1
+      postcss-load-config: 6.0.1(jiti@2.7.0)(postcss@8.5.35)(yaml@2.9.1)
+      resolve-from: 5.0.0
+      rollup: 4.71.1
+      source-map-js: 1.3.0
+      sucrase: 3.35.1
+      tinyexec: 1.6.0
+      tinyglobby: 0.2.17
+      tree-kill: 1.2.2
+    optionalDependencies:
+      postcss: 8.5.35
+      typescript: 6.0.3
     transitivePeerDependencies:
       - jiti
       - tsx

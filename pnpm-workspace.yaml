@@ -16,6 +16,7 @@ catalog:
   log-update: ^8.0.0
   p-queue: ^10.0.0
   prom-client: ^15.1.3
+  tsup: ^9.0.0
   undici: ^8.14.1
   yaml: ^2.9.1
   zod: ^4.6.7

@@ -24,7 +24,8 @@ const tasks = {
   soak: [node('scripts/soak.ts')],
   bench: [build, node('bench/main.ts')],
   binary: [build, node('scripts/binary.ts')],
-  docs: [node('scripts/reference.ts')],
+  tarballs: [build, node('scripts/pack.ts')],
+  docs: [build, node('scripts/api-reference.ts'), node('scripts/reference.ts')],
   typecheck: [['tsc', '--project', 'tsconfig.json']],
   format: [['prettier', '--write', '--log-level=warn', '.']],
   lint: [
@@ -32,6 +33,8 @@ const tasks = {
     ['depcruise', 'packages', 'apps'],
     ['knip'],
     [...node('scripts/reference.ts'), '--check'],
+    build,
+    [...node('scripts/api-reference.ts'), '--check'],
     ['eslint', '--max-warnings=0', '.'],
   ],
 };

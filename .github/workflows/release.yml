@@ -35,7 +35,7 @@ jobs:
         uses: changesets/action@v1
         with:
           version: npm run release:version
-          publish: npx changeset publish
+          publish: npm run release:publish
         env:
           GITHUB_TOKEN: ${{ github.token }}
           NPM_TOKEN: ${{ secrets.NPM_TOKEN }}

@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { globSync, readFileSync } from 'node:fs';
+import { existsSync, globSync, readFileSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { homedir, tmpdir } from 'node:os';
+import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, expect } from 'vitest';
 import { startProgram } from '../support/program.ts';
@@ -19,17 +19,37 @@ export const WORKSPACE = globSync('{packages,apps}/*/package.json', { cwd: ROOT 
 }));
 export const PROGRAM = WORKSPACE.find(({ name }) => name === '@fairlead/ccm');
 
-// Nothing may resolve through the checkout, or take it for the project.
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(([key]) => !/^(NODE_PATH|INIT_CWD|npm_config_local_prefix)$/.test(key)),
-);
+const exec = promisify(execFile);
+const npmSetting = async (key: string) => (await exec('npm', ['config', 'get', key])).stdout.trim();
+
+/** A new user's machine: nothing of the checkout or of this user's home, but the way to the registry and its cache. */
+const env = {
+  ...Object.fromEntries(
+    Object.entries(process.env).filter(([key]) =>
+      /^(NODE_EXTRA_CA_CERTS|SSL_CERT_|(https?|no)_proxy)/i.test(key),
+    ),
+  ),
+  PATH: [dirname(process.execPath), '/usr/bin', '/bin'].join(delimiter),
+  HOME: await scratchFolder(),
+  npm_config_registry: await npmSetting('registry'),
+  npm_config_cache: await npmSetting('cache'),
+};
 
 /** Gives stdout. A failure shows stdout too, where checkers print their findings. */
 export async function run(cwd: string, command: string, ...args: string[]): Promise<string> {
-  const { stdout } = await promisify(execFile)(command, args, { cwd, env }).catch((error) => {
+  const { stdout } = await exec(command, args, { cwd, env }).catch((error) => {
     throw new Error(`${error.message}\n${error.stdout}`);
   });
   return stdout;
+}
+
+/** The oldest Node that the packages allow, from conda-forge on first use. */
+export async function oldestNode(): Promise<string> {
+  const prefix = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'fairlead/node22.19');
+  const create = ['create', '--quiet', '--yes', '--override-channels', '--channel', 'conda-forge'];
+  if (!existsSync(join(prefix, 'bin/node')))
+    await exec('micromamba', [...create, '--prefix', prefix, 'nodejs=22.19']);
+  return join(prefix, 'bin/node');
 }
 
 /** A folder outside the checkout, until the file's tests end. */

@@ -1,6 +1,13 @@
 import type { ConfigSource } from './config/files.ts';
 import type { Environment } from './http/dispatcher.ts';
-import type { LoadBalancerStatus, Node, NodeAddress, Service } from './kubernetes.ts';
+import type {
+  LoadBalancerStatus,
+  Node,
+  NodeAddress,
+  NodeObject,
+  Service,
+  ServiceObject,
+} from './kubernetes.ts';
 import type { Cluster, Mark } from './marks.ts';
 import type { Notice, Plan, Step } from './plan.ts';
 import type { Call, Runtime } from './runtime.ts';
@@ -94,29 +101,32 @@ export interface Finding {
 }
 
 /** The contract of a backend. Every method may be repeated, and called for many Services at once. */
-export interface LoadBalancer {
-  getLoadBalancerName(service: Service): string;
+export interface LoadBalancer<S = Service, N = Node> {
+  getLoadBalancerName(service: S): string;
   /** Undefined when there is none. It never writes. */
-  getLoadBalancer(service: Service, call?: ServiceCall): Promise<LoadBalancerStatus | undefined>;
+  getLoadBalancer(service: S, call?: ServiceCall): Promise<LoadBalancerStatus | undefined>;
   /** Creates, edits or repairs, and resolves once the address serves. */
-  ensureLoadBalancer(service: Service, nodes: readonly Node[], call?: ServiceCall): Promise<Outcome>;
+  ensureLoadBalancer(service: S, nodes: readonly N[], call?: ServiceCall): Promise<Outcome>;
   /** After a node change. It takes the same path as `ensureLoadBalancer`. */
-  updateLoadBalancer(service: Service, nodes: readonly Node[], call?: ServiceCall): Promise<Outcome>;
+  updateLoadBalancer(service: S, nodes: readonly N[], call?: ServiceCall): Promise<Outcome>;
   /** Removes every part. It needs only the Service's UID, namespace and name, and succeeds if nothing is there. */
-  ensureLoadBalancerDeleted(service: Service, call?: ServiceCall): Promise<void>;
+  ensureLoadBalancerDeleted(service: S, call?: ServiceCall): Promise<void>;
   /** What `ensureLoadBalancer` would write. */
-  planLoadBalancer(service: Service, nodes: readonly Node[], call?: ServiceCall): Promise<Plan>;
+  planLoadBalancer(service: S, nodes: readonly N[], call?: ServiceCall): Promise<Plan>;
   /** What `ensureLoadBalancerDeleted` would write. */
-  planLoadBalancerDeletion(service: Service, call?: ServiceCall): Promise<Plan>;
+  planLoadBalancerDeletion(service: S, call?: ServiceCall): Promise<Plan>;
   /** What this cluster marked, or any cluster with `allClusters`; and the suspects. */
   listOwned(call?: ServiceCall & { allClusters?: boolean | undefined }): Promise<OwnedResource[]>;
   /** Undefined when there is none. */
-  describeLoadBalancer?(service: Service, call?: ServiceCall): Promise<Description | undefined>;
+  describeLoadBalancer?(service: S, call?: ServiceCall): Promise<Description | undefined>;
   /** For `doctor`: endpoints, networks, routing and quota. It never writes. */
-  check?(nodes: readonly Node[], call?: ServiceCall): Promise<Finding[]>;
+  check?(nodes: readonly N[], call?: ServiceCall): Promise<Finding[]>;
   /** Runs before the Lease is taken, and throws if the backend could not maintain what exists. */
-  checkEstate?(services: readonly Service[], call?: Call): Promise<void>;
+  checkEstate?(services: readonly S[], call?: Call): Promise<void>;
 }
+
+/** A backend as a program calls it: with our own objects, or with those of `@kubernetes/client-node`. */
+export type LoadBalancerClient = LoadBalancer<ServiceObject, NodeObject>;
 
 export interface InstanceMetadata {
   providerID: string;
@@ -159,7 +169,7 @@ export interface Routes {
 export interface Cloud {
   /** The backend in use, such as `octavia`. */
   name: string;
-  loadBalancer?: LoadBalancer | undefined;
+  loadBalancer?: LoadBalancerClient | undefined;
   instances?: Instances | undefined;
   routes?: Routes | undefined;
   /** What the config files deserve a warning for. The factory also logs them. */

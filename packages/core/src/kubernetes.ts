@@ -83,3 +83,20 @@ export interface Node {
     | undefined;
   status?: { addresses?: NodeAddress[] | undefined; conditions?: Condition[] | undefined } | undefined;
 }
+
+/** Generated clients give times as Dates. Fairlead's backends only ask whether one is set. */
+type WithDates<T> = { [Key in keyof T]: Key extends `${string}Time${'' | 'stamp'}` ? T[Key] | Date : T[Key] };
+
+/** Generated clients declare every part optional. A call refuses an object that lacks a part that it needs. */
+interface ClientObject<Of extends Service | Node> extends Pick<Service, 'apiVersion' | 'kind'> {
+  metadata?: Partial<WithDates<ObjectMeta>> | undefined;
+  spec?: Of['spec'] | undefined;
+  status?:
+    | (Omit<NonNullable<Of['status']>, 'conditions'> & { conditions?: WithDates<Condition>[] | undefined })
+    | undefined;
+}
+
+/** A `Service`, or a `V1Service` of `@kubernetes/client-node`. */
+export type ServiceObject = ClientObject<Service>;
+/** A `Node`, or a `V1Node` of `@kubernetes/client-node`. */
+export type NodeObject = ClientObject<Node>;

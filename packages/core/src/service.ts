@@ -2,7 +2,7 @@ import { commonAnnotations, parseAnnotations } from './annotations.ts';
 import { values } from './config/values.ts';
 import { FairleadError } from './errors.ts';
 import { anywhere, canonicalCidr, canonicalIp, familyOf, isIp, type IpFamily } from './ip.ts';
-import type { Node, Service } from './kubernetes.ts';
+import type { Node, Service, ServiceObject } from './kubernetes.ts';
 import { errorOf, problems, type Problem } from './rules/problems.ts';
 import { printable } from './text.ts';
 
@@ -38,7 +38,9 @@ export interface ParsedService extends ServiceRef {
 }
 
 /** A Service's identity. Unlike `parseService` it works whatever the spec says, as deletion must. */
-export function serviceRef({ metadata: { uid, namespace = 'default', name } }: Service): ServiceRef {
+export function serviceRef({ metadata }: ServiceObject): ServiceRef {
+  const { uid, namespace = 'default', name } = metadata ?? {};
+  if (!name) throw new FairleadError('invalid', 'the Service has no metadata.name');
   if (!uid) {
     throw new FairleadError('invalid', `Service ${namespace}/${name} has no metadata.uid`, {
       fix: 'Pass the Service as the Kubernetes API returns it; its UID marks what it owns.',
@@ -65,7 +67,8 @@ export function serviceKey({
 
 /** Never throws for the spec: a bad field is a problem, and reads as whatever admits least. */
 export function parseSpec(service: Service): ParsedService & { problems: Problem[] } {
-  const { spec } = service;
+  // A generated client may leave out the spec. That reads as no ports, which is refused.
+  const { spec = {} } = service as ServiceObject;
   const found: Problem[] = [];
   function field<T>(name: string, read: () => T, concerns?: 'address' | 'sourceRanges'): T | undefined {
     try {

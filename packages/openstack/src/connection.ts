@@ -1,12 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import {
-  createRuntime,
-  FairleadError,
-  parseReply,
-  readConfigFile,
-  SharedRead,
-  watchConfig,
-} from '@fairlead/core';
+import { createRuntime, FairleadError, parseReply, SharedRead, watchConfig } from '@fairlead/core';
 import type { Call, CloudOptions, Environment, HttpReply, Runtime } from '@fairlead/core';
 import * as z from 'zod';
 import { SizeLimits } from './client/request-size.ts';
@@ -15,10 +8,16 @@ import type { ServiceName } from './client/catalog.ts';
 import { FORBIDDEN_FOR_MS, unlessForbidden } from './client/failures.ts';
 import { checkSameProject, Session } from './client/session.ts';
 import type { SessionOptions } from './client/session.ts';
-import { loadConfig, type ConfigSource, type LoadedConfig, type OpenStackConfig } from './config/load.ts';
-import { computeResources } from './resources/compute.ts';
-import { loadBalancerResources } from './resources/load-balancers.ts';
-import { networkResources } from './resources/network.ts';
+import {
+  loadConfig,
+  locateConfig,
+  type ConfigSource,
+  type LoadedConfig,
+  type OpenStackConfig,
+} from './config/load.ts';
+import { computeResources, type ComputeResources } from './resources/compute.ts';
+import { loadBalancerResources, type LoadBalancerResources } from './resources/load-balancers.ts';
+import { networkResources, type NetworkResources } from './resources/network.ts';
 
 export interface ConnectOptions
   extends ConfigSource, Pick<CloudOptions, 'runtime' | 'env' | 'userAgent'>, Pick<SessionOptions, 'retry'> {}
@@ -33,13 +32,20 @@ interface LoggedIn extends LoadedConfig {
 
 const versionsSchema = z.object({ versions: z.array(z.object({ id: z.string() })) });
 
+/** The ways to read the config again. */
+interface Reloader {
+  open: (files: FileTexts) => Promise<LoggedIn>;
+  read: (file: string) => Promise<string>;
+}
+
 /** Reads the config and logs in. Without a `configFile`, the `OS_*` variables or clouds.yaml give the login. */
 export async function connectOpenStack(options: ConnectOptions = {}): Promise<OpenStack> {
   const runtime = createRuntime(options.runtime);
   const env = options.env ?? process.env;
+  const { read } = locateConfig(options);
   const open = async (files: FileTexts, onLoad?: (loaded: LoadedConfig) => void): Promise<LoggedIn> => {
     const note = async (file: string) => {
-      files.set(file, await readConfigFile(file).catch(() => undefined));
+      files.set(file, await read(file).catch(() => undefined));
     };
     const loaded = await loadConfig(options, { env, secrets: runtime.secrets, note });
     onLoad?.(loaded);
@@ -55,7 +61,7 @@ export async function connectOpenStack(options: ConnectOptions = {}): Promise<Op
   const first = await open(new Map(), ({ warnings }) =>
     warnings.forEach((warning) => runtime.logger.warn({}, warning)),
   );
-  return new OpenStack(runtime, env, first, open);
+  return new OpenStack(runtime, env, first, { open, read });
 }
 
 /** A logged-in connection to one project. Get one from `connectOpenStack`. */
@@ -67,13 +73,13 @@ export class OpenStack implements Requester {
   readonly warnings: readonly string[];
   readonly projectId: string;
 
-  readonly network = networkResources(this);
-  readonly compute = computeResources(this);
-  readonly octavia = loadBalancerResources(this, 'load-balancer');
+  readonly network: NetworkResources = networkResources(this);
+  readonly compute: ComputeResources = computeResources(this);
+  readonly octavia: LoadBalancerResources = loadBalancerResources(this, 'load-balancer');
   /** The same resources on Neutron's LBaaS v2. */
-  readonly lbaas = loadBalancerResources(this, 'lbaas');
+  readonly lbaas: LoadBalancerResources = loadBalancerResources(this, 'lbaas');
 
-  readonly #open: (files: FileTexts) => Promise<LoggedIn>;
+  readonly #reloader: Reloader;
   readonly #closed = new AbortController();
   readonly #retiring = new Set<Session>();
   readonly #extensions: SharedRead<Set<string> | undefined>;
@@ -83,18 +89,13 @@ export class OpenStack implements Requester {
   #files: FileTexts;
   #watching = false;
 
-  constructor(
-    runtime: Runtime,
-    env: Environment,
-    first: LoggedIn,
-    open: (files: FileTexts) => Promise<LoggedIn>,
-  ) {
+  constructor(runtime: Runtime, env: Environment, first: LoggedIn, reloader: Reloader) {
     this.runtime = runtime;
     this.env = env;
     this.config = first.config;
     this.warnings = first.warnings;
     this.projectId = first.session.grant.projectId;
-    this.#open = open;
+    this.#reloader = reloader;
     this.#session = first.session;
     this.#files = first.files;
     const { clock } = runtime;
@@ -147,7 +148,9 @@ export class OpenStack implements Requester {
   /** Reads the files again. The new login replaces the old only if it works, for the same project and region. */
   async reload(): Promise<void> {
     const files: FileTexts = new Map();
-    const next = await this.#open(files).finally(() => (this.#files = new Map([...this.#files, ...files])));
+    const next = await this.#reloader
+      .open(files)
+      .finally(() => (this.#files = new Map([...this.#files, ...files])));
     try {
       this.#closed.signal.throwIfAborted();
       this.#checkSamePlace(next);
@@ -180,6 +183,7 @@ export class OpenStack implements Requester {
     void watchConfig({
       runtime,
       signal,
+      read: this.#reloader.read,
       files: () => [...this.#files.keys()],
       loaded: new Map([...this.#files].filter((file): file is [string, string] => file[1] !== undefined)),
       reload: () => this.reload(),

@@ -1,6 +1,6 @@
 import { mkdirSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { createOpenStackCloud } from '@fairlead/openstack';
+import { connectOpenStack, createOpenStackCloud } from '@fairlead/openstack';
 import { hurriedClock } from '@fairlead/simulator';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { connect, failure, folderWith, record, simulate } from './support.ts';
@@ -100,4 +100,20 @@ test('a request that is open during a reload finishes, and other sections wait f
   expect(await creating).toMatchObject({ name: 'slow' });
   expect(os.config.LoadBalancer.internalLb).toBe(false);
   expect(text()).toMatch(/apply after a restart.*LoadBalancer/);
+});
+
+test('a config that is given as text is read again, as a file is', async () => {
+  const sim = await simulate();
+  const os = await connectOpenStack({
+    configText: async () => sim.cloudConfig,
+    env: {},
+    runtime: { clock: hurriedClock },
+  });
+  onTestFinished(() => os.close());
+  os.watch();
+  sim.rotateCredentials();
+  await vi.waitFor(async () => expect(await os.compute.servers.all()).toHaveLength(3), { timeout: 20_000 });
+  await expect(connectOpenStack({ configText: async () => '[Global', env: {} })).rejects.toThrow(
+    /^the config:1: /,
+  );
 });

@@ -110,6 +110,8 @@ export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, 
     nodes: readonly Node[] | undefined,
     call: ServiceCall = {},
   ): Promise<Plan> {
+    // It refuses a Service with no identity, before anything reads its metadata.
+    serviceRef(service);
     if (isPaused(service, !nodes)) return { steps: [], notices: [notices.paused()] };
     const pass = passFor(service, nodes, call, true);
     const draft = await despiteConflicts(clock, pass, () => parts.planner.plan(pass));

@@ -1,5 +1,6 @@
 import type { ClusterNodes } from '../cloud.ts';
-import type { Node } from '../kubernetes.ts';
+import { FairleadError } from '../errors.ts';
+import type { Node, NodeObject } from '../kubernetes.ts';
 
 const MOST_DEPARTED = 5000;
 
@@ -12,6 +13,8 @@ export class ListedNodes {
   readonly #everListed = new Map<string, Node>();
 
   note(all: readonly Node[]): ClusterNodes {
+    if (all.some(({ metadata }: NodeObject) => !metadata?.name))
+      throw new FairleadError('invalid', 'a Node has no metadata.name');
     const listed = new Map(all.map((node) => [identityOf(node), node]));
     for (const [identity, node] of listed) this.#everListed.set(identity, node);
     const departed = [...this.#everListed].flatMap(([identity, node]) => (listed.has(identity) ? [] : node));

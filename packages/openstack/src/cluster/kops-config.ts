@@ -29,7 +29,15 @@ export async function withKopsConfig(
   env: Environment,
 ): Promise<ConfigSource & { warnings: string[] }> {
   const { configFile, credentials: given = {} } = source;
-  if (configFile || hasSecret(given) || given.cloud || given.useClouds || given.cloudsFile || env.OS_CLOUD) {
+  if (
+    configFile ||
+    source.configText ||
+    hasSecret(given) ||
+    given.cloud ||
+    given.useClouds ||
+    given.cloudsFile ||
+    env.OS_CLOUD
+  ) {
     return { ...source, warnings: [] };
   }
   const variables = readEnvironment(env);

@@ -1,4 +1,4 @@
-import { isCidr, printable, readConfigFile, readIni } from '@fairlead/core';
+import { configReader, isCidr, printable, readIni } from '@fairlead/core';
 import type { Environment, IniConfig, Secrets } from '@fairlead/core';
 import { buildLogin, hasSecret, SECRET_FIELDS, type Login } from './login.ts';
 import { cloudConfSchema, type GlobalSettings } from './schema.ts';
@@ -17,6 +17,8 @@ export interface OpenStackConfig extends Omit<CloudConf['sections'], 'Global'> {
 
 export interface ConfigSource {
   configFile?: string | undefined;
+  /** Gives the config in place of the file, which then only names it in messages. */
+  configText?: (() => Promise<string>) | undefined;
   /** The keys of [Global], given in code. They win over the file's. */
   credentials?: GlobalSettings | undefined;
 }
@@ -34,12 +36,17 @@ interface Context {
   note: (file: string) => Promise<void>;
 }
 
-export async function loadConfig(
-  { configFile: file = '', credentials = {} }: ConfigSource,
-  context: Context,
-): Promise<LoadedConfig> {
+/** The config's name, empty if there is none, and the reader for it and for the files that it names. */
+export function locateConfig({ configFile, configText }: ConfigSource) {
+  const file = configFile || (configText ? 'the config' : '');
+  return { file, read: configReader({ configFile: file, configText }) };
+}
+
+export async function loadConfig(source: ConfigSource, context: Context): Promise<LoadedConfig> {
+  const { credentials = {} } = source;
+  const { file, read } = locateConfig(source);
   if (file) await context.note(file);
-  const conf = readIni(file && (await readConfigFile(file)), file, cloudConfSchema);
+  const conf = readIni(file && (await read(file)), file, cloudConfSchema);
   const { warnings } = conf;
   const lineOf: CloudConf['lineOf'] = (section, key) => conf.lineOf(section, key);
   const { Global, ...others } = conf.sections;
