@@ -34,7 +34,8 @@ export class Obstacles {
     if (isBeingDeleted(found)) return `${name} is being deleted`;
     if (same(found.properties.provisioningState, 'Creating')) return `${name} is still being created`;
     if (isInstance(holder)) {
-      if (isPoweredOff((found as Machine).properties.instanceView)) return `${name} is stopped`;
+      const instance: Machine = found;
+      if (isPoweredOff(instance.properties.instanceView)) return `${name} is stopped`;
       const sets = await this.#machines.scaleSets.listIfAllowed(collectionOf(parentOf(holder)), call);
       if (isBeingDeleted(sets?.get(parentOf(holder)))) return `the scale set of ${name} is being deleted`;
       if (hasFailed(found) && namesPool(interfaces, poolId) === joins)

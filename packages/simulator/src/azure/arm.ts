@@ -1,6 +1,7 @@
 import { LOCATION, SUBSCRIPTION, type AsyncOperation, type Estate, type Stored } from './estate.ts';
 import { createKinds, type Kind } from './kinds.ts';
 import { acceptPool } from './load-balancers.ts';
+import { withoutConnection } from './private-links.ts';
 import { answerQuery } from './queries.ts';
 import { parseBody, showLoadBalancer } from './views.ts';
 import {
@@ -99,6 +100,8 @@ export class Arm {
 
     const kind = this.#kinds[type];
     if (type === 'loadbalancers/backendaddresspools' && !isList) return this.#pool(id, request);
+    if (type === 'privatelinkservices/privateendpointconnections' && !isList && request.method === 'DELETE')
+      return this.#disconnect(id, request);
     if (request.method === 'GET') {
       if (kind) return isList ? this.#list(kind, type, request.url) : this.#get(kind, id, request.url);
       if (type.startsWith('locations/operation')) return this.#readOperation(type, request.url);
@@ -171,9 +174,14 @@ export class Arm {
     checkConditions(request, stored);
     if (!request.immediate) this.#estate.checkNotBusy(stored);
     kind.checkDelete?.(stored);
-    const headers = this.#write(kind, id, undefined, request);
-    const location = headers['azure-asyncoperation']?.replace('/operations/', '/operationResults/');
-    return { status: 202, headers: { ...headers, ...(location && { location }) } };
+    return deletionReply(this.#write(kind, id, undefined, request));
+  }
+
+  #disconnect(id: string, request: ArmRequest): ArmReply {
+    const link = this.#estate.privateLinks.existing(parentOf(id));
+    const kind = this.#kinds.privatelinkservices as Kind;
+    if (!request.immediate) this.#estate.checkNotBusy(link);
+    return deletionReply(this.#write(kind, link.id, withoutConnection(link, nameOf(id)), request));
   }
 
   #pool(id: string, request: ArmRequest): ArmReply {
@@ -222,6 +230,11 @@ export class Arm {
     done();
     return {};
   }
+}
+
+function deletionReply(headers: Record<string, string>): ArmReply {
+  const location = headers['azure-asyncoperation']?.replace('/operations/', '/operationResults/');
+  return { status: 202, headers: { ...headers, ...(location && { location }) } };
 }
 
 function operationHeaders(

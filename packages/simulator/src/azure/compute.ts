@@ -4,7 +4,7 @@ import type { Estate, Machine, OperationFailure, ScaleSet, Stored } from './esta
 import { nicOf } from './machines.ts';
 import { checkPoolReferences, checkRoomInPools } from './membership.ts';
 import { checkProbeIsActive } from './rules.ts';
-import { ArmError, demand, nameOf, parentOf, same, type Body, type NicProfile } from './wire.ts';
+import { ArmError, demand, lower, nameOf, parentOf, poolsOf, type Body, type NicProfile } from './wire.ts';
 
 const MAX_MODELS = 10;
 
@@ -22,6 +22,34 @@ function checkProfile(estate: Estate, profile: NicProfile): void {
     checkPoolReferences(estate, properties, 'scale set');
 }
 
+/** An instance stays on the model that it was made from, and a change to its own pools makes one more. */
+function modelOf(base: number | undefined, profile: NicProfile | undefined): string {
+  const pools =
+    profile?.networkInterfaceConfigurations.flatMap(({ properties }) => poolsOf(properties)) ?? [];
+  return lower(
+    `${base ?? 0} ${pools
+      .map(({ id }) => id)
+      .sort()
+      .join()}`,
+  );
+}
+
+/** `changed` is the scale set or the instance that takes the model. */
+function checkModelCount(estate: Estate, set: Stored<ScaleSet>, changed: Stored, model: string): void {
+  const others = estate.machines
+    .all()
+    .filter((machine) => machine !== changed && machine.id.startsWith(`${set.id}/`));
+  if (others.length < MAX_MODELS) return;
+  const models = new Set(
+    others.map((other) => modelOf(other.model, other.body.properties.networkProfileConfiguration)),
+  );
+  demand(
+    models.has(model) || models.size < MAX_MODELS,
+    'VMScaleSetActiveModelsCountLimitReached',
+    `The instances of ${set.id} can refer to at most ${MAX_MODELS} models.`,
+  );
+}
+
 export function acceptInstance(estate: Estate, id: string, body: Body<Partial<Machine>>): Body<Machine> {
   const set = estate.scaleSets.byId(parentOf(id));
   if (!set) throw new ArmError(404, 'ParentResourceNotFound', `Resource ${parentOf(id)} was not found.`);
@@ -36,20 +64,10 @@ export function acceptInstance(estate: Estate, id: string, body: Body<Partial<Ma
   const profile = body.properties.networkProfileConfiguration;
   if (!profile) return old.body;
   checkProfile(estate, profile);
+  checkModelCount(estate, set, old, modelOf(old.model, profile));
   for (const { properties } of profile.networkInterfaceConfigurations)
     checkRoomInPools(estate, nicOf(estate, old)?.body.properties, properties);
   return { ...old.body, properties: { ...old.body.properties, networkProfileConfiguration: profile } };
-}
-
-/** Each change makes a new model, and an instance stays on the model that it was made from. */
-function startModel(estate: Estate, set: Stored<ScaleSet>): void {
-  const instances = estate.machines.all().filter(({ id }) => same(parentOf(id), set.id));
-  demand(
-    new Set(instances.map(({ model }) => model)).size < MAX_MODELS,
-    'VMScaleSetActiveModelsCountLimitReached',
-    `The instances of ${set.id} can refer to at most ${MAX_MODELS} models.`,
-  );
-  set.model = (set.model ?? 0) + 1;
 }
 
 export function acceptScaleSet(estate: Estate, id: string, body: Body<Partial<ScaleSet>>): Body<ScaleSet> {
@@ -57,7 +75,8 @@ export function acceptScaleSet(estate: Estate, id: string, body: Body<Partial<Sc
   checkWritable(old);
   const { orchestrationMode, virtualMachineProfile: profile } = old.body.properties;
   const given = body.properties.virtualMachineProfile?.networkProfile;
-  if (!given) return old.body;
+  const tags = body.tags ?? old.body.tags;
+  if (!given) return { ...old.body, tags };
   demand(
     orchestrationMode !== 'Flexible' || given.networkApiVersion,
     'InvalidParameter',
@@ -70,9 +89,14 @@ export function acceptScaleSet(estate: Estate, id: string, body: Body<Partial<Sc
   const { healthProbe } = networkProfile;
   if (healthProbe)
     checkProbeIsActive(healthProbe, estate.loadBalancers.byId(parentOf(healthProbe.id))?.body.properties);
-  if (!isDeepStrictEqual(networkProfile, profile.networkProfile)) startModel(estate, old);
+  if (!isDeepStrictEqual(networkProfile, profile.networkProfile)) {
+    const next = (old.model ?? 0) + 1;
+    checkModelCount(estate, old, old, modelOf(next, networkProfile));
+    old.model = next;
+  }
   return {
     ...old.body,
+    tags,
     properties: { ...old.body.properties, virtualMachineProfile: { ...profile, networkProfile } },
   };
 }

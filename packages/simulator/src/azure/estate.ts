@@ -1,5 +1,6 @@
 import type { Engine } from '../engine.ts';
 import { ArmError, lower, nameOf, parsePath } from './wire.ts';
+import type { PrivateLinkService, PublicIpPrefix, RouteTable, Subnet } from './wire.ts';
 import type { Body, ErrorBody, LoadBalancer, Nic, NicProfile, PublicIp, Ref, SecurityGroup } from './wire.ts';
 
 export const SUBSCRIPTION = '11111111-2222-4333-8444-555555555555';
@@ -87,6 +88,7 @@ export interface Machine {
   networkProfileConfiguration?: NicProfile;
   /** Only on a machine of a Flexible scale set. */
   virtualMachineScaleSet?: Ref;
+  availabilitySet?: Ref;
 }
 
 export interface ScaleSet {
@@ -95,7 +97,9 @@ export interface ScaleSet {
 }
 
 export function resourceId(type: string, name: string, group = GROUP): string {
-  const provider = type.startsWith('virtualMachine') ? 'Microsoft.Compute' : 'Microsoft.Network';
+  const provider = /^(virtualMachine|availabilitySets)/.test(type)
+    ? 'Microsoft.Compute'
+    : 'Microsoft.Network';
   return `/subscriptions/${SUBSCRIPTION}/resourceGroups/${group}/providers/${provider}/${type}/${name}`;
 }
 
@@ -109,7 +113,11 @@ export class Estate {
   /** The public IPs of scale sets' instances. */
   readonly instanceIps = new Table<PublicIp>();
   readonly loadBalancers = new Table<LoadBalancer>();
-  readonly subnets = new Table<{ addressPrefixes: string[] }>();
+  readonly subnets = new Table<Subnet>();
+  readonly routeTables = new Table<RouteTable>();
+  readonly privateLinks = new Table<PrivateLinkService>();
+  readonly prefixes = new Table<PublicIpPrefix>();
+  readonly availabilitySets = new Table<object>();
   readonly nics = new Table<Nic>();
   readonly machines = new Table<Machine>();
   readonly scaleSets = new Table<ScaleSet>();
@@ -161,7 +169,7 @@ export class Estate {
     table: Table<P>,
     id: string,
     body: Body<P> | undefined,
-    { done, failure: inevitable }: { done(): void; failure: OperationFailure | undefined },
+    { done, failure: inevitable }: { done: () => void; failure: OperationFailure | undefined },
   ): AsyncOperation {
     const stored = (body ? undefined : table.byId(id)) ?? named(table, id);
     const operation: AsyncOperation = { id: this.engine.random.uuid(), status: 'InProgress' };

@@ -64,13 +64,13 @@ function hostIn(range: string, host: number): string {
 }
 
 /** Azure hands out the lowest free address, so one that was just released is the next to be used. */
-function lowestFree(range: string, taken: Set<string | undefined>): string {
+export function lowestFree(range: string, taken: Set<string | undefined>): string {
   let host = 4;
   while (taken.has(hostIn(range, host))) host++;
   return hostIn(range, host);
 }
 
-function checkPrivateAddress(address: string, range: string, taken: Set<string | undefined>): void {
+export function checkPrivateAddress(address: string, range: string, taken: Set<string | undefined>): void {
   demand(
     isIp(address) && cidrContains(range, address),
     'PrivateIPAddressNotInSubnet',
@@ -85,12 +85,15 @@ function checkPrivateAddress(address: string, range: string, taken: Set<string |
   demand(!taken.has(address), 'PrivateIPAddressInUse', `Private IP ${address} is already in use.`);
 }
 
-function addressesInUse(estate: Estate, exceptBalancer?: string): Set<string | undefined> {
-  const others = estate.loadBalancers.all().filter(({ id }) => !same(id, exceptBalancer));
+/** `except` is the load balancer or Private Link service that is being written. */
+export function addressesInUse(estate: Estate, except?: string): Set<string | undefined> {
+  const others = estate.loadBalancers.all().filter(({ id }) => !same(id, except));
+  const links = estate.privateLinks.all().filter(({ id }) => !same(id, except));
   return new Set(
     [
       ...estate.nics.all().flatMap(({ body }) => body.properties.ipConfigurations),
       ...others.flatMap(({ body }) => body.properties.frontendIPConfigurations),
+      ...links.flatMap(({ body }) => body.properties.ipConfigurations),
     ].map(({ properties }) => properties.privateIPAddress),
   );
 }

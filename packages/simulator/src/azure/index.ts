@@ -5,7 +5,7 @@ import type { Node } from '@fairlead/core';
 import type { Packet, SimulatedCloud, SimulatorOptions } from '../cloud.ts';
 import { Engine } from '../engine.ts';
 import { serveCloud, type CloudModel } from '../serve.ts';
-import { Arm, type ArmReply, type ArmRequest } from './arm.ts';
+import { Arm } from './arm.ts';
 import {
   Estate,
   GROUP,
@@ -15,28 +15,26 @@ import {
   type AzureBehaviour,
   type HeldState,
 } from './estate.ts';
+import { createFrontDoor, type AzureWrite } from './front-door.ts';
 import { Gate } from './gate.ts';
 import { addMachine, idsOf, removeMachine, SUBNET, toNode, type MachineOptions } from './machines.ts';
 import { joinOtherBalancer } from './meddling-with-pools.ts';
 import { createMeddling } from './meddling.ts';
-import { authorize } from './roles.ts';
+import { connectEndpoint } from './private-links.ts';
+import { addPrefix, type PrefixOptions } from './public-ips.ts';
 import { admits } from './security-groups.ts';
-import { keepsOpen, listResources, monitorDelayMs, NODE_GROUP, reach, rulesInForce } from './traffic.ts';
+import {
+  keepsOpen,
+  listResources,
+  monitorDelayMs,
+  NODE_GROUP,
+  reach,
+  reachThroughLink,
+  rulesInForce,
+} from './traffic.ts';
 import { ArmError, lower, parsePath } from './wire.ts';
 
-export type { AzureBehaviour };
-
-/** A write that reached ARM over HTTP, whether it was accepted or not. */
-export interface AzureWrite {
-  method: string;
-  /** As the URL spelt it. */
-  id: string;
-  headers: Record<string, string>;
-  body: unknown;
-  /** What a GET of the id gave just before. */
-  before: unknown;
-  status: number;
-}
+export type { AzureBehaviour, AzureWrite };
 
 export interface AzureOptions extends SimulatorOptions, Partial<AzureBehaviour> {
   /** The pool type that `cloudConfig` names. The default is `nodeIP`. */
@@ -71,6 +69,12 @@ export interface AzureHandles {
   joinOtherBalancer(machine: string, options?: { internal?: boolean }): void;
   /** Puts a management lock on a resource or a group; undefined removes it. */
   lock(id: string, level: 'ReadOnly' | 'CanNotDelete' | undefined): void;
+  /** Makes a public IP prefix, and gives its id. */
+  addPrefix(options: PrefixOptions): string;
+  /** Connects someone's private endpoint to a Private Link service. */
+  connectEndpoint(id: string): void;
+  /** Like `reach`, for a private endpoint of a Private Link service. */
+  reachThroughLink(id: string, port: number): string[];
   /** Returns the way to stop. */
   onWrite(listener: (write: AzureWrite) => void): () => void;
   /** How many requests found their bucket empty. */
@@ -131,52 +135,12 @@ function createEstate(engine: Engine, options: AzureOptions): Estate {
   estate.place(estate.securityGroups, NODE_GROUP, { location: LOCATION, properties: { securityRules: [] } });
   [SUBNET, SUBNET.replace(/nodes$/, 'frontends')].forEach((id, index) => {
     const addressPrefixes = [`10.${index}.0.0/16`, ...(options.dualStack ? [`fd00:1${index}::/64`] : [])];
-    estate.place(estate.subnets, id, { properties: { addressPrefixes } });
+    estate.place(estate.subnets, id, {
+      properties: { addressPrefixes, privateLinkServiceNetworkPolicies: 'Enabled' },
+    });
   });
   estate.attachedTo = [SUBNET];
   return estate;
-}
-
-/** ARM's front door: the token, the buckets and the role come before the request itself. */
-function createFrontDoor(estate: Estate, arm: Arm, gate: Gate) {
-  const listeners = new Set<(write: AzureWrite) => void>();
-  const orRefusal = (work: () => ArmReply): ArmReply => {
-    try {
-      return work();
-    } catch (error) {
-      if (!(error instanceof ArmError)) throw error;
-      return { status: error.status, headers: error.headers, body: { error: error.body } };
-    }
-  };
-  const snapshot = (request: ArmRequest) => {
-    const { status, body } = orRefusal(() => arm.handle({ ...request, method: 'GET' }));
-    return status === 200 ? (JSON.parse(JSON.stringify(body)) as unknown) : undefined;
-  };
-  async function fetch(incoming: Request): Promise<Response> {
-    const url = new URL(incoming.url.replace(/(?<!:)\/\/+/, '/'));
-    if (url.pathname === '/token') return gate.logIn(incoming);
-    const { method, headers } = incoming;
-    const [id, text] = [decodeURIComponent(url.pathname), await incoming.text()];
-    const request = { method, url, headers, text };
-    const watched = method !== 'GET' && listeners.size > 0;
-    const before = watched ? snapshot(request) : undefined;
-    const { body, ...init } = orRefusal(() => {
-      const allowance = gate.admit(incoming, id);
-      authorize(estate, method, id, text);
-      const reply = arm.handle(request);
-      return { ...reply, headers: { ...allowance, ...reply.headers } };
-    });
-    for (const listener of watched ? listeners : []) {
-      const sent = text === '' ? undefined : (JSON.parse(text) as unknown);
-      listener({ method, id, headers: Object.fromEntries(headers), body: sent, before, status: init.status });
-    }
-    return body ? Response.json(body, init) : new Response(null, init);
-  }
-  const onWrite: AzureHandles['onWrite'] = (listener) => {
-    listeners.add(listener);
-    return () => listeners.delete(listener);
-  };
-  return { fetch, onWrite };
 }
 
 /** The ways to set a scene. */
@@ -190,6 +154,8 @@ function createScenery(estate: Estate, options: AzureOptions, call: AzureHandles
     addNode,
     addMachine: add,
     removeNode: (name) => removeMachine(estate, name),
+    addPrefix: (prefix) => addPrefix(estate, prefix),
+    connectEndpoint: (id) => connectEndpoint(estate, id),
     idsOf: (name) => idsOf(estate, name),
     setPowerState: (machine, state) => void estate.powerStates.set(machine, state),
     holdState(id, state) {
@@ -233,6 +199,7 @@ function createModel(
     ...createScenery(estate, options, call),
     resources: () => listResources(estate),
     reach: (packet, health) => reach(estate, packet, health),
+    reachThroughLink: (id, port) => reachThroughLink(estate, id, port),
     keepsOpen: (packet, backend) => keepsOpen(estate, packet, backend),
     monitorDelayMs: (packet) => monitorDelayMs(estate, packet),
     meddle: createMeddling(estate, gate, call),

@@ -3,10 +3,22 @@ import type { Estate, Machine, OperationFailure, Stored, Table } from './estate.
 import { acceptLoadBalancer, checkNoScaleSetUses } from './load-balancers.ts';
 import { applyProfile } from './machines.ts';
 import { checkPoolReferences, checkRoomInPools, forgetMissingPools, recordMove } from './membership.ts';
+import { acceptPrivateLink, checkLinksKeepFrontends, frontendOf } from './private-links.ts';
 import { acceptPublicIp, assignAddress, attachments, touchMovedIps } from './public-ips.ts';
+import { acceptRouteTable } from './route-tables.ts';
 import { acceptSecurityGroup } from './security-groups.ts';
-import { show, showLoadBalancer, showMachine, showNic, showPublicIp, showSecurityGroup } from './views.ts';
-import { ArmError, demand, lower, type Body, type Nic } from './wire.ts';
+import {
+  show,
+  showLoadBalancer,
+  showMachine,
+  showNic,
+  showPrivateLink,
+  showRouteTable,
+  showSubnet,
+  showPublicIp,
+  showSecurityGroup,
+} from './views.ts';
+import { ArmError, demand, either, lower, parentOf, same, type Body, type Nic, type Subnet } from './wire.ts';
 
 /** What is particular to one type of resource. Without `accept` it is read-only. */
 export interface Kind<P = object> {
@@ -66,18 +78,14 @@ function networkKinds(estate: Estate): Record<string, Kind> {
       table: estate.loadBalancers,
       viewer: () => (balancer) => showLoadBalancer(estate, balancer),
       accept: (id, body) => acceptLoadBalancer(estate, id, body),
-      checkDelete: ({ id, body }) => checkNoScaleSetUses(estate, id, body.properties.backendAddressPools),
+      checkDelete({ id, body }) {
+        checkNoScaleSetUses(estate, id, body.properties.backendAddressPools);
+        checkLinksKeepFrontends(estate, id, undefined);
+      },
       accepted: () => touchMovedIps(estate),
       done() {
         forgetMissingPools(estate);
         touchMovedIps(estate);
-      },
-    }),
-    'virtualnetworks/subnets': kind({
-      table: estate.subnets,
-      viewer: () => (subnet) => {
-        const [first, ...others] = subnet.body.properties.addressPrefixes;
-        return show(subnet, others.length > 0 ? {} : { addressPrefix: first, addressPrefixes: undefined });
       },
     }),
     networkinterfaces: kind({
@@ -85,6 +93,54 @@ function networkKinds(estate: Estate): Record<string, Kind> {
       viewer: () => (nic) => showNic(estate, nic),
       accept: (id, body) => acceptNic(estate, id, body),
       failure: (nic) => nicFailure(estate, nic),
+    }),
+  };
+}
+
+/** A PUT replaces a subnet, so one that leaves the security group out takes it off. */
+function acceptSubnet(estate: Estate, id: string, { properties }: Body<Partial<Subnet>>): Body<Subnet> {
+  const { addressPrefixes } = estate.subnets.existing(id).body.properties;
+  const { addressPrefix, networkSecurityGroup, ...rest } = properties;
+  demand(
+    either(addressPrefix, properties.addressPrefixes).join() === addressPrefixes.join(),
+    'InUseSubnetCannotBeUpdated',
+    `The ranges of ${id} cannot change while it is in use.`,
+  );
+  const others = estate.attachedTo.filter((attached) => !same(attached, id));
+  estate.attachedTo = networkSecurityGroup ? [...others, id] : others;
+  return { properties: { privateLinkServiceNetworkPolicies: 'Enabled', ...rest, addressPrefixes } };
+}
+
+/** What lies around the load balancers. */
+function surroundingKinds(estate: Estate): Record<string, Kind> {
+  return {
+    'virtualnetworks/subnets': kind({
+      table: estate.subnets,
+      viewer: () => (subnet) => showSubnet(estate, subnet),
+      accept: (id, body) => acceptSubnet(estate, id, body),
+    }),
+    routetables: kind({
+      table: estate.routeTables,
+      viewer: () => (table) => showRouteTable(estate, table),
+      accept: (_, body) => acceptRouteTable(body),
+    }),
+    publicipprefixes: kind({ table: estate.prefixes, viewer: () => (prefix) => show(prefix) }),
+    availabilitysets: kind({
+      table: estate.availabilitySets,
+      viewer: () => (set) => show(set),
+      accept: (_, body) => body,
+    }),
+    privatelinkservices: kind({
+      table: estate.privateLinks,
+      viewer: () => (link) => showPrivateLink(estate, link),
+      accept: (id, body) => acceptPrivateLink(estate, id, body),
+      checkDelete: ({ id, body }) =>
+        demand(
+          body.properties.privateEndpointConnections.length === 0,
+          'PrivateLinkServiceWithPrivateEndpointConnectionsCannotBeDeleted',
+          `${id} still has private endpoint connections.`,
+        ),
+      done: (link) => estate.touch(estate.loadBalancers.byId(parentOf(frontendOf(link)))),
     }),
   };
 }
@@ -123,5 +179,5 @@ function computeKinds(estate: Estate): Record<string, Kind> {
 
 /** By the type segments of a path, in lower case. */
 export function createKinds(estate: Estate): Record<string, Kind> {
-  return { ...networkKinds(estate), ...computeKinds(estate) };
+  return { ...networkKinds(estate), ...surroundingKinds(estate), ...computeKinds(estate) };
 }

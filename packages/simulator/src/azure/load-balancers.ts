@@ -3,6 +3,7 @@ import { provisioningState, type Estate } from './estate.ts';
 import { acceptFrontends, rangesOf } from './frontends.ts';
 import { checkMemberLimits, checkRuleLimits, spendRuleQuota } from './limits.ts';
 import { nicsInPools, poolSizes, poolsOfScaleSets } from './membership.ts';
+import { checkLinksKeepFrontends } from './private-links.ts';
 import { acceptRules } from './rules.ts';
 import { checkChildNames, demand, lower, nameOf, parentOf, poolsOf, repeated, same } from './wire.ts';
 import type { Body, Child, LoadBalancer, Member, Pool } from './wire.ts';
@@ -78,6 +79,7 @@ export function acceptLoadBalancer(
   acceptFrontends(estate, id, body);
   checkHasFrontend(estate, id, balancer);
   acceptRules(estate, id, balancer);
+  checkLinksKeepFrontends(estate, id, balancer);
   checkNoFailedMember(estate, id);
 
   const before = old?.properties.backendAddressPools ?? [];

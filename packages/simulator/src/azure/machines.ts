@@ -14,6 +14,8 @@ export interface MachineOptions {
   scaleSet?: string | undefined;
   /** The scale set is Flexible: its machines and their interfaces are ordinary resources. */
   flexible?: boolean;
+  /** The name of its availability set, which is made if it is new. */
+  availabilitySet?: string;
   /** The default is `<machine>-nic`. An instance of a uniform scale set always has `nic`. */
   nicName?: string;
   /** The SKU of a public IP of its own. */
@@ -79,6 +81,13 @@ function ensureScaleSet(
   );
 }
 
+function ensureAvailabilitySet(estate: Estate, name: string): Ref {
+  const id = resourceId('availabilitySets', name);
+  if (!estate.availabilitySets.byId(id))
+    estate.place(estate.availabilitySets, id, { location: LOCATION, properties: {} });
+  return { id };
+}
+
 function addPublicIp(estate: Estate, id: string, sku: string): Ref {
   const properties = { publicIPAddressVersion: 'IPv4', publicIPAllocationMethod: 'Static' };
   const body = { location: LOCATION, sku: { name: sku, tier: 'Regional' }, properties };
@@ -139,6 +148,9 @@ export function addMachine(
       osProfile: { computerName },
       networkProfile: { networkInterfaces: [{ id: nicId }] },
       networkProfileConfiguration: isInstance ? { networkInterfaceConfigurations } : undefined,
+      availabilitySet: options.availabilitySet
+        ? ensureAvailabilitySet(estate, options.availabilitySet)
+        : undefined,
       virtualMachineScaleSet: set && !isInstance ? { id: set.id } : undefined,
     },
   });

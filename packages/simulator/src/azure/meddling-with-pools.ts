@@ -2,6 +2,7 @@ import { familyOf, type Node } from '@fairlead/core';
 import { LOCATION, resourceId, type Estate } from './estate.ts';
 import { addressesOf, idsOf, machineNamed, SUBNET } from './machines.ts';
 import { forgetMissingPools, nicsInPools } from './membership.ts';
+import { frontendOf } from './private-links.ts';
 import { touchMovedIps } from './public-ips.ts';
 import { frontendAddress } from './traffic.ts';
 import { lower, nameOf, parentOf, same, type Body, type Nic, type NicProfile, type Pool } from './wire.ts';
@@ -45,6 +46,9 @@ function behind(estate: Estate, address: string) {
 /** Azure never takes a load balancer's last frontend away, so then the load balancer goes, as a person would do it. */
 export function deleteFrontend(estate: Estate, address: string): void {
   const { id, body, frontend, rules } = behind(estate, address);
+  for (const [key, link] of estate.privateLinks)
+    if (same(frontendOf(link), `${id}/frontendIPConfigurations/${frontend.name}`))
+      estate.privateLinks.delete(key);
   const balancer = body.properties;
   balancer.frontendIPConfigurations = balancer.frontendIPConfigurations.filter((other) => other !== frontend);
   balancer.loadBalancingRules = balancer.loadBalancingRules.filter((rule) => !rules.includes(rule));

@@ -1,4 +1,5 @@
-import { LOCATION, type Estate, type Stored } from './estate.ts';
+import { canonicalCidr } from '@fairlead/core';
+import { LOCATION, resourceId, type Estate, type Stored } from './estate.ts';
 import { demand, lower, same, type Body, type Child, type PublicIp, type Ref } from './wire.ts';
 
 export const ZONES = ['1', '2', '3'];
@@ -47,6 +48,11 @@ function checkUnchanged(id: string, old: Body<PublicIp>, next: Body<PublicIp>): 
     'PublicIPAddressSkuCannotBeChangedOnUpdate',
     `The SKU and version of ${id} cannot change.`,
   );
+  demand(
+    same(old.properties.publicIPPrefix?.id, next.properties.publicIPPrefix?.id),
+    'PublicIpPrefixCannotBeModified',
+    `The prefix of ${id} cannot change.`,
+  );
   const ipTags = ({ properties }: Body<PublicIp>) => JSON.stringify(properties.ipTags ?? []);
   demand(ipTags(old) === ipTags(next), 'IpTagsCannotBeModified', `The IP tags of ${id} cannot change.`);
 }
@@ -70,6 +76,59 @@ function checkLabel(estate: Estate, id: string, { dnsSettings, publicIPAddressVe
   );
 }
 
+export interface PrefixOptions {
+  name: string;
+  /** 28 to 31 for IPv4, or 124 to 127 for IPv6. The default is 28. */
+  length?: number;
+  /** The default is all of the region's. */
+  zones?: string[];
+}
+
+export function addPrefix(estate: Estate, { name, length = 28, zones = ZONES }: PrefixOptions): string {
+  const serial = estate.prefixes.size + 1;
+  const [publicIPAddressVersion, first] =
+    length > 32 ? ['IPv6', `2001:db8:b:${serial}::`] : ['IPv4', `198.19.${serial}.0`];
+  const properties = {
+    ipPrefix: canonicalCidr(`${first}/${length}`),
+    prefixLength: length,
+    publicIPAddressVersion,
+  };
+  const body = { location: LOCATION, sku: { name: 'Standard', tier: 'Regional' }, zones, properties };
+  return estate.place(estate.prefixes, resourceId('publicIPPrefixes', name), body).id;
+}
+
+const drawnFrom = (estate: Estate, prefixId: string) =>
+  estate.publicIps.all().filter(({ body }) => same(body.properties.publicIPPrefix?.id, prefixId));
+
+function checkPrefix(estate: Estate, { sku, zones = [], properties }: Body<PublicIp>): void {
+  if (!properties.publicIPPrefix) return;
+  const prefix = estate.prefixes.byId(properties.publicIPPrefix.id);
+  demand(prefix, 'InvalidResourceReference', `Resource ${properties.publicIPPrefix.id} was not found.`);
+  const { prefixLength, publicIPAddressVersion } = prefix.body.properties;
+  demand(
+    same(sku?.name, 'Standard') &&
+      publicIPAddressVersion === properties.publicIPAddressVersion &&
+      zones.toSorted().join() === prefix.body.zones?.toSorted().join(),
+    'PublicIpAndPublicIpPrefixDoNotMatch',
+    `A public IP needs the SKU, the version and the zones of its prefix ${prefix.id}.`,
+  );
+  demand(
+    drawnFrom(estate, prefix.id).length < 2 ** ((prefixLength > 32 ? 128 : 32) - prefixLength),
+    'PublicIpPrefixOutOfIpAddressesForPublicIp',
+    `The prefix ${prefix.id} has no address left.`,
+  );
+}
+
+function lowestOfPrefix(estate: Estate, prefixId: string): string {
+  const taken = new Set(drawnFrom(estate, prefixId).map(({ body }) => body.properties.ipAddress));
+  const [first = ''] = estate.prefixes.existing(prefixId).body.properties.ipPrefix.split('/');
+  const at = (host: number) =>
+    first.includes(':') ? first + (host || '').toString(16) : first.replace(/0$/, String(host));
+  let host = 0;
+  while (taken.has(at(host))) host++;
+  return at(host);
+}
+
 export function acceptPublicIp(estate: Estate, id: string, given: Body<Partial<PublicIp>>): Body<PublicIp> {
   const old = estate.publicIps.byId(id)?.body;
   const { dnsSettings, idleTimeoutInMinutes = 4 } = given.properties;
@@ -83,6 +142,7 @@ export function acceptPublicIp(estate: Estate, id: string, given: Body<Partial<P
   };
   const body = { ...given, sku: { name: 'Basic', tier: 'Regional', ...given.sku }, properties };
   if (old) checkUnchanged(id, old, body);
+  else checkPrefix(estate, body);
   demand(
     old ?? estate.publicIps.size < estate.addressLimit,
     'StaticPublicIPCountLimitReached',
@@ -105,6 +165,8 @@ export function acceptPublicIp(estate: Estate, id: string, given: Body<Partial<P
 
 /** A new public IP has no address until its operation ends. */
 export function assignAddress(estate: Estate, { properties }: Body<PublicIp>): void {
+  if (properties.publicIPPrefix)
+    properties.ipAddress ??= lowestOfPrefix(estate, properties.publicIPPrefix.id);
   if (properties.ipAddress) return;
   const serial = estate.addressesIssued++;
   properties.ipAddress =

@@ -19,9 +19,6 @@ export function answerQuery(
         resourceTypes: [{ resourceType: 'virtualMachines', zoneMappings }],
       };
     }
-    case 'privatelinkservices':
-    case 'availabilitysets':
-      return { value: [] };
     case 'virtualmachines/instanceview':
     case 'virtualmachinescalesets/virtualmachines/instanceview':
       return instanceView(estate, estate.machines.existing(subject));

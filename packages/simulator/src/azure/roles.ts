@@ -16,12 +16,15 @@ const MINIMAL = new Set(
     ...['read', 'write'].flatMap((verb) => [
       `Network/networkSecurityGroups/${verb}`,
       `Network/networkInterfaces/${verb}`,
+      `Network/routeTables/${verb}`,
       `Network/virtualNetworks/subnets/${verb}`,
       `Compute/virtualMachines/${verb}`,
       `Compute/virtualMachineScaleSets/${verb}`,
       `Compute/virtualMachineScaleSets/virtualMachines/${verb}`,
     ]),
     'Network/virtualNetworks/read',
+    'Network/publicIPPrefixes/join/action',
+    'Network/privateLinkServices/privateEndpointConnections/delete',
     'Network/publicIPAddresses/join/action',
     'Network/networkSecurityGroups/join/action',
     'Network/virtualNetworks/subnets/join/action',
@@ -38,6 +41,7 @@ const MINIMAL = new Set(
 const JOINS = new Map(
   Object.entries({
     publicIPAddresses: 'join',
+    publicIPPrefixes: 'join',
     networkSecurityGroups: 'join',
     'virtualNetworks/subnets': 'join',
     'loadBalancers/backendAddressPools': 'join',

@@ -7,6 +7,7 @@ import { admits, destinationsOf, isPrivate, PROBE_SOURCE } from './security-grou
 import {
   lower,
   nameOf,
+  parentOf,
   same,
   type Child,
   type Frontend,
@@ -130,6 +131,20 @@ export function reach(estate: Estate, packet: Packet, health: NodeHealth = {}): 
     .sort();
 }
 
+/** A private endpoint's traffic reaches the frontend from each of the service's NAT addresses. */
+export function reachThroughLink(estate: Estate, id: string, port: number): string[] {
+  const link = estate.privateLinks.existing(id).inForce?.properties;
+  const frontendId = link?.loadBalancerFrontendIpConfigurations[0]?.id ?? '';
+  const frontend = estate.loadBalancers
+    .byId(parentOf(frontendId))
+    ?.inForce?.properties.frontendIPConfigurations.find(({ name }) => same(name, nameOf(frontendId)));
+  const to = frontend && frontendAddress(estate, frontend);
+  const sources = link?.ipConfigurations.flatMap(({ properties }) => properties.privateIPAddress ?? []) ?? [];
+  return to
+    ? [...new Set(sources.flatMap((from) => reach(estate, { from, to, port, protocol: 'TCP' })))]
+    : [];
+}
+
 /** A TCP connection outlives its member's going down, but not its leaving the pool. A UDP flow moves at once. */
 export function keepsOpen(estate: Estate, packet: Packet, wanted: string): boolean {
   return destinations(estate, packet, {}).some(
@@ -186,5 +201,13 @@ export function listResources(estate: Estate): SimulatedResource[] {
   const addresses = estate.publicIps
     .all()
     .map(({ id, body }) => ({ kind: 'public IP', id, name: nameOf(id), state: structuredClone(body) }));
-  return [...addresses, ...balancers, ...entries].sort((a, b) => (a.id < b.id ? -1 : 1));
+  const links = estate.privateLinks
+    .all()
+    .map(({ id, body }) => ({
+      kind: 'private link service',
+      id,
+      name: nameOf(id),
+      state: structuredClone(body),
+    }));
+  return [...addresses, ...links, ...balancers, ...entries].sort((a, b) => (a.id < b.id ? -1 : 1));
 }

@@ -2,11 +2,14 @@ import { GROUP, provisioningState, type Estate, type Machine, type Stored } from
 import { powerStateOf } from './machines.ts';
 import { nicsInPools } from './membership.ts';
 import { DEFAULT_RULES } from './security-groups.ts';
-import { lower, nameOf, parentOf } from './wire.ts';
+import { NODE_GROUP } from './traffic.ts';
+import { lower, nameOf, parentOf, same } from './wire.ts';
+import type { PrivateLinkService, RouteTable, Subnet } from './wire.ts';
 import type { Child, LoadBalancer, Nic, PublicIp, Ref, SecurityGroup } from './wire.ts';
 
 const READ_ONLY = new Set([
   'etag',
+  'alias',
   'provisioningState',
   'resourceGuid',
   'ipConfiguration',
@@ -138,6 +141,36 @@ export function showLoadBalancer(estate: Estate, balancer: Stored<LoadBalancer>)
     ...view,
     properties: { inboundNatPools: [], ...view.properties, backendAddressPools: pools },
   };
+}
+
+export function showSubnet(estate: Estate, subnet: Stored<Subnet>) {
+  const [first, ...others] = subnet.body.properties.addressPrefixes;
+  const hasGroup = estate.attachedTo.some((id) => same(id, subnet.id));
+  return show(subnet, {
+    ...(others.length === 0 && { addressPrefix: first, addressPrefixes: undefined }),
+    networkSecurityGroup: hasGroup ? { id: NODE_GROUP } : undefined,
+  });
+}
+
+export function showRouteTable(estate: Estate, table: Stored<RouteTable>) {
+  return show(table, { routes: showChildren(estate, table, 'routes', table.body.properties.routes) });
+}
+
+/** A NAT address shows only if it is static. */
+export function showPrivateLink(estate: Estate, link: Stored<PrivateLinkService>) {
+  const { ipConfigurations, privateEndpointConnections } = link.body.properties;
+  return show(link, {
+    alias: `${lower(nameOf(link.id))}.${link.body.location}.azure.privatelinkservice`,
+    ipConfigurations: showChildren(estate, link, 'ipConfigurations', ipConfigurations, (_, configuration) =>
+      same(configuration.privateIPAllocationMethod, 'Static') ? {} : { privateIPAddress: undefined },
+    ),
+    privateEndpointConnections: showChildren(
+      estate,
+      link,
+      'privateEndpointConnections',
+      privateEndpointConnections,
+    ),
+  });
 }
 
 export function showNic(estate: Estate, nic: Stored<Nic>) {

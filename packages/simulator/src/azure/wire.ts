@@ -45,6 +45,7 @@ export interface PublicIp {
   publicIPAddressVersion: string;
   publicIPAllocationMethod: string;
   idleTimeoutInMinutes?: number;
+  publicIPPrefix?: Ref;
   ipTags?: { ipTagType: string; tag: string }[];
   dnsSettings?: { domainNameLabel?: string; fqdn?: string };
 }
@@ -129,6 +130,30 @@ export interface NicProfile {
   networkInterfaceConfigurations: Child<Nic>[];
   healthProbe?: Ref;
   networkApiVersion?: string;
+}
+
+export interface Subnet {
+  addressPrefix?: string;
+  addressPrefixes: string[];
+  networkSecurityGroup?: Ref;
+  privateLinkServiceNetworkPolicies: string;
+}
+
+export interface RouteTable {
+  routes: Child<{ addressPrefix: string; nextHopType: string; nextHopIpAddress?: string }>[];
+}
+
+export interface PrivateLinkService {
+  loadBalancerFrontendIpConfigurations: Ref[];
+  ipConfigurations: Child<IpConfiguration>[];
+  privateEndpointConnections: Child<object>[];
+  visibility?: { subscriptions?: string[] };
+}
+
+export interface PublicIpPrefix {
+  ipPrefix: string;
+  prefixLength: number;
+  publicIPAddressVersion: string;
 }
 
 export interface ErrorBody {
