@@ -2,11 +2,12 @@ import {
   FairleadError,
   familyOf,
   printable,
-  readAnnotations,
+  parseAnnotations,
+  problems,
   unknownAnnotations,
   values,
 } from '@fairlead/core';
-import type { IpFamily, Notice, Service, Setting, Settings, ValueType } from '@fairlead/core';
+import type { IpFamily, Notice, Problem, Service, Setting, Settings, ValueType } from '@fairlead/core';
 
 const PREFIX = 'service.beta.kubernetes.io/';
 const AZURE = `${PREFIX}azure-`;
@@ -76,16 +77,19 @@ export const securityAnnotations = {
   },
   allowedRanges: {
     key: `${AZURE}allowed-ip-ranges`,
+    concerns: 'sourceRanges',
     type: values.list(values.cidr),
     doc: 'The sources that may connect. It cannot be combined with `spec.loadBalancerSourceRanges`.',
   },
   serviceTags: {
     key: `${AZURE}allowed-service-tags`,
+    concerns: 'sourceRanges',
     type: values.list(matching('service tag', /^[a-z][a-z0-9.]{0,99}$/i)),
     doc: 'Service tags that may connect, besides any ranges. With tags alone, nobody else may.',
   },
   denyAll: {
     key: `${AZURE}deny-all-except-load-balancer-source-ranges`,
+    concerns: 'sourceRanges',
     type: values.boolean,
     doc: 'Whether a restriction binds the virtual network too. It does by default, except on an adopted Service until its restriction is edited.',
   },
@@ -96,6 +100,7 @@ export const securityAnnotations = {
   },
   noSecurityRules: {
     key: `${AZURE}disable-load-balancer-nsg-rule`,
+    concerns: 'sourceRanges',
     ...flag,
     doc: 'Leaves the security rules to you. Refused together with a restriction, which nothing would enforce.',
   },
@@ -105,23 +110,32 @@ export const annotations = {
   ...securityAnnotations,
   subnet: {
     key: `${BALANCER}internal-subnet`,
+    concerns: 'address',
     type: resourceName,
     doc: "The subnet of an internal address. The default is the config's `subnetName`.",
   },
   IPv4: {
     key: `${BALANCER}ipv4`,
+    concerns: 'address',
     type: address('IPv4'),
     doc: 'The address to use; it beats `spec.loadBalancerIP`. A public one must exist.',
   },
-  IPv6: { key: `${BALANCER}ipv6`, type: address('IPv6'), doc: 'The same for IPv6.' },
-  ipName: { key: `${AZURE}pip-name`, type: resourceName, doc: 'The name of an existing public IP to use.' },
+  IPv6: { key: `${BALANCER}ipv6`, concerns: 'address', type: address('IPv6'), doc: 'The same for IPv6.' },
+  ipName: {
+    key: `${AZURE}pip-name`,
+    concerns: 'address',
+    type: resourceName,
+    doc: 'The name of an existing public IP to use.',
+  },
   ipNameV6: {
     key: `${AZURE}pip-name-ipv6`,
+    concerns: 'address',
     type: resourceName,
     doc: 'The same for the IPv6 half of a dual-stack Service.',
   },
   ipGroup: {
     key: `${BALANCER}resource-group`,
+    concerns: 'address',
     type: groupName,
     doc: "The resource group of the public IP. The default is the config's `resourceGroup`.",
   },
@@ -252,11 +266,13 @@ export const refusedAnnotations = {
   ),
 } satisfies Settings;
 
-export function refuseUnsupported(service: Service): void {
-  const given: Record<string, unknown> = readAnnotations(service, refusedAnnotations);
-  for (const [name, { key, doc }] of Object.entries(refusedAnnotations)) {
-    if (given[name]) throw new FairleadError('refused', `annotation ${key} is not supported`, { fix: doc });
-  }
+export function unsupportedAnnotations(service: Service): Problem[] {
+  const parsed = parseAnnotations(service, refusedAnnotations);
+  const given: Record<string, unknown> = parsed.values;
+  const refused = Object.entries(refusedAnnotations).flatMap(([name, { key, doc }]) =>
+    given[name] ? problems.unsupported(`annotation ${key} is not supported`, doc) : [],
+  );
+  return [...parsed.problems, ...refused];
 }
 
 export function strayAnnotations(service: Service): Notice[] {

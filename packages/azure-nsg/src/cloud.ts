@@ -1,29 +1,41 @@
-import { checkClusterId, FairleadError, reconcileWith, serviceRef, uidName } from '@fairlead/core';
+import { checkClusterId, createEngine, FairleadError, serviceRef, uidName } from '@fairlead/core';
 import type { Cloud, CloudOptions, LoadBalancer } from '@fairlead/core';
-import { check, checkEstate } from './balancer/checks.ts';
-import { Estate } from './balancer/estate.ts';
-import { describe, findSeats, listOwned } from './balancer/inventory.ts';
-import { createReconciler } from './balancer/reconciler.ts';
 import { createInstances } from './compute/instances.ts';
 import { Machines } from './compute/machines.ts';
 import { connect, type AzureOptions } from './connection.ts';
+import { diff } from './diff/index.ts';
+import { execute } from './execute/index.ts';
+import { describe, statusOf } from './inspect/describe.ts';
+import { check, checkEstate } from './inspect/doctor.ts';
+import { listOwned } from './inspect/inventory.ts';
+import { adoption } from './observe/adoption.ts';
+import { facts } from './observe/facts.ts';
+import { observe, type Observed } from './observe/index.ts';
+import { capabilities, parse } from './parse/index.ts';
+import { AzureResources } from './resources/index.ts';
 
-function createLoadBalancer(estate: Estate): LoadBalancer {
-  return {
-    ...reconcileWith(createReconciler(estate), estate.connection.arm.runtime),
-    getLoadBalancerName: (service) => uidName(serviceRef(service)),
-    async getLoadBalancer(service, call = {}) {
-      const { seats } = await findSeats(estate, service, call);
-      const rank = (family: string) => service.spec.ipFamilies?.indexOf(family) ?? 0;
-      const ingress = seats
-        .toSorted((a, b) => rank(a.family) - rank(b.family))
-        .flatMap(({ address }) => (address ? { ip: address } : []));
-      return ingress.length > 0 ? { ingress } : undefined;
+function createLoadBalancer(azure: AzureResources): LoadBalancer {
+  const { cluster, config, arm } = azure;
+  const engine = createEngine(
+    {
+      capabilities,
+      adoption,
+      parse: (intent) => parse(intent, { cluster, config }),
+      observe: (spec, call) => observe(azure, spec, call),
+      facts: (spec, seen: Observed) => facts(spec, seen),
+      diff,
+      execute: (steps, round) => execute(azure, steps, round),
     },
-    listOwned: (call = {}) => listOwned(estate, call),
-    describeLoadBalancer: (service, call = {}) => describe(estate, service, call),
-    check: (nodes, call = {}) => check(estate, nodes, call.services?.() ?? [], call),
-    checkEstate: (services, call = {}) => checkEstate(estate, services, call),
+    { cluster, runtime: arm.runtime },
+  );
+  return {
+    ...engine,
+    getLoadBalancerName: (service) => uidName(serviceRef(service)),
+    getLoadBalancer: (service, call = {}) => statusOf(azure, service, call),
+    listOwned: (call = {}) => listOwned(azure, call),
+    describeLoadBalancer: (service, call = {}) => describe(azure, service, call),
+    check: (nodes, call = {}) => check(azure, nodes, call.services?.() ?? [], call),
+    checkEstate: (services, call = {}) => checkEstate(azure, services, call),
   };
 }
 
@@ -40,7 +52,7 @@ export async function createAzureCloud(options: CloudOptions & AzureOptions): Pr
   const machines = new Machines(connection);
   return {
     name: 'azure',
-    loadBalancer: createLoadBalancer(new Estate(connection, cluster, machines)),
+    loadBalancer: createLoadBalancer(new AzureResources(connection, cluster, machines)),
     instances: createInstances(machines),
     warnings: connection.warnings,
     close: () => connection.close(),

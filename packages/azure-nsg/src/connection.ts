@@ -1,9 +1,9 @@
-import { createRuntime, HttpClient, watchConfig, type CloudOptions } from '@fairlead/core';
+import { createRuntime, HttpClient, watchConfig, type Call, type CloudOptions } from '@fairlead/core';
 import { Arm } from './api/client.ts';
 import { readFailure } from './api/errors.ts';
 import { providerPath } from './api/ids.ts';
 import { securityGroup } from './api/resources.ts';
-import { changedFields } from './api/steps.ts';
+import { changedFields } from './api/changes.ts';
 import { createCredential, Tokens, type Credential } from './config/credentials.ts';
 import { findEndpoints, type Endpoints } from './config/endpoints.ts';
 import { loadConfig, type AzureConfig, type LoadedConfig } from './config/parse.ts';
@@ -19,6 +19,8 @@ export interface Connection {
   config: AzureConfig;
   endpoints: Endpoints;
   warnings: string[];
+  /** Throws a `config` error if the security group does not exist. */
+  checkGroup(call: Call): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -40,17 +42,18 @@ export async function connect(options: AzureOptions): Promise<Connection> {
   for (const message of warnings) runtime.logger.warn({}, message);
   const http = new HttpClient({ api: 'azure', runtime, readFailure, env, userAgent });
 
-  /** Credentials count as working once they can read the security group. */
   async function logIn(loaded: LoadedConfig, endpoints: Endpoints): Promise<Arm> {
     const credential = options.credential ?? (await createCredential(loaded, endpoints, env, http, runtime));
-    const arm = new Arm(http, endpoints, new Tokens(credential, endpoints, runtime), runtime);
-    if (await arm.get(securityGroupId(config), securityGroup, {})) return arm;
-    throw first.errorAt(
-      'securityGroupName',
-      `${securityGroupId(config)} does not exist`,
-      "Name the security group of the nodes' subnet.",
-    );
+    const tokens = new Tokens(credential, endpoints, runtime);
+    await tokens.get({});
+    return new Arm(http, endpoints, tokens, runtime);
   }
+
+  const checkGroup = async (arm: Arm, call: Call) => {
+    if (await arm.get(securityGroupId(config), securityGroup, call)) return;
+    const fix = "Name the security group of the nodes' subnet.";
+    throw first.errorAt('securityGroupName', `${securityGroupId(config)} does not exist`, fix);
+  };
 
   try {
     const endpoints = await findEndpoints(first, env, http);
@@ -64,7 +67,18 @@ export async function connect(options: AzureOptions): Promise<Connection> {
       loaded: texts,
       async reload() {
         const next = await loadConfig(configFile);
-        arm.tokens = (await logIn(next, endpoints)).tokens;
+        const renewed = await logIn(next, endpoints);
+        // New credentials must read the group if the old ones can. Node controllers alone never need it.
+        await checkGroup(renewed, {}).catch(async (error: unknown) => {
+          if (
+            await checkGroup(arm, {}).then(
+              () => true,
+              () => false,
+            )
+          )
+            throw error;
+        });
+        arm.tokens = renewed.tokens;
         texts = next.texts;
         const keys = changedFields(config, next.config).flatMap(({ field }) =>
           field in credentialKeys ? [] : field,
@@ -77,7 +91,7 @@ export async function connect(options: AzureOptions): Promise<Connection> {
       watching.abort();
       await Promise.all([http.close(), watch]);
     };
-    return { arm, config, endpoints, warnings, close };
+    return { arm, config, endpoints, warnings, close, checkGroup: (call) => checkGroup(arm, call) };
   } catch (error) {
     await http.close();
     throw error;

@@ -9,7 +9,7 @@ import {
   type ServiceRef,
   type Tags,
 } from '@fairlead/core';
-import { changedFields } from './api/steps.ts';
+import { changedFields } from './api/changes.ts';
 import { memo } from './memo.ts';
 
 export const MAX_TAGS = 50;
@@ -17,6 +17,19 @@ export const MAX_TAG_VALUE = 256;
 /** Beyond this many, ours are packed, which leaves room for other people's. */
 const MAX_PLAIN = 35;
 const PACKED = 'fairlead-packed-';
+
+/** Lists, as `uid@cluster`, the Services whose resources this one has now. It tells them to stop. */
+export const FORMER_TAG = 'fairlead-former-';
+/** Names the frontends that an internal Service uses under another's name. */
+export const FRONTEND_TAG = 'fairlead-frontend-';
+/** Names the last frontend of a load balancer that stays. Azure keeps it, and its address, after its Service. */
+export const SPARE_TAG = 'fairlead-spare-';
+/** Holds the id of the cluster whose nodes are in the pools that have upstream's names. */
+export const POOL_TAG = 'fairlead-pool';
+/** Followed by the name of a pre-configured pool that was missing, and that Fairlead made and fills. */
+export const MADE_POOL_TAG = 'fairlead-made-';
+/** Followed by a pool's name. Lists the members that Fairlead set to `Down`, so that it restores no others. */
+export const DRAINING_TAG = 'fairlead-draining-';
 
 interface Tagged {
   name?: string;
@@ -30,6 +43,14 @@ const marksIn = memo(readMarks);
 /** A resource's tags, with Fairlead's unpacked. */
 export const tagsOf = (resource: Tagged | undefined): Tags => unpacked(resource?.tags ?? NONE);
 export const marksOf = (resource: Tagged | undefined): Mark[] => marksIn(tagsOf(resource));
+
+export const listIn = (tags: Tags, key: string): string[] => tags[key]?.split(',') ?? [];
+
+export const sparesIn = memo((tags: Tags) =>
+  Object.entries(tags).flatMap(([key, frontend]) =>
+    key.startsWith(SPARE_TAG) ? { uid: key.slice(SPARE_TAG.length), frontend } : [],
+  ),
+);
 
 function unpack(stored: Tags): Tags {
   const parts = Object.keys(stored).filter((key) => key.startsWith(PACKED));

@@ -104,7 +104,7 @@ test('a working probe is left as it is, through a restart, until a probe setting
   await azure.ensure(web);
   const { ensure } = await azure.start();
   expect((await ensure(web, { sessionAffinity: 'ClientIP' })).notices).toMatchObject([
-    { reason: 'AdoptedAsFound' },
+    { reason: 'AdoptedDifference' },
   ]);
   expect(probe()).toMatchObject({ protocol: 'Http', requestPath: '/old' });
   await ensure(web, {}, { 'azure-load-balancer-health-probe-interval': '6' });
@@ -130,14 +130,28 @@ test('the deny rule is only reported, until the ranges are edited', async () => 
   expect([OFFICE, INSIDE].map((from) => azure.reach(web, from))).toEqual([3, 0]);
 });
 
-test('an address that an operator swapped in is kept, reported, and not released', async () => {
+test('an address that an operator swapped in is kept, and not released', async () => {
   const azure = await useAzure();
   const web = seed(azure, service('web'), { ipName: 'theirs', tagged: false });
   const address = addressOf(web);
   await azure.ensure(web);
-  expect([(await azure.ensure(web)).notices.length, addressOf(web)]).toEqual([1, address]);
+  expect([(await azure.ensure(web)).notices.length, addressOf(web)]).toEqual([0, address]);
   await azure.remove(web);
   expect(azure.sim.resources().map(({ name }) => name)).toEqual(['theirs']);
+});
+
+test('another address than the one that the Service names is reported, until the name is edited', async () => {
+  const azure = await useAzure();
+  const [named, later] = [azure.sim.meddle.reserveAddress(), azure.sim.meddle.reserveAddress()];
+  const web = seed(azure, service('web', { loadBalancerIP: named }));
+  const address = addressOf(web);
+  await azure.ensure(web);
+  expect([(await azure.ensure(web)).notices, addressOf(web)]).toMatchObject([
+    [{ reason: 'AdoptedDifference' }],
+    address,
+  ]);
+  await azure.ensure(web, { loadBalancerIP: later });
+  expect([addressOf(web), azure.reach(web)]).toEqual([later, 3]);
 });
 
 test("upstream's tag alone does not make an address ours; with the status it does", async () => {
@@ -168,7 +182,7 @@ test.for([false, true])(
     if (sameUid) web.metadata.uid = old.metadata.uid;
     const seen = watch(() => `${reach(old, '10.7.0.1')} ${reach(old, INSIDE)}`);
     await heir.ensure(web);
-    await expect(ensure(old)).rejects.toThrow(/the cluster heir has taken/);
+    await expect(ensure(old)).rejects.toThrow(/belongs to Service default\/web of cluster heir/);
     await remove(old);
     expect([addressOf(web), seen(), (await heir.ensure(web)).applied]).toEqual([addressOf(old), ['3 0'], []]);
     await heir.remove(web);

@@ -293,11 +293,11 @@ test('changed credentials load without a restart, once they work', async () => {
   expect(logs.join()).toContain('take effect at the next start {"keys":["location"]}');
 });
 
-test('a missing security group fails start-up', async () => {
+test('a missing security group fails the check of the estate, and stops no Node from being initialised', async () => {
   const { sim, start } = await useAzure();
-  await expect(start({ config: sim.config({ securityGroupName: 'absent' }) })).rejects.toThrow(
-    /cloud-config:\d+: .*absent does not exist/,
-  );
+  const { cloud, balancer } = await start({ config: sim.config({ securityGroupName: 'absent' }) });
+  await expect(balancer.checkEstate!([])).rejects.toThrow(/cloud-config:\d+: .*absent does not exist/);
+  expect(await cloud.instances!.instanceMetadata(sim.nodes()[0])).toMatchObject({ region: 'eastus' });
 });
 
 test('a paging link to another host is not followed', async () => {

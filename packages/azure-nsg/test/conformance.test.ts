@@ -1,4 +1,4 @@
-import { createAzureCloud } from '@fairlead/azure-nsg';
+import { capabilities, createAzureCloud } from '@fairlead/azure-nsg';
 import { simulateAzure, type AzureOptions } from '@fairlead/simulator/azure';
 import { runConformance } from '@fairlead/simulator/conformance';
 import { describe, test } from 'vitest';
@@ -16,6 +16,8 @@ describe.for(pools)('with a pool of %s', ([, pool]) => {
     configurations: pools.length,
     simulate: (options) => simulateAzure({ ...pool, ...options, throttle: false }),
     factory: createAzureCloud,
+    capabilities,
+    sharesPools: true,
     annotations: {
       prefix: 'service.beta.kubernetes.io/azure-',
       internal: 'service.beta.kubernetes.io/azure-load-balancer-internal',

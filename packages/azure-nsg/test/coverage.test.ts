@@ -55,10 +55,8 @@ describe.for([
     const { sim, nics, web, ensure, reach } = await useNics();
     expect([reach(web, ALLOWED), reach(web, INSIDE)]).toEqual([3, 0]);
     sim.attachGroup(...nics().slice(1));
-    expect((await ensure(web)).notices).toMatchObject([
-      { level: 'refusal', reason: 'SourceRangesNotEnforced' },
-    ]);
-    await expect(ensure(web, { ports: ports(80, 81) })).rejects.toMatchObject({ kind: 'refused' });
+    expect((await ensure(web)).notices).toMatchObject([{ level: 'refusal', reason: 'SourceRangesRefused' }]);
+    expect((await ensure(web, { ports: ports(80, 81) })).notices).toMatchObject([{ level: 'refusal' }]);
     expect([reach(web, ALLOWED), reach(web, INSIDE), reach(web, INSIDE, 81)]).toEqual([3, 1, 0]);
   });
 
@@ -78,7 +76,7 @@ describe.for([
     // A new instance would inherit the pool from its scale set, whatever a controller does.
     if ('scaleSet' in options) leaveModel(sim);
     sim.addNode();
-    expect((await ensure(open)).notices).toMatchObject([{ reason: 'NodeSkipped' }]);
+    expect((await ensure(open)).notices).toMatchObject([{ reason: 'NodesSkipped' }]);
     await ensure(web);
     expect(reach(web, INSIDE)).toBe(0);
     sim.attachGroup(...nics());

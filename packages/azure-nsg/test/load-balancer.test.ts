@@ -123,7 +123,12 @@ test.for<[Service['spec'], Record<string, string>, RegExp]>([
   [{}, { 'azure-pip-tags': 'fairlead-keep=true' }, /reserved/],
   [{ loadBalancerIP: '2001:db8::1' }, {}, /not of a family/],
   [{ ports: [{ protocol: 'SCTP', port: 9, nodePort: 30009 }] }, {}, /SCTP/],
-  [{ ports: ports(80, 65535) }, {}, /port 65535/],
+  [{ ports: ports(65535) }, {}, /port 65535/],
+  [
+    {},
+    { 'port_80_health-probe_port': '25', 'port_80_health-probe_protocol': 'http' },
+    /no HTTP probe to port 25/,
+  ],
   [{ ports: [{ port: 80 }] }, {}, /no node port/],
   [{ ports: ports(...Array.from({ length: 301 }, (_, n) => n + 1)) }, {}, /301 rules/],
 ])('nothing is half applied: %#', async ([spec, annotations, cause]) => {
@@ -193,8 +198,8 @@ describe.for(['false', 'true'])('a shared address (internal: %s)', (internal) =>
     const owner = await create('owner', {}, annotations);
     const guest = service('guest', { loadBalancerIP: addressOf(owner) }, annotations, 'other');
     await expect(ensure(guest)).rejects.toMatchObject({
-      message: expect.stringContaining('belongs to default/owner'),
-      fix: expect.stringContaining('other/guest'),
+      message: expect.stringContaining('in use by Service default/owner'),
+      fix: expect.stringContaining('fairlead/share-with'),
     });
     await ensure(owner, {}, { 'fairlead/share-with': 'other' });
     await expect(ensure(guest)).rejects.toThrow(/TCP port 80 of the shared address is taken/);
@@ -382,15 +387,13 @@ describe('of Services that fit alone but not together, one is refused before it 
 describe('in a first burst, the load balancer is made beside the addresses', () => {
   const names = ['a', 'b', 'c', 'd', 'e', 'f'];
 
-  test('so its pool is full before the first frontend comes', async () => {
-    const { sim, create, reach, watch } = await useAzure({ delayMs: 20 });
-    const seen = watch(() => {
-      const parts = sim.resources();
-      const members = parts.find(({ kind }) => kind === 'pool')?.state as string[] | undefined;
-      return parts.some(({ kind }) => kind === 'frontend') ? members?.length : 3;
-    });
+  test('with nothing in it, since Azure allows no pool without a frontend', async () => {
+    const { sim, create, reach } = await useAzure({ delayMs: 20 });
+    const bodies: any[] = [];
+    sim.onWrite(({ id, body }) => void (id.endsWith('/loadBalancers/kubernetes') && bodies.push(body)));
     const all = await Promise.all(names.map((name) => create(name)));
-    expect([seen(), all.map((one) => reach(one))]).toEqual([[3], names.map(() => 3)]);
+    expect(Object.values(bodies[0].properties).flat()).toEqual([]);
+    expect(all.map((one) => reach(one))).toEqual(names.map(() => 3));
   });
 
   test.for(['refused', 'failed'])('and does not stay if they are all %s', async (how) => {
@@ -420,10 +423,7 @@ describe('in a first burst, the load balancer is made beside the addresses', () 
 
 test("a first Service that fails on someone else's empty load balancer holds up no other", async () => {
   const { sim, create, ensure, reach } = await useAzure();
-  sim.call('PUT', sim.id('loadBalancers', 'kubernetes'), {
-    ...STANDARD_IP,
-    properties: { backendAddressPools: [{ name: 'theirs' }] },
-  });
+  sim.call('PUT', sim.id('loadBalancers', 'kubernetes'), { ...STANDARD_IP, properties: {} });
   const bad = service('bad');
   sim.behaviour.failOperation = (_, body) =>
     JSON.stringify(body).includes(`${baseOf(bad)}-TCP`) ? 'InvalidRule' : undefined;

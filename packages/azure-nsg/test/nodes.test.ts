@@ -42,12 +42,12 @@ test('a machine that Azure cannot update is reported, and the others serve', asy
 });
 
 test('control-plane and unmanaged nodes stay out, and no nodes never empty the pool', async () => {
-  const { sim, balancer, reach, create } = await useAzure();
-  const web = await create('web');
+  const { sim, balancer, reach } = await useAzure();
   const nodes = sim.nodes();
   nodes[0].metadata.labels = { 'node-role.kubernetes.io/control-plane': '' };
   nodes[1].metadata.labels = { 'kubernetes.azure.com/managed': 'false' };
-  await balancer.updateLoadBalancer(web, nodes);
+  const web = service('web');
+  web.status = { loadBalancer: (await balancer.ensureLoadBalancer(web, nodes)).status };
   expect([(await balancer.updateLoadBalancer(web, [])).notices, reach(web)]).toMatchObject([
     [{ reason: 'NoNodes' }],
     1,
@@ -66,19 +66,46 @@ test('a member that an operator drained stays drained', async () => {
   expect(reach(web)).toBe(3);
 });
 
-test("a pre-configured pool's members are left alone, and its load balancer stays, with the last frontend", async () => {
-  const { sim, create, remove } = await useAzure({
-    config: { preConfiguredBackendPoolLoadBalancerTypes: 'external' },
+describe.for(['nodeIP', 'nodeIPConfiguration'] as const)('a pre-configured pool (%s)', (pool) => {
+  const config = { preConfiguredBackendPoolLoadBalancerTypes: 'external' };
+  const findings = async ({ balancer, sim }: Awaited<ReturnType<typeof useAzure>>) =>
+    (await balancer.check!(sim.nodes())).filter(({ level }) => level !== 'ok');
+
+  test('that is missing is made and filled, follows the nodes, and goes with the last Service', async () => {
+    const azure = await useAzure({ pool, config });
+    const { sim, create, ensure, remove, reach } = azure;
+    expect(await findings(azure)).toMatchObject([{ message: expect.stringContaining('is missing') }]);
+    const web = await create('web');
+    sim.addNode();
+    await ensure(web);
+    expect(reach(web)).toBe(4);
+    await remove(web);
+    expect(sim.resources()).toEqual([]);
   });
-  await remove(await create('web'));
-  expect(sim.resources().map(({ kind, state }) => [kind, state])).toMatchObject([
-    ['load balancer', {}],
-    ['frontend', {}],
-    ['pool', []],
-    ['tag', expect.stringMatching(/^a[0-9a-f]{31}$/)],
-    ['public IP', {}],
-  ]);
-  expect(sim.requestCounts()['PUT loadBalancers/backendAddressPools']).toBeUndefined();
+
+  test('that exists is left alone, and stays', async () => {
+    const azure = await useAzure({ pool, config });
+    const { sim, create, ensure, remove, reach } = azure;
+    sim.meddle.reserveAddress();
+    const frontend = {
+      name: 'api',
+      properties: { publicIPAddress: { id: sim.id('publicIPAddresses', 'reserved-0') } },
+    };
+    sim.call('PUT', sim.id('loadBalancers', 'kubernetes'), {
+      location: 'eastus',
+      sku: { name: 'Standard' },
+      properties: { frontendIPConfigurations: [frontend], backendAddressPools: [{ name: 'kubernetes' }] },
+    });
+    const before = sim.resources();
+    expect(await findings(azure)).toMatchObject([
+      { level: 'error', message: expect.stringContaining('is empty') },
+    ]);
+    const web = await create('web');
+    await ensure(web);
+    expect(reach(web)).toBe(0);
+    await remove(web);
+    expect(sim.resources()).toEqual(before);
+  });
 });
 
 test('two clusters of one name each send traffic to their own nodes', async () => {

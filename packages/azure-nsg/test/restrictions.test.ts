@@ -146,9 +146,7 @@ test("someone else's wider rule refuses a new restricted Service, and is reporte
   });
   const before = sim.stats().writes;
   await expect(create('new', office)).rejects.toThrow(/security rule wide .* admits more sources/);
-  expect((await ensure(live)).notices).toMatchObject([
-    { level: 'refusal', reason: 'SourceRangesNotEnforced' },
-  ]);
+  expect((await ensure(live)).notices).toMatchObject([{ level: 'refusal', reason: 'SourceRangesRefused' }]);
   expect(sim.stats().writes).toBe(before);
 });
 

@@ -69,8 +69,14 @@ export async function useAzure({
       return made;
     }
     async function remove(target: Service) {
-      await balancer.ensureLoadBalancerDeleted(target, call);
-      known.delete(target);
+      const listed = [...known].find(({ metadata }) => metadata.uid === target.metadata.uid) ?? target;
+      known.delete(listed);
+      const deleting = {
+        ...listed,
+        metadata: { ...listed.metadata, deletionTimestamp: '2030-01-01T00:00:00Z' },
+      };
+      known.add(deleting);
+      await balancer.ensureLoadBalancerDeleted(target, call).finally(() => known.delete(deleting));
     }
     return { cloud, balancer, call, ensure, create, remove };
   }

@@ -63,6 +63,7 @@ const member = child({
   virtualNetwork: reference.nullish(),
   subnet: reference.nullish(),
   adminState: text,
+  networkInterfaceIPConfiguration: reference.nullish(),
 });
 const pool = child({
   virtualNetwork: reference.nullish(),
@@ -155,6 +156,7 @@ export type PublicIp = z.infer<typeof publicIp>;
 export type Subnet = z.infer<typeof subnet>;
 export type Balancer = z.infer<typeof loadBalancer>;
 export type Frontend = z.infer<typeof frontend>;
+export type Member = z.infer<typeof member>;
 export type Pool = z.infer<typeof pool>;
 export type Probe = z.infer<typeof probe>;
 export type Rule = z.infer<typeof rule>;

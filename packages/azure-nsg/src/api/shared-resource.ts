@@ -42,7 +42,7 @@ export class SharedResource<R extends Resource, Item> {
     this.#target = {
       id,
       differs,
-      settled: (call) => this.#settled(call),
+      settled: (call) => this.settled(call),
       write: async (current, next, call) => {
         const operation = await write(current, next, call);
         if (current?.etag) this.#overwritten = [current.etag, ...this.#overwritten.slice(0, 20)];
@@ -86,7 +86,8 @@ export class SharedResource<R extends Resource, Item> {
     }
   }
 
-  async #settled(call: Call): Promise<R | undefined> {
+  /** Waits until no operation runs on it. */
+  async settled(call: Call): Promise<R | undefined> {
     const look = async (pollCall: Call) => {
       const state = await this.read(pollCall);
       return isBusy(state) ? undefined : { state };
@@ -108,7 +109,7 @@ export class SharedResource<R extends Resource, Item> {
       refused.clear();
       return this.#options.revise(current, items, (item, error) => refused.set(item, error));
     };
-    const start = await this.#settled(call);
+    const start = await this.settled(call);
     try {
       const result = await commit(this.#arm, this.#target, start, revise, call);
       return items.map((item) => refused.get(item) ?? result);

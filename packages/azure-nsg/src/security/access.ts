@@ -1,4 +1,4 @@
-import { anywhere, FairleadError, familyOf, readAnnotations } from '@fairlead/core';
+import { anywhere, FairleadError, familyOf, parseAnnotations, problems } from '@fairlead/core';
 import type { IpFamily, ParsedService, Port, Service } from '@fairlead/core';
 import { mergeCidr } from 'cidr-tools';
 import { annotationsForPort, securityAnnotations } from '../annotations.ts';
@@ -27,17 +27,16 @@ export const slot = (protocol: string, port: number | string) =>
 
 export type SecuritySpec = ReturnType<typeof readSecuritySpec>;
 
-export function readSecuritySpec(service: Service, parsed: ParsedService) {
-  const { internal, allowedRanges, serviceTags, denyAll, noFloatingIp, noSecurityRules } = readAnnotations(
-    service,
-    securityAnnotations,
-  );
+/** Never throws: what cannot be read or enforced is among its problems. */
+export function readSecuritySpec(
+  service: Service,
+  parsed: Pick<ParsedService, 'sourceRanges' | 'families' | 'ports'>,
+) {
+  const { values, problems: found } = parseAnnotations(service, securityAnnotations);
+  const { internal, allowedRanges, serviceTags, denyAll, noFloatingIp, noSecurityRules } = values;
   if (allowedRanges && service.spec.loadBalancerSourceRanges?.length) {
-    throw new FairleadError(
-      'invalid',
-      `spec.loadBalancerSourceRanges and ${securityAnnotations.allowedRanges.key} are both set`,
-      { fix: 'Keep one of them.' },
-    );
+    const cause = `spec.loadBalancerSourceRanges and ${securityAnnotations.allowedRanges.key} are both set`;
+    found.push(problems.invalid(cause, 'Keep one of them.', 'sourceRanges'));
   }
   const listed = [...(parsed.sourceRanges ?? []), ...(allowedRanges ?? [])];
   const restriction =
@@ -48,23 +47,22 @@ export function readSecuritySpec(service: Service, parsed: ParsedService) {
     restriction !== undefined &&
     !parsed.families.every((family) => restriction.ranges.includes(anywhere(family)));
   if (narrows && noSecurityRules) {
-    throw new FairleadError(
-      'refused',
-      `the source restriction cannot be enforced while ${securityAnnotations.noSecurityRules.key} is true`,
-      {
-        fix: 'Remove the annotation, or move the restriction into your own security rules.',
-      },
-    );
+    const fix = 'Remove the annotation, or move the restriction into your own security rules.';
+    found.push(problems.sourceRanges(`${securityAnnotations.noSecurityRules.key} is true`, fix));
   }
   const access: Access = { internal, restriction, deny: restriction !== undefined && (denyAll ?? narrows) };
+  const ports = parsed.ports.filter(({ port }) => {
+    const own = parseAnnotations(service, { noRule: annotationsForPort(port).noRule });
+    found.push(...own.problems);
+    return !own.values.noRule;
+  });
   return {
     access,
     narrows,
     denyAll,
     writesRules: !noSecurityRules,
-    ports: parsed.ports.filter(
-      ({ port }) => !readAnnotations(service, { noRule: annotationsForPort(port).noRule }).noRule,
-    ),
+    ports,
+    problems: found,
     /** Azure has no floating IP for internal IPv6. */
     floats: (family: IpFamily) => !noFloatingIp && !(internal && family === 'IPv6'),
   };
@@ -72,7 +70,7 @@ export function readSecuritySpec(service: Service, parsed: ParsedService) {
 
 export function nodePortOf({ nodePort, protocol, port }: Port, purpose: string): number {
   if (nodePort) return nodePort;
-  throw new FairleadError('invalid', `${protocol} port ${port} has no node port, which ${purpose} needs`, {
+  throw new FairleadError('refused', `${protocol} port ${port} has no node port, which ${purpose} needs`, {
     fix: 'Set spec.allocateLoadBalancerNodePorts to true.',
   });
 }

@@ -13,7 +13,7 @@ import { same } from '../api/ids.ts';
 import type { SecurityGroup, SecurityRule } from '../api/resources.ts';
 import { memo } from '../memo.ts';
 import { sourceLists, type Access } from './access.ts';
-import type { Claim } from './claims.ts';
+import type { WantedEntries } from './entries.ts';
 import { canonical, destinationsOf, isManaged, portsOf, sourcesOf } from './rule-table.ts';
 
 function holdsSlot(rule: SecurityRule, slot: string): boolean {
@@ -33,7 +33,8 @@ function holdsAddress(prefix: string, address: string, isPrivate: boolean): bool
     : prefix.endsWith('/0') && familyOf(prefix) === familyOf(address);
 }
 
-function admitsMore(rule: SecurityRule, access: Access, address: string): boolean {
+/** Whether an allow rule lets in a source that `access` does not. */
+export function admitsMore(sources: string[], access: Access, address: string): boolean {
   const allowed = [
     ...sourceLists(access, familyOf(address)).flat(),
     'AzureLoadBalancer',
@@ -42,15 +43,7 @@ function admitsMore(rule: SecurityRule, access: Access, address: string): boolea
   const within = (source: string) => (own: string) =>
     same(own, source) || (isCidr(own) && isCidr(source) && cidrContains(own, source));
   const applies = (source: string) => !isCidr(source) || familyOf(source) === familyOf(address);
-  return sourcesOf(rule)
-    .map(asRange)
-    .some((source) => applies(source) && !allowed.some(within(source)));
-}
-
-export interface Opening {
-  address: string;
-  slot: string;
-  error: FairleadError;
+  return sources.map(asRange).some((source) => applies(source) && !allowed.some(within(source)));
 }
 
 const isAllow = (rule: SecurityRule) => same(rule.properties.access, 'Allow');
@@ -72,19 +65,19 @@ const candidatesIn = memo((rules: SecurityRule[]) => {
 });
 
 /** Where someone else's rule lets in more than a restriction does. Pass the group with the Service's entries in it. */
-export function findOpenings(group: SecurityGroup, { access, destinations }: Claim): Opening[] {
+export function findOpenings(group: SecurityGroup, { access, destinations }: WantedEntries): FairleadError[] {
   if (!access?.restriction) return [];
   const candidatesFor = candidatesIn(group.properties.securityRules);
-  const openingAt = (address: string, slot: string, isPrivate: boolean): Opening[] => {
+  const openingAt = (address: string, slot: string, isPrivate: boolean): FairleadError[] => {
     const decides = (rule: SecurityRule) =>
-      isAllow(rule) ? admitsMore(rule, access, address) : sourcesOf(rule).includes('*');
+      isAllow(rule) ? admitsMore(sourcesOf(rule), access, address) : sourcesOf(rule).includes('*');
     const rule = candidatesFor(address, isPrivate).find(
       (candidate) => holdsSlot(candidate, slot) && decides(candidate),
     );
     if (!rule || !isAllow(rule)) return [];
     const message = `the security rule ${rule.name} of ${group.name} admits more sources to ${slot} than this Service allows`;
     const fix = "Narrow that rule's sources, ports or destinations.";
-    return [{ address, slot, error: new FairleadError('refused', message, { retryable: true, fix }) }];
+    return [new FairleadError('refused', message, { retryable: true, fix })];
   };
   return destinations.flatMap(({ addresses, slots, nodes }) =>
     addresses.flatMap((address) =>
@@ -96,7 +89,7 @@ export function findOpenings(group: SecurityGroup, { access, destinations }: Cla
 /** True too for the stand-in of an address that a plan has yet to allocate. */
 const isAddress = (text: string) => isIp(text) || text.startsWith('<');
 
-export function openingNotices(openings: readonly Opening[]): Notice[] {
-  const messages = new Set(openings.map(({ error }) => explain(error)));
+export function openingNotices(openings: readonly FairleadError[]): Notice[] {
+  const messages = new Set(openings.map(explain));
   return [...messages].map((message) => refusal('SourceRangesNotEnforced', message));
 }

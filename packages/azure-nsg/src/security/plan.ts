@@ -1,8 +1,17 @@
-import { canonicalIp, FairleadError, familyOf, parseService, serviceKey, serviceRef } from '@fairlead/core';
+import {
+  canonicalIp,
+  errorOf,
+  FairleadError,
+  familyOf,
+  parseService,
+  serviceKey,
+  serviceRef,
+} from '@fairlead/core';
 import type { Notice, Service, Step } from '@fairlead/core';
 import { withProperties, type SecurityGroup } from '../api/resources.ts';
 import { destinationsFor, mergeDestinations, readSecuritySpec, slot } from './access.ts';
-import { applyClaims, groupSteps, type Claim } from './claims.ts';
+import { withEntries, type WantedEntries } from './entries.ts';
+import { groupChanges } from './group.ts';
 import { findOpenings, openingNotices } from './openings.ts';
 import { canonical } from './rule-table.ts';
 
@@ -29,20 +38,20 @@ export interface SecurityGroupPlan {
   notices: Map<string, Notice[]>;
 }
 
-export function toClaim({
+export function toWantedEntries({
   service,
   addresses,
   departing = [],
   nodeAddresses = [],
   shared = [],
-}: Exposure): Claim {
+}: Exposure): WantedEntries {
   const [present, gone, nodes] = [
     addresses.map(canonicalIp),
     departing.map(canonicalIp),
     nodeAddresses.map(canonicalIp),
   ];
-  const others = shared.map(canonicalIp);
   const spec = present.length > 0 ? readSecuritySpec(service, parseService(service)) : undefined;
+  if (spec?.problems[0]) throw errorOf([spec.problems[0]]);
   if (spec?.writesRules && nodes.length === 0 && present.some((address) => !spec.floats(familyOf(address)))) {
     throw new FairleadError('invalid', 'floating IP is off, so the rules need nodeAddresses');
   }
@@ -54,18 +63,18 @@ export function toClaim({
       ? mergeDestinations(present.flatMap((address) => destinationsFor(spec, address, nodes)))
       : [],
     departing: [...present, ...gone].map((address) => ({ addresses: [address], slots, nodes: false })),
-    isShared: (address) => others.includes(address),
+    shared: shared.map(canonicalIp),
     remembered: present,
   };
 }
 
-type Keyed = Claim & { key: string };
+type Keyed = WantedEntries & { key: string };
 type Refusals = SecurityGroupPlan['refused'];
 
 /** Refuses the later of two Services that want one port. */
-function withoutClashes(claims: Keyed[], refused: Refusals): Keyed[] {
+function withoutClashes(requests: Keyed[], refused: Refusals): Keyed[] {
   const taken = new Map<string, string>();
-  return claims.filter(({ key, destinations }) => {
+  return requests.filter(({ key, destinations }) => {
     const wanted = destinations.flatMap(({ addresses, slots }) =>
       addresses.flatMap((address) => slots.map((text) => `${text} on ${address}`)),
     );
@@ -76,23 +85,26 @@ function withoutClashes(claims: Keyed[], refused: Refusals): Keyed[] {
   });
 }
 
-/** Tells each claim what the others of this call do with its addresses. */
-function withNeighbours(claims: Keyed[], users: Map<string, string[]>, refused: Refusals): Keyed[] {
-  const byKey = new Map(claims.map((claim) => [claim.key, claim]));
-  const inUse = new Map<string, Set<string>>();
+/** Tells each request what the others of this call do with its addresses. */
+function withNeighbours(requests: Keyed[], users: Map<string, string[]>, refused: Refusals): Keyed[] {
+  const byKey = new Map(requests.map((request) => [request.key, request]));
+  const inUse: Record<string, string[]> = {};
   for (const [address, keys] of users) {
-    if (keys.some((key) => refused.has(key) || byKey.get(key)?.isShared(address))) continue;
+    if (keys.some((key) => refused.has(key) || byKey.get(key)?.shared.includes(address))) continue;
     const destinations = keys.flatMap((key) => byKey.get(key)?.destinations ?? []);
-    inUse.set(
-      address,
-      new Set(destinations.flatMap(({ addresses, slots }) => (addresses.includes(address) ? slots : []))),
+    inUse[address] = destinations.flatMap(({ addresses, slots }) =>
+      addresses.includes(address) ? slots : [],
     );
   }
-  return claims.map((claim) => ({
-    ...claim,
+  return requests.map((request) => ({
+    ...request,
     inUse,
-    isShared: (address) =>
-      claim.isShared(address) || (users.get(address) ?? []).some((key) => key !== claim.key),
+    shared: [
+      ...request.shared,
+      ...request.departing
+        .flatMap(({ addresses }) => addresses)
+        .filter((address) => users.get(address)?.some((key) => key !== request.key)),
+    ],
   }));
 }
 
@@ -101,26 +113,26 @@ export function planSecurityGroup(group: SecurityGroup, exposures: readonly Expo
   const refused: Refusals = new Map();
   const users = new Map<string, string[]>();
   const keys = new Set<string>();
-  const claims = exposures.flatMap((exposure) => {
+  const requests = exposures.flatMap((exposure) => {
     const key = serviceKey(exposure.service.metadata);
     if (keys.has(key)) throw new FairleadError('invalid', `Service ${key} is listed twice`);
     keys.add(key);
     for (const address of exposure.addresses.map(canonical))
       users.set(address, [...(users.get(address) ?? []), key]);
     try {
-      return { ...toClaim(exposure), key };
+      return { ...toWantedEntries(exposure), key };
     } catch (error) {
       if (!(error instanceof FairleadError)) throw error;
       refused.set(key, error);
       return [];
     }
   });
-  const keyed = withNeighbours(withoutClashes(claims, refused), users, refused);
-  const next = applyClaims(group, keyed, ({ key }, error) => refused.set(key, error));
+  const keyed = withNeighbours(withoutClashes(requests, refused), users, refused);
+  const next = withEntries(group, keyed, ({ key }, error) => refused.set(key, error));
   // What is learnt of a list of rules is remembered, and the caller may edit its own in place.
   const copy = withProperties(next, { securityRules: [...next.properties.securityRules] });
   const notices = keyed
-    .map((claim) => [claim.key, openingNotices(findOpenings(copy, claim))] as const)
+    .map((request) => [request.key, openingNotices(findOpenings(copy, request))] as const)
     .filter(([, found]) => found.length > 0);
-  return { group: next, changes: groupSteps(group, next), refused, notices: new Map(notices) };
+  return { group: next, changes: groupChanges(group, next), refused, notices: new Map(notices) };
 }

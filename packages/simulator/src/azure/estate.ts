@@ -26,8 +26,6 @@ export interface AzureBehaviour {
   role: 'contributor' | 'group' | 'minimal';
   /** Takes more rights away. An action looks like `Microsoft.Network/networkInterfaces/write`. */
   denies: ((action: string, id: string) => boolean) | undefined;
-  /** Refuses a load balancer that has children and no frontend, as Azure does. */
-  refuseBareBalancer: boolean;
 }
 
 /** A provisioning state that something other than the caller keeps a resource in. */

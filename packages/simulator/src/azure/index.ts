@@ -122,7 +122,6 @@ function createEstate(engine: Engine, options: AzureOptions): Estate {
     role = 'contributor',
     denies,
   } = options;
-  const { refuseBareBalancer = false } = options;
   const estate = new Estate(engine, {
     contention,
     throttle,
@@ -130,7 +129,6 @@ function createEstate(engine: Engine, options: AzureOptions): Estate {
     failOperation,
     role,
     denies,
-    refuseBareBalancer,
   });
   estate.place(estate.securityGroups, NODE_GROUP, { location: LOCATION, properties: { securityRules: [] } });
   [SUBNET, SUBNET.replace(/nodes$/, 'frontends')].forEach((id, index) => {

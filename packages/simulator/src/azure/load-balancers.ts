@@ -25,8 +25,7 @@ function keepMembers({ name, properties }: Child<Pool>, before: Child<Pool>[]): 
   return { name, properties: { ...properties, loadBalancerBackendAddresses, nicAdminStates } };
 }
 
-function checkHasFrontend(estate: Estate, id: string, balancer: LoadBalancer): void {
-  if (!estate.behaviour.refuseBareBalancer) return;
+function checkHasFrontend(id: string, balancer: LoadBalancer): void {
   demand(
     balancer.frontendIPConfigurations.length > 0 || CHILDREN.every((kind) => balancer[kind].length === 0),
     'LoadBalancerWithoutFrontendIPCantHaveChildResources',
@@ -77,7 +76,7 @@ export function acceptLoadBalancer(
     `The SKU of ${id} cannot change.`,
   );
   acceptFrontends(estate, id, body);
-  checkHasFrontend(estate, id, balancer);
+  checkHasFrontend(id, balancer);
   acceptRules(estate, id, balancer);
   checkLinksKeepFrontends(estate, id, balancer);
   checkNoFailedMember(estate, id);
@@ -168,7 +167,7 @@ export function acceptPool(
   );
   const others = parent.properties.backendAddressPools.filter((other) => !same(other.name, name));
   const balancer = { ...parent.properties, backendAddressPools: [...others, { name, properties }] };
-  checkHasFrontend(estate, parentOf(id), balancer);
+  checkHasFrontend(parentOf(id), balancer);
   checkMemberLimits(parentOf(id), balancer, poolSizes(estate, balancer));
   checkAddressMembers(estate, pool, members);
   return { ...parent, properties: balancer };

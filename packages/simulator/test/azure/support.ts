@@ -34,7 +34,7 @@ export const times = <T>(count: number, make: (n: number) => T) =>
 
 /** A public load balancer `lb` with the frontend `f`, the pool `p`, the probe `h` and the rule `r`. */
 export async function useBalancer(options: AzureOptions = {}) {
-  const arm = await useArm({ refuseBareBalancer: true, ...options });
+  const arm = await useArm(options);
   const { sim, ip } = arm;
   const id = sim.id('loadBalancers', 'lb');
   const [pool, probe] = [`${id}/backendAddressPools/p`, `${id}/probes/h`];

@@ -1,0 +1,221 @@
+import { notices, planMembers, warning, type Effect, type Step, type Target } from '@fairlead/core';
+import { lower, nameOf } from '../api/ids.ts';
+import { describeHolder } from '../compute/holders.ts';
+import { isStack } from '../config/parse.ts';
+import type { MembersEdit } from '../edits/members.ts';
+import { joinsByInterface, poolId } from '../layout.ts';
+import { baseIn } from '../names.ts';
+import { COVERAGE_FIX, coverageGap, hasRestrictions } from '../observe/coverage.ts';
+import { isUnmanaged } from '../compute/machines.ts';
+import { mayJoin, type ObservedPool } from '../observe/members.ts';
+import { memberAddress, rulesUsing } from '../observe/pools.ts';
+import { readGroup } from '../security/group.ts';
+import { fitNodes } from '../security/node-entries.ts';
+import type { StepList } from './step-list.ts';
+
+/** How one pool is to follow the nodes. Members are named by their addresses. */
+export interface PoolPlan {
+  pool: ObservedPool;
+  join: Target[];
+  drain: string[];
+  restore: string[];
+  remove: string[];
+  /** The nodes that are in the pool afterwards, and that therefore need the Services' entries. */
+  nodes: string[];
+  /** Some nodes wait until the security group has room for their entries. */
+  crowded: boolean;
+}
+
+const nameOfTarget = ({ node, key }: Target) => node?.metadata.name ?? key;
+
+/** `Down` covers every rule of a pool, so each `Local` Service on it must first be able to do without the node. */
+function dispensableToAll({ seen }: StepList, { side, name }: ObservedPool): (address: string) => boolean {
+  const balancer = seen.state[side];
+  const isHealthCheck = ({
+    name: probe,
+    properties,
+  }: NonNullable<typeof balancer>['properties']['probes'][number]) =>
+    properties.requestPath === '/healthz' && new RegExp(`-TCP-${properties.port}(-IPv6)?$`, 'i').test(probe);
+  const checks = new Set(balancer?.properties.probes.filter(isHealthCheck).map((probe) => lower(probe.name)));
+  const locals = rulesUsing(balancer, name).filter(({ properties }) =>
+    checks.has(lower(nameOf(properties.probe?.id))),
+  );
+  return (address) => locals.every((rule) => seen.dispensable.get(baseIn(rule.name) ?? '')?.has(address));
+}
+
+/** Leaves out, and reports, the newcomers that would defeat a restriction or that Azure cannot add now. */
+function admit(list: StepList, pool: ObservedPool, newcomers: Target[]): Target[] {
+  const { spec, seen } = list;
+  const members = pool.members.map(({ key }) => key);
+  const isGuarded =
+    newcomers.length > 0 && (spec.security.narrows || hasRestrictions(seen.state, pool.side, members));
+  const uncovered = newcomers.map(nameOfTarget).filter((name) => isGuarded && seen.uncovered.includes(name));
+  if (uncovered.length > 0) {
+    const gap = coverageGap(seen.state.group, uncovered);
+    list.notices.push(
+      warning(
+        'NodesSkipped',
+        `A restricted Service uses the pool, and ${gap}. Such a node does not join. ${COVERAGE_FIX}`,
+      ),
+    );
+  }
+  return newcomers.filter((target) => {
+    const obstacle = pool.interfaces.get(target.key)?.obstacle;
+    if (obstacle) list.notices.push(notices.nodesSkipped([nameOfTarget(target)], obstacle));
+    return !obstacle && !uncovered.includes(nameOfTarget(target));
+  });
+}
+
+export function planPool(list: StepList, pool: ObservedPool): PoolPlan {
+  const { spec, seen, decided } = list;
+  const { family } = pool;
+  const eligible = spec.nodes.flatMap(
+    ({ node }) => (mayJoin(spec, node) && memberAddress(node, family)) || [],
+  );
+  if (!pool.filled)
+    return { pool, join: [], drain: [], restore: [], remove: [], nodes: eligible, crowded: false };
+
+  const current = new Set(pool.members.map(({ key }) => key));
+  const keyOf: Parameters<typeof planMembers>[1]['keyOf'] = (node) => {
+    const address = memberAddress(node, family);
+    return mayJoin(spec, node) || (current.has(address ?? '') && !isUnmanaged(node)) ? address : undefined;
+  };
+  const isProbed = rulesUsing(seen.state[pool.side], pool.name).every(({ properties }) => properties.probe);
+  const plan = planMembers(
+    spec,
+    { family, keyOf, current: [...current], monitor: isProbed ? 'port' : 'none' },
+    decided.keptMembers,
+  );
+  const able = admit(
+    list,
+    pool,
+    plan.wanted.filter(({ key }) => !current.has(key)),
+  );
+  const { noRoom } = fitNodes(
+    list.state.group,
+    spec.cluster.id,
+    able.map(({ key }) => key),
+  );
+  const join = able.filter(({ key }) => !noRoom.includes(key));
+  if (noRoom.length > 0) {
+    const names = able.filter((target) => !join.includes(target)).map(nameOfTarget);
+    list.notices.push(
+      notices.nodesSkipped(
+        names,
+        `${seen.state.group.name} has no room for their security rules until other nodes go`,
+      ),
+    );
+  }
+
+  const staying = plan.wanted.filter(({ key }) => current.has(key)).map(({ key }) => key);
+  const hasSuccessor = staying.length + join.length > 0;
+  const isDispensable = dispensableToAll(list, pool);
+  // `Down` does nothing for a rule without a probe, so there a node that is dead has to leave the pool.
+  const isDead = ({ node }: Target) =>
+    !isProbed && spec.nodes.some((one) => one.node === node && (one.sign === 'off' || one.sign === 'silent'));
+  const draining = plan.leaving.filter((target) => !isDead(target)).map(({ key }) => key);
+  const needed = spec.local
+    ? draining.filter((key) => !seen.dispensable.get(list.identity.bases[0] ?? '')?.has(key))
+    : [];
+  const going = [...plan.remove, ...plan.leaving.filter(isDead).map(({ key }) => key)];
+  const remove = hasSuccessor || going.length < current.size ? going : going.slice(1);
+  return {
+    pool,
+    join,
+    drain: hasSuccessor && !isStack(spec.config) ? draining.filter(isDispensable) : [],
+    restore: [...staying, ...needed, ...(hasSuccessor ? [] : draining)],
+    remove,
+    nodes: [...staying, ...draining, ...join.map(({ key }) => key)],
+    crowded: noRoom.length > 0,
+  };
+}
+
+function moveInterfaces(
+  list: StepList,
+  { pool, nodes }: PoolPlan,
+  addresses: string[],
+  joins: boolean,
+  effect: Effect,
+): void {
+  const target = { poolId: poolId(list.spec, pool.side, pool.name), family: pool.family, joins };
+  const moves = addresses.flatMap((address) => {
+    const { holder, obstacle } = pool.interfaces.get(address) ?? {};
+    return holder && !obstacle ? { ...target, holder } : [];
+  });
+  const described = moves.map(({ holder }): Step => {
+    return {
+      action: joins ? 'create' : 'delete',
+      resource: 'member',
+      summary: `${joins ? 'add' : 'remove'} ${describeHolder(holder)} in pool ${pool.name}`,
+    };
+  });
+  list.add(
+    { kind: 'interfaces', moves, poolIsEmpty: joins && nodes.length === moves.length },
+    { effect },
+    described,
+  );
+}
+
+/** A node gets every Service's entries before it joins, and others are drained or removed only once it has. */
+export function followNodes(list: StepList, plan: PoolPlan, effect: Effect): void {
+  const { pool, join, remove } = plan;
+  const clusterId = list.spec.cluster.id;
+  const { add } = fitNodes(list.state.group, clusterId, plan.nodes);
+  if (add.length > 0) list.add({ kind: 'group', edit: { clusterId, add, remove: [] } }, { effect });
+  if (!pool.filled) return;
+  const byInterface = joinsByInterface(list.spec);
+  const keys = (addresses: string[]) =>
+    addresses.flatMap((address) => (byInterface ? (pool.interfaces.get(address)?.holder ?? []) : address));
+  const edit: MembersEdit = {
+    stage: 'members',
+    pool: pool.name,
+    add: byInterface ? [] : join.map((target) => ({ node: nameOfTarget(target), address: target.key })),
+    remove: byInterface ? [] : remove,
+    drain: keys(plan.drain),
+    restore: keys(plan.restore),
+  };
+  if (byInterface)
+    moveInterfaces(
+      list,
+      plan,
+      join.map(({ key }) => key),
+      true,
+      effect,
+    );
+  list.add({ kind: 'balancer', side: pool.side, edit }, { effect });
+  if (byInterface) moveInterfaces(list, plan, remove, false, effect);
+}
+
+/** A node's entries go last, once it is in none of the cluster's pools. */
+export function dropNodeEntries(list: StepList, plans: PoolPlan[]): void {
+  const { spec, seen } = list;
+  const recorded = readGroup(list.state.group).owners.nodeAddresses(spec.cluster.id);
+  if (recorded.length === 0 || spec.nodes.length === 0) return;
+  const needed = seen.pools.flatMap((pool) => {
+    const plan = plans.find((one) => one.pool === pool);
+    const members = pool.members.map(({ key }) => key).filter((key) => !plan?.remove.includes(key));
+    const unknown = pool.filled
+      ? []
+      : spec.nodes.flatMap(({ node }) => memberAddress(node, pool.family) ?? []);
+    return [...members, ...unknown, ...(plan?.nodes ?? [])];
+  });
+  const nodes = spec.nodes.flatMap(({ node, state }) =>
+    state === 'active' && mayJoin(spec, node)
+      ? [memberAddress(node, 'IPv4'), memberAddress(node, 'IPv6')]
+      : [],
+  );
+  const remove = [...new Set(recorded).difference(new Set([...needed, ...nodes]))];
+  if (remove.length === 0) return;
+  // Where an interface may fail to leave, its entries go in a later round, which has seen it out of the pool.
+  const moving = list.steps.find(({ op, action }) => op.kind === 'interfaces' && action === 'delete');
+  if (moving) moving.op.thenAgain = true;
+  else
+    list.add(
+      {
+        kind: 'group',
+        edit: { clusterId: spec.cluster.id, add: [], remove },
+        thenAgain: plans.some(({ crowded }) => crowded),
+      },
+      { effect: 'members' },
+    );
+}

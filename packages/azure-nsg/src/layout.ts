@@ -1,0 +1,41 @@
+import type { Cluster } from '@fairlead/core';
+import type { AzureConfig } from './config/parse.ts';
+import { networkPath } from './connection.ts';
+
+/** A cluster has one load balancer on each side. */
+export const SIDES = ['public', 'internal'] as const;
+export type Side = (typeof SIDES)[number];
+export const FAMILIES = ['IPv4', 'IPv6'] as const;
+
+/** What decides where a cluster's resources are. */
+export interface Layout {
+  cluster: Cluster;
+  config: AzureConfig;
+}
+
+export function balancerId({ config, cluster }: Layout, side: Side): string {
+  const name = (config.loadBalancerName ?? cluster.name) + (side === 'internal' ? '-internal' : '');
+  return `${networkPath(config, config.loadBalancerResourceGroup)}/loadBalancers/${name}`;
+}
+
+export const poolId = (layout: Layout, side: Side, name: string) =>
+  `${balancerId(layout, side)}/backendAddressPools/${name}`;
+
+export const ipsPath = ({ config }: Layout, group?: string) =>
+  `${networkPath(config, group)}/publicIPAddresses`;
+
+export const networkId = ({ config }: Layout) =>
+  `${networkPath(config, config.vnetResourceGroup)}/virtualNetworks/${config.vnetName}`;
+
+export const subnetId = (layout: Layout, name = layout.config.subnetName) =>
+  `${networkId(layout)}/subnets/${name}`;
+
+/** Whether the config says that someone else maintains this load balancer's pools. */
+export function isPreconfigured({ config }: Layout, side: Side): boolean {
+  const theirs = config.preConfiguredBackendPoolLoadBalancerTypes;
+  return theirs === 'all' || theirs === (side === 'public' ? 'external' : side);
+}
+
+/** Whether nodes join a pool by their network interface, and not by their address. */
+export const joinsByInterface = ({ config }: Layout) =>
+  config.loadBalancerBackendPoolConfigurationType === 'nodeIPConfiguration';

@@ -1,0 +1,129 @@
+import { KEEP_TAG, readKeepTags } from '@fairlead/core';
+import type { AddressEvidence, Evidence, Facts } from '@fairlead/core';
+import { collectionOf, lower, same } from '../api/ids.ts';
+import type { PublicIp } from '../api/resources.ts';
+import { ipsPath } from '../layout.ts';
+import type { Pin, Spec } from '../parse/index.ts';
+import { marksOf, tagsOf } from '../tags.ts';
+import { adoptionFacts } from './adoption.ts';
+import { frontendWithIp, isUsedByOthers } from './frontends.ts';
+import type { Findings } from './index.ts';
+import { memberAddress } from './pools.ts';
+import * as publicIps from './public-ips.ts';
+import { isNamedForService, type ServiceResources } from './service-resources.ts';
+import { identityOf, type NetworkState } from './state.ts';
+
+export interface BalancerEvidence extends Evidence {
+  resources: ServiceResources;
+}
+
+export interface IpEvidence extends AddressEvidence {
+  ip: PublicIp;
+}
+
+const idOf = ({ identity }: ServiceResources) => `frontends of ${identity.uid}`;
+
+/** The public IP that a pin names: in the Service's resource group, or among those that the Service has. */
+export function findPinned(
+  spec: Spec,
+  { state, found }: Findings,
+  { address, name }: Pin,
+): PublicIp | undefined {
+  const path = ipsPath(spec, spec.settings.ipGroup);
+  const inGroup = name
+    ? state.ips.get(lower(`${path}/${name}`))
+    : publicIps.indexIps(state.ips).byAddress.get(address);
+  const inUse = found.flatMap(({ ips, frontends }) => [...ips, ...frontends.flatMap(({ ip }) => ip ?? [])]);
+  return [...(inGroup && same(collectionOf(inGroup.id), path) ? [inGroup] : []), ...inUse].find(
+    (ip) => (!name || same(ip.name, name)) && (!address || publicIps.addressOf(ip) === address),
+  );
+}
+
+function balancerEvidence(spec: Spec, { pools }: Findings, resources: ServiceResources): BalancerEvidence[] {
+  const { identity, mark, frontends, marksBalancer, ips } = resources;
+  const isOwn = identity.uid === spec.uid;
+  // Entries that a namesake left in the security group are all that there is to inherit from it.
+  if (frontends.length === 0 && !marksBalancer && (isOwn || ips.length > 0)) return [];
+  const addresses = frontends.flatMap(({ address }) => address ?? []);
+  const isNode = ({ family }: (typeof pools)[number], key: string) =>
+    spec.nodes.some(({ node }) => memberAddress(node, family) === key);
+  const live = pools.flatMap((pool) =>
+    pool.members.flatMap(({ key, machineGone }) => (machineGone ? [] : { pool, key })),
+  );
+  const replacedUs = (former: string) =>
+    isOwn ? former === `${spec.uid}@${spec.cluster.id}` : former.startsWith(`${spec.uid}@`);
+  return [
+    {
+      id: idOf(resources),
+      label: addresses.length > 0 ? `the frontend ${addresses.join(' and ')}` : 'the security rules',
+      marks: mark ? [mark] : [],
+      proof: isOwn ? 'uid' : undefined,
+      pointedTo: addresses.some((address) => spec.published.includes(address)),
+      takenFromUs: identity.formers.some(replacedUs),
+      servesOtherNodes:
+        !isOwn && frontends.length > 0 && live.length > 0 && !live.some(({ pool, key }) => isNode(pool, key)),
+      resources,
+    },
+  ];
+}
+
+function hasOtherUsers(state: NetworkState, ip: PublicIp, identity: ServiceResources['identity']): boolean {
+  const frontend = frontendWithIp(state, ip.id);
+  return (
+    publicIps.hasOtherServices(ip, identity) ||
+    publicIps.isAttachedElsewhere(ip, state) ||
+    Boolean(state.public && frontend && isUsedByOthers(state.public, frontend, identity))
+  );
+}
+
+function ipEvidence(spec: Spec, { state, found }: Findings, ip: PublicIp, isPinned: boolean): IpEvidence {
+  const user = found.find(({ frontends }) => frontends.some((one) => one.ip === ip));
+  const holder = found.find(({ ips }) => ips.includes(ip));
+  const identity = (holder ?? user)?.identity ?? identityOf(spec);
+  const address = publicIps.addressOf(ip);
+  const isAlone = marksOf(ip).length === 0 && !publicIps.hasOtherServices(ip, identity);
+  const proof = isNamedForService(ip, identity) ? 'uid' : 'name';
+  const tags = tagsOf(ip);
+  const partOf = user ?? holder;
+  return {
+    id: lower(ip.id),
+    label: `the public IP ${address ?? ip.name}`,
+    address,
+    marks: marksOf(ip),
+    proof: holder?.identity.uid === spec.uid ? proof : undefined,
+    pointedTo:
+      (address !== undefined && spec.published.includes(address)) ||
+      (user?.identity.uid === spec.uid && user === holder),
+    requested: isPinned || user !== undefined,
+    takenFromUs:
+      holder && holder.identity.uid !== spec.uid
+        ? holder.identity.uids.includes(spec.uid)
+        : holder?.identity.formers.includes(`${spec.uid}@${spec.cluster.id}`),
+    attachedTo: partOf && idOf(partOf),
+    // Earlier releases wrote "true" for an address that was pinned.
+    ...readKeepTags(tags[KEEP_TAG] === 'true' ? { ...tags, [KEEP_TAG]: 'pinned' } : tags),
+    // A guest names the address in order to join it, which is no reason to keep it.
+    allocatedForPin: !publicIps.allocatedBy(ip, identity) && !isAlone,
+    usedByOthers: hasOtherUsers(state, ip, identity),
+    ip,
+  };
+}
+
+export function facts(spec: Spec, seen: Findings): Facts<BalancerEvidence, IpEvidence> {
+  const { state, found, pools } = seen;
+  const pinned = spec.byFamily.flatMap(({ pin }) => (pin && findPinned(spec, seen, pin)) ?? []);
+  const ips = new Set([
+    ...found.flatMap(({ frontends }) => frontends.flatMap(({ ip }) => ip ?? [])),
+    ...found.flatMap((resources) => resources.ips),
+    ...publicIps.indexIps(state.ips).keptFor(`${spec.namespace}/${spec.name}`),
+    ...pinned,
+  ]);
+  return {
+    balancers: found.flatMap((resources) => balancerEvidence(spec, seen, resources)),
+    addresses: [...ips].map((ip) => ipEvidence(spec, seen, ip, pinned.includes(ip))),
+    wish: { pinned: pinned.flatMap((ip) => publicIps.addressOf(ip) ?? []), keep: false },
+    adoption: adoptionFacts(spec, seen),
+    members: pools.flatMap(({ members }) => members),
+    problems: seen.problems,
+  };
+}

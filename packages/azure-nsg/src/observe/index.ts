@@ -1,0 +1,158 @@
+import { isKind, problems } from '@fairlead/core';
+import type { Node, NodeStanding, PassCall, Problem } from '@fairlead/core';
+import { lower } from '../api/ids.ts';
+import { publicIp } from '../api/resources.ts';
+import { FAMILIES, ipsPath, SIDES } from '../layout.ts';
+import { usualIpName } from '../names.ts';
+import type { Spec } from '../parse/index.ts';
+import type { Usage } from '../resources/capacity.ts';
+import type { AzureResources } from '../resources/index.ts';
+import { readGroup } from '../security/group.ts';
+import { findUncovered, hasRestrictions, inRanges, rangesOf } from './coverage.ts';
+import { mayJoin, observePool, type ObservedPool, type PoolRef } from './members.ts';
+import { findPool, memberAddress, poolFor } from './pools.ts';
+import { findServiceResources, type ServiceResources } from './service-resources.ts';
+import type { NetworkState } from './state.ts';
+
+/** What ownership is decided from. */
+export interface Findings {
+  state: NetworkState;
+  problems: Problem[];
+  /** Of this Service and of its namesakes. */
+  found: ServiceResources[];
+  pools: ObservedPool[];
+}
+
+/** All that one round of a pass has read. */
+export interface Observed extends Findings {
+  /** The nodes that the security group does not cover, of those for which it matters. */
+  uncovered: string[];
+  /** Of an internal Service whose frontends are gone: the addresses in its status that lie in its subnet. */
+  lostAddresses: string[];
+  /** For each `Local` Service, by its base name: the leaving nodes that it can do without. */
+  dispensable: ReadonlyMap<string, ReadonlySet<string>>;
+  /** Azure has refused this pass the release of another Service's spare address. */
+  skipsSpares: boolean;
+  /** What the passes that had ended before these reads have added, as `CapacityReservations` counts it. */
+  settledGrowth: Usage;
+}
+
+/** The deletions that have found their Service's address, and need not ask for it by name afterwards. */
+const listedFor = new WeakSet<PassCall>();
+
+/** A list can lag behind a create, and a deletion that believed it would leave the address behind. */
+async function readForDeletion(azure: AzureResources, spec: Spec, call: PassCall): Promise<NetworkState> {
+  const state = await azure.read(call, { everywhere: true });
+  const { ips = [], frontends = [] } = findServiceResources(state, spec)[0] ?? {};
+  if (ips.length >= spec.families.length) listedFor.add(call);
+  if (listedFor.has(call) || ips.length > 0 || frontends.some(({ side, ip }) => side === 'internal' || ip))
+    return state;
+  const ids = ['', '-IPv6'].map((suffix) => `${ipsPath(spec)}/${usualIpName(spec.cluster, spec)}${suffix}`);
+  const named = await Promise.all(ids.map((id) => azure.arm.get(id, publicIp, call)));
+  const entries = named.flatMap((ip) => (ip ? [[lower(ip.id), ip] as const] : []));
+  return entries.length > 0 ? { ...state, ips: new Map([...state.ips, ...entries]) } : state;
+}
+
+/** A misspelt or forbidden resource group concerns the address alone, so the members go on following the nodes. */
+async function readForService(azure: AzureResources, spec: Spec, call: PassCall) {
+  const group = spec.side === 'public' ? spec.settings.ipGroup : undefined;
+  const found: Problem[] = [];
+  const listing =
+    group &&
+    azure.ips.list(ipsPath(spec, group), call).catch((error: unknown) => {
+      if (!isKind(error, 'refused', 'auth')) throw error;
+      found.push(problems.address(error.message, error.fix, { retryable: true }));
+    });
+  const [state, more] = await Promise.all([azure.read(call), listing]);
+  return { state: more ? { ...state, ips: new Map([...state.ips, ...more]) } : state, problems: found };
+}
+
+/** The pools that the Service uses or asks for. Entries on nodes serve all pools, so with those every pool counts. */
+function poolsToRead(spec: Spec, state: NetworkState, found: ServiceResources[]): PoolRef[] {
+  const readsAll = readGroup(state.group).owners.onNodes(spec.cluster.id).length > 0;
+  const used = found.flatMap(({ frontends }) => frontends);
+  return SIDES.flatMap((side) =>
+    FAMILIES.flatMap((family) => {
+      const name = poolFor(spec, side, state[side], spec, family);
+      const matters =
+        (side === spec.side && spec.families.includes(family)) ||
+        used.some((one) => one.side === side && one.family === family) ||
+        (readsAll && findPool(state[side], name));
+      return matters ? { side, name, family } : [];
+    }),
+  );
+}
+
+/** A restricted Service must know about every node. Any other must not add one that would defeat a restriction. */
+function nodesToCheck(spec: Spec, state: NetworkState, pools: ObservedPool[]) {
+  const keysIn = (some: ObservedPool[]) => some.flatMap(({ members }) => members.map(({ key }) => key));
+  const members = new Set<string | undefined>(keysIn(pools));
+  const isMember = (node: Node) => FAMILIES.some((family) => members.has(memberAddress(node, family)));
+  const nodes = spec.nodes.map(({ node }) => node);
+  if (spec.security.narrows) return nodes.filter((node) => mayJoin(spec, node) || isMember(node));
+  const guarded = pools
+    .filter((pool) => pool.filled && hasRestrictions(state, pool.side, keysIn([pool])))
+    .map((pool) => ({ family: pool.family, keys: new Set<string | undefined>(keysIn([pool])) }));
+  const isNew = (node: Node) => guarded.some(({ family, keys }) => !keys.has(memberAddress(node, family)));
+  return nodes.filter((node) => mayJoin(spec, node) && isNew(node));
+}
+
+async function findLostAddresses(
+  azure: AzureResources,
+  spec: Spec,
+  found: ServiceResources[],
+  call: PassCall,
+) {
+  const hasAny = found.some(
+    ({ identity, frontends, ips }) => identity.uid === spec.uid && frontends.length + ips.length > 0,
+  );
+  if (spec.side === 'public' || hasAny || !spec.isPublished || spec.problems.length > 0) return [];
+  const ranges = rangesOf(await azure.readSubnet(spec.settings.subnet, call));
+  return spec.published.filter((address) => inRanges(address, ranges));
+}
+
+/** A `Local` Service needs a leaving node for as long as all of its ready pods are on such nodes. */
+function dispensableNodes({ nodes, endpoints }: Spec): Set<string> {
+  const active = new Set(nodes.flatMap(({ node, state }) => (state === 'active' ? node.metadata.name : [])));
+  const isServedElsewhere = endpoints?.some(
+    ({ state, nodeName = '' }) => state === 'ready' && active.has(nodeName),
+  );
+  const isDispensable = ({ node, state, sign }: NodeStanding) =>
+    state !== 'active' &&
+    (sign === 'off' ||
+      isServedElsewhere === true ||
+      endpoints?.every(({ nodeName }) => nodeName !== node.metadata.name));
+  return new Set(
+    nodes
+      .filter(isDispensable)
+      .flatMap(({ node }) => FAMILIES.flatMap((family) => memberAddress(node, family) ?? [])),
+  );
+}
+
+export async function observe(azure: AzureResources, spec: Spec, call: PassCall): Promise<Observed> {
+  const settledGrowth = azure.capacity.settled;
+  const present = spec.goal === 'present';
+  const read = present
+    ? await readForService(azure, spec, call)
+    : { state: await readForDeletion(azure, spec, call), problems: [] };
+  const { state } = read;
+  const found = findServiceResources(state, spec);
+  if (!call.dryRun) azure.noteDispensable(spec, present && spec.local ? dispensableNodes(spec) : undefined);
+  const refs = present ? poolsToRead(spec, state, found) : [];
+  const [pools, lostAddresses] = await Promise.all([
+    Promise.all(refs.map((pool) => observePool(azure, spec, state, pool, call))),
+    present ? findLostAddresses(azure, spec, found, call) : [],
+  ]);
+  const uncovered = await findUncovered(azure, state.group, nodesToCheck(spec, state, pools), call);
+  const { dispensable } = azure;
+  return {
+    ...read,
+    found,
+    pools,
+    uncovered,
+    lostAddresses,
+    dispensable,
+    settledGrowth,
+    skipsSpares: azure.refusedSpares.has(call),
+  };
+}

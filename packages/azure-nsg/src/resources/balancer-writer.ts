@@ -1,0 +1,113 @@
+import { allFinished, FairleadError, type Call } from '@fairlead/core';
+import type { Arm } from '../api/client.ts';
+import { nameOf } from '../api/ids.ts';
+import { loadBalancer, withProperties, type Balancer, type Pool } from '../api/resources.ts';
+import { SharedResource } from '../api/shared-resource.ts';
+import { holdersIn } from '../compute/holders.ts';
+import type { Membership } from '../compute/membership.ts';
+import { balancerId, joinsByInterface, type Layout, type Side } from '../layout.ts';
+import { downIn, findPool } from '../observe/pools.ts';
+import { DRAINING_TAG, listIn, POOL_TAG, tagsOf, withTags } from '../tags.ts';
+import { balancerChanges, memberChanges } from './changes.ts';
+
+/** Undefined stands for no load balancer. */
+export type BalancerEdit = (current: Balancer | undefined) => Balancer | undefined;
+
+/**
+ * A load balancer is created with nothing in it. Azure refuses that body for one that has a frontend, so a create
+ * cannot replace what serves, even if `If-None-Match` is ignored. The tag leads a deletion back to it.
+ */
+export function emptyBalancer(layout: Layout, side: Side): Balancer {
+  const id = balancerId(layout, side);
+  return {
+    id,
+    name: nameOf(id),
+    location: layout.config.location,
+    sku: { name: 'Standard' },
+    tags: { ...layout.config.tags, ...layout.config.tagsMap, [POOL_TAG]: layout.cluster.id },
+    properties: { frontendIPConfigurations: [], backendAddressPools: [], loadBalancingRules: [], probes: [] },
+  };
+}
+
+export const isEmpty = ({ properties }: Balancer) =>
+  properties.frontendIPConfigurations.length + properties.backendAddressPools.length === 0;
+
+/** A pool only shows its network interfaces, and a large one would outgrow ARM's 4 MB. Only `Down` must be sent back. */
+function withoutInterfaces(balancer: Balancer): Balancer {
+  const trim = (pool: Pool) =>
+    holdersIn(pool).size === 0 || downIn(pool).length > 0
+      ? pool
+      : withProperties(pool, { backendIPConfigurations: undefined, loadBalancerBackendAddresses: undefined });
+  return withProperties(balancer, { backendAddressPools: balancer.properties.backendAddressPools.map(trim) });
+}
+
+/** Azure never takes the last frontend away, which is what undoing a failed first one asks for. */
+function attainable(current: Balancer | undefined, next: Balancer | undefined): Balancer | undefined {
+  const [first] = current?.properties.frontendIPConfigurations ?? [];
+  if (!first || next?.properties.frontendIPConfigurations.length !== 0) return next;
+  return isEmpty(next) ? undefined : withProperties(next, { frontendIPConfigurations: [first] });
+}
+
+/** A member is on record before it is set to `Down`, and until it is back. Otherwise a crash could leave it down. */
+function withBothDrainRecords(current: Balancer, next: Balancer): Balancer {
+  const [before, after] = [tagsOf(current), tagsOf(next)];
+  const both = Object.keys(before)
+    .filter((key) => key.startsWith(DRAINING_TAG))
+    .map(
+      (key) => [key, [...new Set([...listIn(before, key), ...listIn(after, key)])].sort().join()] as const,
+    );
+  return withTags(next, { ...after, ...Object.fromEntries(both) });
+}
+
+/** One load balancer, whose PUTs carry the pending edits of all Services. */
+export function shareBalancer(arm: Arm, membership: Membership, layout: Layout, side: Side) {
+  const id = balancerId(layout, side);
+
+  /** The next write towards `next`. Azure ignores members in a load balancer's PUT, so they go to the pool's URL. */
+  async function write(current: Balancer | undefined, next: Balancer | undefined, call: Call) {
+    if (!current) return arm.write(id, undefined, next && emptyBalancer(layout, side), call);
+    const put = (body: Balancer | undefined) =>
+      arm.write(current.id, current, body && withoutInterfaces(body), call);
+    const differs = (body: Balancer | undefined) => balancerChanges(current, body).length > 0;
+    const wanted = next?.properties.backendAddressPools ?? [];
+    const backendAddressPools = wanted.map(({ name }) => findPool(current, name) ?? { name, properties: {} });
+    const parent = next && withProperties(next, { backendAddressPools });
+    const pool = wanted.find((one) => memberChanges(findPool(current, one.name), one).length > 0);
+
+    // Scale sets have to let go of a pool before it can be deleted, so the rules leave it first.
+    const going = current.properties.backendAddressPools.filter(
+      ({ name }) => joinsByInterface(layout) && !findPool(next, name),
+    );
+    const moved =
+      parent && withProperties(parent, { backendAddressPools: [...backendAddressPools, ...going] });
+    if (moved && going.length > 0 && differs(moved)) return put(moved);
+    await allFinished(
+      going.map((one) => membership.detach(`${id}/backendAddressPools/${one.name}`, holdersIn(one), call)),
+    );
+
+    if (!pool || !parent) return put(parent);
+    const recorded = withBothDrainRecords(current, parent);
+    return differs(recorded)
+      ? put(recorded)
+      : arm.write(`${current.id}/backendAddressPools/${pool.name}`, current, pool, call);
+  }
+
+  return new SharedResource<Balancer, BalancerEdit>(arm, {
+    id,
+    schema: loadBalancer,
+    differs: (current, next) => balancerChanges(current, next).length > 0,
+    write: (current, next, call) => write(current, attainable(current, next), call),
+    revise(current, edits, refuse) {
+      let revised = current;
+      for (const edit of edits) {
+        try {
+          revised = edit(revised);
+        } catch (error) {
+          if (!(error instanceof FairleadError)) throw error;
+          refuse(edit, error);
+        }
+      }
+      return revised;
+    },
+  });
+}

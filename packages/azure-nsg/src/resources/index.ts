@@ -1,0 +1,142 @@
+import { Batcher, isKind, SharedRead, uidName } from '@fairlead/core';
+import type { Call, Cluster, ServiceRef } from '@fairlead/core';
+import * as z from 'zod';
+import type { Arm } from '../api/client.ts';
+import { Collection } from '../api/collection.ts';
+import { collectionOf, lower, providerPath, same } from '../api/ids.ts';
+import { isForbidden } from '../api/lookup.ts';
+import { publicIp, subnet, type Balancer, type PublicIp, type Subnet } from '../api/resources.ts';
+import { GATHER_MS, type SharedResource } from '../api/shared-resource.ts';
+import type { Machines } from '../compute/machines.ts';
+import { Membership } from '../compute/membership.ts';
+import type { AzureConfig } from '../config/parse.ts';
+import type { Connection } from '../connection.ts';
+import { balancerId, ipsPath, networkId, subnetId, type Layout, type Side } from '../layout.ts';
+import type { NetworkState } from '../observe/state.ts';
+import { GroupWriter } from '../security/writer.ts';
+import { AllocationBarrier } from './allocation-barrier.ts';
+import { shareBalancer, type BalancerEdit } from './balancer-writer.ts';
+import { CapacityReservations } from './capacity.ts';
+
+const zoneMapping = z.object({ location: z.string(), zones: z.array(z.string()).nullish() });
+const provider = z.object({
+  resourceTypes: z.array(
+    z.object({ resourceType: z.string(), zoneMappings: z.array(zoneMapping).nullish() }),
+  ),
+});
+const availability = z.object({ available: z.boolean() });
+
+/** The resources that a cluster's Services share, with the reads and writes that they share too. */
+export class AzureResources implements Layout {
+  readonly connection: Connection;
+  readonly arm: Arm;
+  readonly config: AzureConfig;
+  readonly cluster: Cluster;
+  readonly machines: Machines;
+  readonly membership: Membership;
+  readonly group: GroupWriter;
+  readonly ips: Collection<PublicIp>;
+  readonly subnets: Collection<Subnet>;
+  readonly balancers: Record<Side, SharedResource<Balancer, BalancerEdit>>;
+  readonly allocations: AllocationBarrier;
+  readonly capacity = new CapacityReservations();
+  /** For each `Local` Service, by its base name: the leaving nodes that its last pass could do without. */
+  readonly dispensable = new Map<string, ReadonlySet<string>>();
+  /** The passes that could not release another Service's spare address, and do not try again. */
+  readonly refusedSpares = new WeakSet<Call>();
+  readonly #zones: SharedRead<string[]>;
+  readonly #addressChecks: Batcher<string, boolean | undefined>;
+
+  constructor(connection: Connection, cluster: Cluster, machines: Machines) {
+    const { arm, config } = connection;
+    const { clock } = arm.runtime;
+    this.connection = connection;
+    this.arm = arm;
+    this.config = config;
+    this.cluster = cluster;
+    this.machines = machines;
+    this.membership = new Membership(machines);
+    this.group = new GroupWriter(connection);
+    this.ips = new Collection(arm, { schema: publicIp, trustsState: true });
+    this.subnets = new Collection(arm, { schema: subnet });
+    const share = (side: Side) => shareBalancer(arm, this.membership, this, side);
+    this.balancers = { public: share('public'), internal: share('internal') };
+    this.allocations = new AllocationBarrier(this, this.balancers.public, clock);
+    this.#zones = new SharedRead({ clock, read: (call) => this.#readZones(call) });
+    this.#addressChecks = new Batcher({
+      clock,
+      gatherMs: GATHER_MS,
+      run: (all, call) => this.#checkAddresses(all, call),
+    });
+  }
+
+  /** `everywhere` finds public IPs in groups that nothing points to any more, at the price of a longer list. */
+  async read(call: Call, scope: { everywhere?: boolean } = {}): Promise<NetworkState> {
+    const { networkResourceSubscriptionID = this.config.subscriptionId } = this.config;
+    const all = `${providerPath('Network', networkResourceSubscriptionID)}/publicIPAddresses`;
+    const [group, outer, inner, ...lists] = await Promise.all([
+      this.group.read(call),
+      this.balancers.public.read(call),
+      this.balancers.internal.read(call),
+      ...(scope.everywhere ? [this.#listIfAllowed(all, call)] : []),
+      this.ips.list(ipsPath(this), call),
+    ]);
+    const attached = outer?.properties.frontendIPConfigurations.flatMap(
+      ({ properties }) => properties.publicIPAddress?.id ?? [],
+    );
+    const elsewhere = new Set(attached?.map((id) => lower(collectionOf(id))));
+    elsewhere.delete(lower(ipsPath(this)));
+    lists.push(...(await Promise.all([...elsewhere].map((path) => this.#listIfAllowed(path, call)))));
+    const ips = lists.length === 1 && lists[0] ? lists[0] : new Map(lists.flatMap((list) => [...list]));
+    return { group, publicId: balancerId(this, 'public'), public: outer, internal: inner, ips };
+  }
+
+  readSubnet(name: string | undefined, call: Call): Promise<Subnet | undefined> {
+    return this.arm.get(subnetId(this, name), subnet, call);
+  }
+
+  zones(call: Call): Promise<string[]> {
+    return this.#zones.get(call, -Infinity);
+  }
+
+  /** Whether nothing in the virtual network has a private address. Undefined if Azure will not say. */
+  isAddressFree(address: string, call: Call): Promise<boolean | undefined> {
+    return this.#addressChecks.submit(address, call);
+  }
+
+  noteDispensable(service: ServiceRef, addresses: ReadonlySet<string> | undefined): void {
+    if (addresses) this.dispensable.set(lower(uidName(service)), addresses);
+    else this.dispensable.delete(lower(uidName(service)));
+  }
+
+  async #checkAddresses(addresses: string[], call: Call) {
+    const check = async (ipAddress: string) => {
+      const path = `${networkId(this)}/CheckIPAddressAvailability`;
+      const reply = await this.arm.get(path, availability, call, { ipAddress }).catch((error: unknown) => {
+        if (!isForbidden(error) && !isKind(error, 'refused')) throw error;
+      });
+      return [ipAddress, reply?.available] as const;
+    };
+    const free = new Map(await Promise.all([...new Set(addresses)].map(check)));
+    return addresses.map((address) => free.get(address));
+  }
+
+  /** An identity may have rights on the cluster's own group alone, and then has made nothing elsewhere. */
+  #listIfAllowed(path: string, call: Call): Promise<ReadonlyMap<string, PublicIp>> {
+    return this.ips.list(path, call).catch((error: unknown) => {
+      if (isForbidden(error)) return new Map();
+      throw error;
+    });
+  }
+
+  async #readZones(call: Call): Promise<string[]> {
+    const { subscriptionId, location: region } = this.config;
+    if (!this.connection.endpoints.hasZones) return [];
+    const found = await this.arm.get(providerPath('Compute', subscriptionId), provider, call);
+    const machines = found?.resourceTypes.find(({ resourceType }) => same(resourceType, 'virtualMachines'));
+    const compact = (location: string) => location.replaceAll(' ', '');
+    return (
+      machines?.zoneMappings?.find(({ location }) => same(compact(location), compact(region)))?.zones ?? []
+    );
+  }
+}
