@@ -67,7 +67,7 @@ export function serviceKey({
 
 /** Never throws for the spec: a bad field is a problem, and reads as whatever admits least. */
 export function parseSpec(service: Service): ParsedService & { problems: Problem[] } {
-  // A generated client may leave out the spec. That reads as no ports, which is refused.
+  // A generated client may leave out the spec. That reads as no ports.
   const { spec = {} } = service as ServiceObject;
   const found: Problem[] = [];
   function field<T>(name: string, read: () => T, concerns?: 'address' | 'sourceRanges'): T | undefined {

@@ -2,7 +2,7 @@ import { commonAnnotations, parseAnnotations } from '../annotations.ts';
 import { KeyedLock } from '../async/keyed-lock.ts';
 import type { ClusterNodes, LoadBalancer, Outcome, ServiceCall } from '../cloud.ts';
 import { FairleadError } from '../errors.ts';
-import type { Node, Service } from '../kubernetes.ts';
+import type { Node, Service, ServiceObject } from '../kubernetes.ts';
 import type { Cluster } from '../marks.ts';
 import type { Plan } from '../plan.ts';
 import type { AddressEvidence } from '../rules/addresses.ts';
@@ -48,11 +48,15 @@ export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, 
 
   /** No nodes means deletion. */
   function passFor(
-    service: Service,
+    given: Service,
     listed: readonly Node[] | undefined,
     call: ServiceCall,
     dryRun: boolean,
   ): Pass {
+    // A generated client may leave out the spec, which only a deletion can do without.
+    const hasSpec = (given as ServiceObject).spec !== undefined;
+    if (listed && !hasSpec) throw new FairleadError('invalid', 'the Service has no spec');
+    const service = hasSpec ? given : { ...given, spec: {} };
     const { signal, priority, onWaiting, beforeSteps, onStep } = call;
     function nodes(): ClusterNodes {
       if (!listed) return { all: [] };
