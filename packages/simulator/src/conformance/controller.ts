@@ -17,8 +17,9 @@ function skippingClock(simulator: SimulatedCloud): Clock {
   const now = () => performance.now() + skippedMs;
   return {
     now,
-    async sleep(ms, signal) {
-      if (ms >= IDLE_MS) return hurriedClock.sleep(ms, signal);
+    async sleep(ms, signal, options) {
+      // Reading the config files ten times a second would cost a soak a tenth of its time.
+      if (ms >= IDLE_MS) return hurriedClock.sleep(options?.idle ? ms * 10 : ms, signal);
       const wakeAt = now() + ms;
       waitedMs += ms;
       if (waitedMs >= GATHERING_MS) {
