@@ -3,6 +3,7 @@ import { clouds, type BenchCloud } from './clouds.ts';
 import type { Cluster } from './cluster.ts';
 import { fairlead, upstreams, type Contender, type UpstreamSetting } from './contenders.ts';
 import { endurance, probed } from './endurance.ts';
+import { firstCall } from './first-call.ts';
 import { throughLibrary } from './library.ts';
 import type { Report } from './measure.ts';
 import { planningGroups } from './planning.ts';
@@ -90,6 +91,14 @@ export const suites: Record<string, Suite> = {
     ...lifetime(50, ['create', 'restart', 'add', 'delete']),
     nodes: 3,
   }),
+  ...Object.fromEntries(
+    Object.entries({ octavia, 'openstack-lbaas': clouds['lbaas-v2'], cloudstack, 'azure-nsg': azure }).map(
+      ([name, cloud]): [string, Suite] => [
+        `first-call/${name}`,
+        (context) => firstCall(`@fairlead/${name}`, cloud, reporter(context, 'library')),
+      ],
+    ),
+  ),
   'big-cluster': racing(octavia, bigCluster, 'unbounded'),
   ...Object.fromEntries(
     Object.entries({ octavia, cloudstack, azure }).flatMap(([name, cloud]): [string, Suite][] => [
