@@ -5,7 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { logIn } from '../../packages/simulator/test/openstack/wire/client.ts';
 import { eventually } from '../support/kubernetes.ts';
 import { run } from '../support/rigs.ts';
-import { annotate, edit, mainCases, readiness, web } from './main-cases.ts';
+import { annotate, mainCases, readiness, web } from './main-cases.ts';
 import { podName } from './pods.ts';
 import { ask, CLIENT, failures } from './probe.ts';
 
@@ -32,20 +32,6 @@ async function storeCertificate(format: 'pkcs12' | 'pem'): Promise<string> {
 }
 
 mainCases('amphora', {}, () => {
-  test('a Local Service is served by the one node that has a pod', async () => {
-    const [node] = web.cluster.nodes.running;
-    const policy = (externalTrafficPolicy: string) => ({ spec: { externalTrafficPolicy } });
-    await web.cluster.pods.moveTo(node);
-    await edit(policy('Local'), policy('Cluster'));
-    onTestFinished(() => web.cluster.pods.moveTo('elsewhere'));
-    await web.cluster.atRest('web');
-    for (const { pod, peer } of await web.cluster.serving(web.address, { count: 30 })) {
-      expect(pod).toBe(podName(node));
-      // Under Local no node rewrites the source, so the pod sees the amphora.
-      expect(peer).toMatch(/^10\.0\./);
-    }
-  });
-
   test("the PROXY header carries the client's address", async () => {
     await annotate('proxy-protocol', 'v2');
     const { proxy } = await eventually('a PROXY header', async () =>

@@ -1,8 +1,11 @@
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../support/kubernetes.ts';
 import { PREFIX, useTrafficCluster, type Provider, type TrafficCluster } from './cluster.ts';
+import { lossesDuring } from './measure.ts';
 import { podNetworkAddress } from './namespaces.ts';
+import { podName } from './pods.ts';
 import { ask, CLIENT, failures, OTHER_CLIENT } from './probe.ts';
+import { roll, TOOLS } from './rolls.ts';
 
 /** An amphora is slow to build, so the tests of a file share one Service, `web`, and undo their edits. */
 export const web = {} as { cluster: TrafficCluster; address: string };
@@ -20,7 +23,7 @@ export async function readiness(name: string) {
 }
 
 /** Edits the Service until the end of the test. */
-export async function edit(patch: unknown, undo: unknown) {
+async function edit(patch: unknown, undo: unknown) {
   const { cluster, address } = web;
   onTestFinished(async () => {
     await cluster.kubernetes.patchService('web', undo);
@@ -57,6 +60,37 @@ async function blocksOtherClients() {
   expect(await isBlocked()).toBe(true);
 }
 
+async function servesLocallyFromOneNode() {
+  const { cluster, address } = web;
+  const [node] = cluster.nodes.running;
+  const policy = (externalTrafficPolicy: string) => ({ spec: { externalTrafficPolicy } });
+  await cluster.pods.moveTo(node);
+  await edit(policy('Local'), policy('Cluster'));
+  onTestFinished(() => cluster.pods.moveTo('elsewhere'));
+  await cluster.atRest('web');
+  const { provider } = await cluster.balancerOf('web');
+  for (const { pod, peer } of await cluster.serving(address, { count: 30 })) {
+    expect(pod).toBe(podName(node));
+    // Under Local no node rewrites the source. An amphora is a proxy, so there the pod sees the amphora.
+    expect(peer).toMatch(provider === 'ovn' ? CLIENT : /^10\.0\./);
+  }
+}
+
+async function losesNothingInARoll() {
+  const { cluster, address } = web;
+  const old = cluster.nodes.running.slice(0, 1);
+  // The node stays on until new requests avoid it, so the result does not depend on this machine's speed.
+  const notice = (node: number) =>
+    eventually(`new requests to avoid node-${node}`, async () =>
+      (await cluster.serving(address, { count: 40 })).every(({ peer }) => peer !== podNetworkAddress(node)),
+    );
+  const replace = () => roll(cluster, TOOLS['cluster-api'], { old, notice, grace: 0 });
+  const { requests, failed, held, cut } = await lossesDuring(cluster, address, replace, { timeout: 10 });
+  expect({ failed, cut }).toEqual({ failed: [], cut: [] });
+  expect(Math.min(requests, held)).toBeGreaterThan(0);
+  await reachesThePodThroughEveryNode();
+}
+
 /** Declares the tests that both providers pass, with the provider's own before the Service is deleted. */
 export function mainCases(provider: Provider, annotations: Record<string, string>, ownCases: () => void) {
   let before: string[];
@@ -75,6 +109,8 @@ export function mainCases(provider: Provider, annotations: Record<string, string
 
   test('requests reach the pod through every node', reachesThePodThroughEveryNode);
   test('source ranges block the clients outside them', blocksOtherClients);
+  test('no request fails while Cluster API replaces a node', losesNothingInARoll);
+  test('a Local Service is served by the one node that has a pod', servesLocallyFromOneNode);
   ownCases();
   test('deleting the Service leaves nothing, and its address stops answering', async () => {
     await web.cluster.deleteService('web');
