@@ -8,8 +8,8 @@ const WITH_A_REAL_CLOUD = {
   traffic: tests('traffic'),
 };
 
-/** Only Zed's rig has Cinder and Designate. */
-const ONLY_ON_ZED = ['e2e/cluster/client.test.ts'];
+/** Only Zed's rig has Cinder and Designate, and only its Octavia has the worker that leaves children pending. */
+const ONLY_ON_ZED = ['e2e/cluster/client.test.ts', 'e2e/octavia/stock-worker.test.ts'];
 
 /** The files that need the same servers. `--project NAME` runs one group. */
 function group(name: string, include: string[], { exclude = [] as string[], env = {} } = {}) {

@@ -3,8 +3,8 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { eventually } from '../support/kubernetes.ts';
-import { rig, rigDirectory } from '../support/rigs.ts';
-import { accessLog, annotated, useEstate, writesBy, type Estate } from './support.ts';
+import { rigDirectory } from '../support/rigs.ts';
+import { accessLog, annotated, useEstate, type Estate } from './support.ts';
 
 let estate: Estate;
 let before: string[];
@@ -153,26 +153,4 @@ test('a revoked token and rotated credentials need no restart', async () => {
   expect(controller.output()).not.toMatch(new RegExp(`${password}|${rotated}`));
   await asAdmin('DELETE', `/users/${user.id}`);
   await estate.configure();
-});
-
-test("children that Octavia 11's own worker leaves pending are finished one by one", async () => {
-  const restart = async (env?: Record<string, string>) => {
-    await rig('openstack', 'down');
-    await rig('openstack', 'up', env);
-  };
-  await restart({ RIG_STOCK_WORKER: '1' });
-  try {
-    const agent = randomUUID();
-    estate.start({ flags: [`--user-agent=${agent}`] });
-    await estate.kubernetes.createService('stuck', { externalTrafficPolicy: 'Local' });
-    await estate.kubernetes.addressOf('stuck');
-    const { listener, state } = (await estate.treeOf('stuck')).ports['TCP:80'];
-    const parts = [listener, state, state?.monitor, ...(state?.members ?? [])];
-    expect(parts.map((part) => part?.provisioning_status)).toEqual(Array(5).fill('ACTIVE'));
-    expect(await writesBy(agent)).toContain(`PUT /v2.0/lbaas/listeners/${listener.id}`);
-    await deleteAll('stuck');
-  } finally {
-    await estate.stopAll();
-    await restart();
-  }
 });
