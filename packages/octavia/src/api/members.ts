@@ -30,7 +30,7 @@ interface PoolTarget {
   features: Features;
   call: Call;
   /** Waits until the load balancer takes writes again. */
-  settle(): Promise<void>;
+  settle: () => Promise<void>;
 }
 
 const keyOf = ({ address, protocol_port }: MemberDraft) => `${address} ${protocol_port}`;

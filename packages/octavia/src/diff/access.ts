@@ -1,12 +1,12 @@
-import { canonicalIp, familyOf, problems, rangesCover, type Node, type Problem } from '@fairlead/core';
-import { admitsBeyond, describeRule, diffGroup, ingressRule, sourceOf } from '@fairlead/openstack/internal';
+import { canonicalIp, familyOf, rangesCover } from '@fairlead/core';
+import { diffGroup, ingressRule, sourceOf } from '@fairlead/openstack/internal';
 import type { GroupDiff, Rule, WantedGroup } from '@fairlead/openstack/internal';
-import { allowedRanges, isRestricted, rangesFor, type Design, type ServedPort } from './design.ts';
+import { allowedRanges, rangesFor, type Design } from './design.ts';
 import { memberAddress, subnetsFor } from './members.ts';
 import type { WantedPort } from './wanted.ts';
 
 /** Each selected node on each member subnet. */
-function nodePorts(design: Design) {
+export function nodePorts(design: Design) {
   return design.memberSubnets.flatMap((subnet) =>
     design.spec.nodes.flatMap(({ node, state }) => {
       const address = memberAddress(design, subnet, node);
@@ -40,102 +40,64 @@ export function diffAccess(design: Design, ports: WantedPort[]): GroupDiff {
   return { ...group, close: group.close.filter(({ op }) => !isGuess || op.do !== 'remove-rules') };
 }
 
-/** An amphora connects from the members' subnet; OVN keeps the client's address. */
+type Purpose = ReturnType<WantedGroup['purposeOf']>;
+
+/** Whether the rule is for the port that the pool's members have now. */
+const servesNow = (rule: Rule, { port, pool }: WantedPort) =>
+  rule.protocol === port.protocol.toLowerCase() && rule.port_range_min === pool?.members[0]?.protocol_port;
+
 function wantedRules(design: Design, ports: WantedPort[]): Pick<WantedGroup, 'rules' | 'purposeOf'> {
-  const { spec, features, memberSubnets } = design;
-  const present =
-    design.seen.groups.groups[0]?.security_group_rules.filter((rule) => rule.direction === 'ingress') ?? [];
-  const opens = (rule: Rule, protocol: string, port: number) =>
-    rule.port_range_min === port && rule.protocol === protocol.toLowerCase();
-  const sourcesOn = (protocol: string, port: number) =>
-    present.filter((rule) => opens(rule, protocol, port)).flatMap((rule) => sourceOf(rule) ?? []);
-  const purposes = new Map<Rule, ReturnType<WantedGroup['purposeOf']>>();
-  const traffic = ports.flatMap((served) => {
-    const { protocol, name } = served.port;
-    const subnets = subnetsFor(design, served.port);
-    const old = served.pool?.members[0]?.protocol_port;
-    const inForce = old === undefined ? [] : sourcesOn(protocol, old);
-    const sources = features.ovn
-      ? rangesFor(design, served, inForce).filter((range) =>
-          subnets.some(({ family }) => family === familyOf(range)),
-        )
-      : subnets.flatMap(({ cidr }) => cidr ?? []);
-    // A terminating pod's port stays open for its connections, after it has stopped being a member.
-    const podPorts =
-      spec.targetKind === 'pods' ? (spec.endpoints ?? []).flatMap((pod) => pod.ports[name ?? ''] ?? []) : [];
-    const numbers = new Set([...served.members.map((member) => member.protocol_port), ...podPorts]);
-    if (spec.targetKind === 'nodes' && served.port.nodePort) numbers.add(served.port.nodePort);
-    return [...numbers].flatMap((number) =>
-      sources.map((source) => {
-        const rule = ingressRule(protocol, number, source);
-        const isFollowing =
-          served.pool && (served.frozen || inForce.length === 0 || rangesCover(inForce, [source]));
-        purposes.set(rule, { effect: isFollowing ? 'members' : 'widen', parts: [served.key] });
-        return rule;
-      }),
-    );
-  });
-  const probed = new Set([spec.healthCheckNodePort, ...ports.map((port) => port.members[0]?.monitor_port)]);
-  const probes = [...probed].flatMap((port) =>
-    memberSubnets.flatMap(({ cidr }) => (port && cidr ? ingressRule('TCP', port, cidr) : [])),
-  );
-  return {
-    rules: [...traffic, ...probes],
-    purposeOf(rule, change) {
-      if (change === 'add') return purposes.get(rule) ?? { effect: 'widen' };
-      const user = ports.find(({ port, pool }) =>
-        opens(rule, port.protocol, pool?.members[0]?.protocol_port ?? 0),
-      );
-      const admitsMore = features.ovn && !rangesCover(allowedRanges(design), [sourceOf(rule) ?? '0.0.0.0/0']);
-      const isUnused =
-        !user && rule.direction === 'ingress' && rule.port_range_min !== spec.healthCheckNodePort;
-      return admitsMore && (user || (isUnused && isRestricted(design)))
-        ? { effect: 'narrow', parts: user && [user.key] }
-        : { effect: 'remove' };
-    },
-  };
+  const wanted = new Map([
+    ...ports.flatMap((port) => trafficRules(design, port)),
+    ...probeRules(design, ports),
+  ]);
+  function ofRemoval(rule: Rule): Purpose {
+    const source = design.features.ovn && rule.direction === 'ingress' ? sourceOf(rule) : undefined;
+    if (!source || rangesCover(allowedRanges(design), [source])) return { effect: 'remove' };
+    return { effect: 'narrow', parts: ports.filter((port) => servesNow(rule, port)).map(({ key }) => key) };
+  }
+  return { rules: [...wanted.keys()], purposeOf: (rule) => wanted.get(rule) ?? ofRemoval(rule) };
 }
 
-/** On OVN, the nodes that admit more than the ranges, whatever the Service's own group says. */
-export function findBypasses(
-  design: Design,
-  ports: ServedPort[],
-): { barred: Set<Node>; problems: Problem[] } {
-  const { spec, features, memberSubnets, seen } = design;
-  if (
-    !features.ovn ||
-    !spec.config.manageSecurityGroups ||
-    !isRestricted(design) ||
-    allowedRanges(design).length === 0
-  )
-    return { barred: new Set(), problems: [] };
-  // The nodes' own subnet reaches node ports directly, with any provider.
-  const tolerated = [...allowedRanges(design), ...memberSubnets.flatMap(({ cidr }) => cidr ?? [])];
-  const isWider = (rule: Rule) =>
-    memberSubnets.some(({ family }) => family === rule.ethertype) &&
-    ports.some(({ port }) => port.nodePort && admitsBeyond(rule, port.protocol, port.nodePort, tolerated));
-  const wide = design.nodePorts.groups.flatMap(({ id, name, security_group_rules: rules }) => {
-    const rule = seen.groups.groups.some((own) => own.id === id) ? undefined : rules.find(isWider);
-    return rule
-      ? { id, cause: `the nodes' security group ${name || id} has the wider rule "${describeRule(rule)}"` }
-      : [];
+/** An amphora connects from the members' subnet; OVN keeps the client's address. */
+function trafficRules(design: Design, served: WantedPort): [Rule, Purpose][] {
+  const { spec, features, seen } = design;
+  const { key, port, pool, members, frozen } = served;
+  const subnets = subnetsFor(design, port);
+  const present = seen.groups.groups[0]?.security_group_rules ?? [];
+  const inForce = present.flatMap((rule) => (servesNow(rule, served) && sourceOf(rule)) || []);
+  const sources = features.ovn
+    ? rangesFor(design, served, inForce).filter((range) =>
+        subnets.some(({ family }) => family === familyOf(range)),
+      )
+    : subnets.flatMap(({ cidr }) => cidr ?? []);
+  // A terminating pod's port stays open for its connections, after it has stopped being a member.
+  const asked =
+    spec.targetKind === 'pods'
+      ? (spec.endpoints ?? []).map((pod) => pod.ports[port.name ?? ''])
+      : [port.nodePort];
+  const numbers = new Set([
+    ...members.map((member) => member.protocol_port),
+    ...asked.flatMap((one) => one ?? []),
+  ]);
+  return sources.flatMap((source) => {
+    const follows = pool && (frozen || inForce.length === 0 || rangesCover(inForce, [source]));
+    const purpose: Purpose = { effect: follows ? 'members' : 'widen', parts: [key] };
+    return [...numbers].map((number): [Rule, Purpose] => [
+      ingressRule(port.protocol, number, source),
+      purpose,
+    ]);
   });
-  const members = new Set(design.tree.pools.flatMap((pool) => pool.members.map(({ address }) => address)));
-  const bypasses = nodePorts(design).flatMap(({ node, state, address, port }) => {
-    const group = wide.find(({ id }) => port?.security_groups.includes(id));
-    const counts = state === 'active' || members.has(address);
-    if (port?.port_security_enabled)
-      return group ? { node, address, counts, cause: group.cause, fix: 'Remove or narrow that rule.' } : [];
-    const cause = `the port of node ${node.metadata.name} ${port ? 'has port security off' : 'was not found'}`;
-    return { node, address, counts, cause, fix: 'Correct that, or leave the node out with a node selector.' };
-  });
-  // Such a node would open the Service to everyone, unless one of its members already does.
-  const barred = new Set(
-    bypasses.some(({ address }) => members.has(address)) ? [] : bypasses.map(({ node }) => node),
+}
+
+function probeRules({ spec, memberSubnets }: Design, ports: WantedPort[]): [Rule, Purpose][] {
+  const inUse = ports.map(({ pool }) => pool?.members[0]?.monitor_port);
+  const wanted = new Set([spec.healthCheckNodePort, ...ports.map(({ members }) => members[0]?.monitor_port)]);
+  return [...wanted].flatMap((port) =>
+    memberSubnets.flatMap(({ cidr }): [Rule, Purpose][] =>
+      port && cidr
+        ? [[ingressRule('TCP', port, cidr), { effect: inUse.includes(port) ? 'members' : 'widen' }]]
+        : [],
+    ),
   );
-  const first = bypasses.find(({ counts }) => counts);
-  return {
-    barred,
-    problems: first ? [problems.sourceRangesDefeated(first.cause, first.fix, { retryable: true })] : [],
-  };
 }

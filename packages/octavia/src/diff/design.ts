@@ -12,7 +12,8 @@ import type { Listener } from '@fairlead/openstack';
 import { portKey, type FloatingIpEvidence } from '@fairlead/openstack/internal';
 import type { BalancerUse } from '../balancer-use.ts';
 import type { DeferredField } from '../facts.ts';
-import type { Layout, Seen } from '../observe/observe.ts';
+import type { Layout } from '../observe/layout.ts';
+import type { Seen } from '../observe/observe.ts';
 import type { ActualPool } from '../observe/tree.ts';
 import type { Spec } from '../parse.ts';
 
@@ -30,7 +31,7 @@ export interface Design extends Layout {
   isFrozen(effect: Effect, ...parts: string[]): boolean;
 }
 
-export function specInForce(spec: Spec, { deferred: { fields } }: Decided): Spec {
+function specInForce(spec: Spec, { deferred: { fields } }: Decided): Spec {
   return {
     ...spec,
     ...(fields.includes('spelling') && { given: spec.givenUpstream }),

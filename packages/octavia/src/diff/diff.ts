@@ -15,13 +15,15 @@ import { balancerDescription, goesWithService, takenFromTag, type JudgedUse } fr
 import type { Seen } from '../observe/observe.ts';
 import type { Placement } from '../observe/placement.ts';
 import { type Spec } from '../parse.ts';
-import { diffAccess, findBypasses } from './access.ts';
+import { diffAccess } from './access.ts';
 import { addressSetting, diffAddress } from './address.ts';
+import { findBypasses } from './bypasses.ts';
 import { designOf, isRestricted, servedPorts, type Decided, type Design } from './design.ts';
 import { findNotices, findProblems } from './limits.ts';
+import { newListener } from './listeners.ts';
 import { peerPortProblems } from './peer-ports.ts';
 import { createStep, deletePart, deleteStep, tagSteps, type OctaviaStep, type Op } from './steps.ts';
-import { diffTree, newListener } from './tree.ts';
+import { diffTree } from './tree.ts';
 import { wantedPort, type WantedPort } from './wanted.ts';
 
 export function diff(spec: Spec, seen: Seen, decided: Decided): Diff<Op> {
