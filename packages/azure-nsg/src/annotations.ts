@@ -10,10 +10,10 @@ import {
 import type { IpFamily, Notice, Problem, Service, Setting, Settings, ValueType } from '@fairlead/core';
 
 const PREFIX = 'service.beta.kubernetes.io/';
-const AZURE = `${PREFIX}azure-`;
+export const AZURE = `${PREFIX}azure-`;
 const BALANCER = `${AZURE}load-balancer-`;
 
-function matching(name: string, pattern: RegExp): ValueType<string> {
+export function matching(name: string, pattern: RegExp): ValueType<string> {
   return {
     name,
     parse(text) {
@@ -23,7 +23,7 @@ function matching(name: string, pattern: RegExp): ValueType<string> {
   };
 }
 
-function address(family: IpFamily): ValueType<string> {
+export function address(family: IpFamily): ValueType<string> {
   return {
     name: `${family} address`,
     parse(text) {
@@ -229,11 +229,6 @@ const unsupported = <T>(key: string, type: ValueType<T>, doc: string): Setting<T
 
 /** Ignoring one of these would build something else than was asked for. */
 export const refusedAnnotations = {
-  privateLink: unsupported(
-    `${AZURE}pls-create`,
-    values.boolean,
-    'Create the Private Link service on the frontend yourself, and remove the annotation.',
-  ),
   balancers: unsupported(
     `${BALANCER}configurations`,
     values.text,
@@ -275,9 +270,14 @@ export function unsupportedAnnotations(service: Service): Problem[] {
   return [...parsed.problems, ...refused];
 }
 
-export function strayAnnotations(service: Service): Notice[] {
+export function strayAnnotations(service: Service, more: Settings): Notice[] {
   const perPort = (service.spec.ports ?? []).flatMap(({ port }) => Object.values(annotationsForPort(port)));
-  const known = [...Object.values(annotations), ...Object.values(refusedAnnotations), ...perPort];
+  const known = [
+    ...Object.values(annotations),
+    ...Object.values(refusedAnnotations),
+    ...Object.values(more),
+    ...perPort,
+  ];
   return unknownAnnotations(service, Object.fromEntries(known.map((setting) => [setting.key, setting])), [
     AZURE,
     `${PREFIX}port_`,

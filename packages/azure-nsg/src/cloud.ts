@@ -13,6 +13,7 @@ import { facts } from './observe/facts.ts';
 import { observe, type Observed } from './observe/index.ts';
 import { capabilities, parse } from './parse/index.ts';
 import { AzureResources } from './resources/index.ts';
+import { TableRoutes } from './routes.ts';
 
 function createLoadBalancer(azure: AzureResources): LoadBalancer {
   const { cluster, config, arm } = azure;
@@ -49,11 +50,13 @@ export async function createAzureCloud(options: CloudOptions & AzureOptions): Pr
     });
   }
   const connection = await connect(options);
+  const { routeTableName } = connection.config;
   const machines = new Machines(connection);
   return {
     name: 'azure',
     loadBalancer: createLoadBalancer(new AzureResources(connection, cluster, machines)),
     instances: createInstances(machines),
+    routes: routeTableName ? new TableRoutes(machines, routeTableName) : undefined,
     warnings: connection.warnings,
     close: () => connection.close(),
   };

@@ -5,5 +5,6 @@ export type { Credential } from './config/credentials.ts';
 export { configKeys } from './config/settings.ts';
 export type { AzureOptions } from './connection.ts';
 export { capabilities } from './parse/index.ts';
+export { privateLinkAnnotations } from './private-link/annotations.ts';
 export { planSecurityGroup, type Exposure, type SecurityGroupPlan } from './security/plan.ts';
 export { openSecurityGroup, type SecurityGroupWriter } from './security/writer.ts';

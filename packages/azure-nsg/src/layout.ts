@@ -24,7 +24,10 @@ export const poolId = (layout: Layout, side: Side, name: string) =>
 export const ipsPath = ({ config }: Layout, group?: string) =>
   `${networkPath(config, group)}/publicIPAddresses`;
 
-export const networkId = ({ config }: Layout) =>
+export const linksPath = ({ config }: Layout, group: string) =>
+  `${networkPath(config, group)}/privateLinkServices`;
+
+export const networkId = ({ config }: Pick<Layout, 'config'>) =>
   `${networkPath(config, config.vnetResourceGroup)}/virtualNetworks/${config.vnetName}`;
 
 export const subnetId = (layout: Layout, name = layout.config.subnetName) =>
@@ -37,5 +40,5 @@ export function isPreconfigured({ config }: Layout, side: Side): boolean {
 }
 
 /** Whether nodes join a pool by their network interface, and not by their address. */
-export const joinsByInterface = ({ config }: Layout) =>
+export const joinsByInterface = ({ config }: Pick<Layout, 'config'>) =>
   config.loadBalancerBackendPoolConfigurationType === 'nodeIPConfiguration';

@@ -24,6 +24,8 @@ export const FORMER_TAG = 'fairlead-former-';
 export const FRONTEND_TAG = 'fairlead-frontend-';
 /** Names the last frontend of a load balancer that stays. Azure keeps it, and its address, after its Service. */
 export const SPARE_TAG = 'fairlead-spare-';
+/** With a Service's UID: the resource groups in which it may have a Private Link service. */
+export const LINK_TAG = 'fairlead-link-';
 /** Holds the id of the cluster whose nodes are in the pools that have upstream's names. */
 export const POOL_TAG = 'fairlead-pool';
 /** Followed by the name of a pre-configured pool that was missing, and that Fairlead made and fills. */

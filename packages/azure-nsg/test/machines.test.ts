@@ -135,6 +135,38 @@ test("a machine's further addresses are known, and not published", async () => {
   expect([addresses.length, otherAddresses]).toEqual([2, [{ type: 'InternalIP', address: '10.0.7.7' }]]);
 });
 
+test('a Node within its grace period exists before its machine shows', async () => {
+  const { sim, cloud } = await useAzure({ config: { nodeInstanceNotFoundGracePeriodInSeconds: 3600 } });
+  const { metadata, spec } = testNode('late', '10.0.0.9', `azure://${sim.id('virtualMachines', 'late')}`);
+  const existsAt = (age: number) =>
+    cloud.instances!.instanceExists({
+      metadata: { ...metadata, creationTimestamp: new Date(Date.now() - age * 1000).toISOString() },
+      spec,
+    });
+  expect([await existsAt(60), await existsAt(7200)]).toEqual([true, false]);
+});
+
+test.for<[object, string]>([
+  [{ scaleSet: 'set' }, 'virtualMachineScaleSets'],
+  [{ scaleSet: 'set', flexible: true }, 'virtualMachineScaleSets'],
+  [{ availabilitySet: 'set' }, 'availabilitySets'],
+])("tags on a machine's set give the sizes of its pod ranges: %j", async ([kind, type]) => {
+  const { sim, cloud } = await useAzure();
+  const node = sim.addMachine(kind);
+  const masksWith = (tags: object) => {
+    sim.call('PUT', sim.id(type, 'set'), { location: 'eastus', tags });
+    return cloud.instances!.podRangeMasks!(node, {});
+  };
+  expect(await cloud.instances!.podRangeMasks!(sim.nodes()[0], {})).toEqual({});
+  expect(await masksWith({ kubernetesNodeCIDRMaskIPV4: '26', kubernetesNodeCIDRMaskIPV6: '80' })).toEqual({
+    IPv4: 26,
+    IPv6: 80,
+  });
+  await expect(masksWith({ kubernetesNodeCIDRMaskIPV4: '/26' })).rejects.toThrow(
+    /kubernetesNodeCIDRMaskIPV4 of set is "\/26"/,
+  );
+});
+
 type Trouble = (sim: SimulatedAzure, ids: ReturnType<SimulatedAzure['idsOf']>, name: string) => unknown;
 
 describe.for<[string, string | undefined, Trouble, RegExp]>([
@@ -225,6 +257,27 @@ describe.for<[string, string | undefined, Trouble]>([
     }
     expect(writes).toHaveLength(2);
   });
+});
+
+test('a Failed interface that blocks the load balancer is written again, or else named', async () => {
+  const { sim, create, reach } = await useAzure({ pool });
+  await create('first');
+  const { nic } = sim.idsOf('node-1');
+  sim.behaviour.failOperation = () => 'InternalServerError';
+  const headers = { authorization: `Bearer ${sim.issueToken()}` };
+  await fetch(`${sim.url}${nic}?api-version=2025-05-01`, {
+    method: 'PUT',
+    headers,
+    body: JSON.stringify(sim.call('GET', nic)),
+  });
+  await sim.settled();
+  sim.behaviour.failOperation = undefined;
+  const writes = writesTo(sim, nic);
+  expect([reach(await create('second')), writes]).toEqual([3, [200]]);
+
+  sim.holdState(nic, 'Failed');
+  await expect(create('third')).rejects.toThrow(/while the network interface node-1-nic is Failed/);
+  expect(writes.length).toBeLessThanOrEqual(3);
 });
 
 test('a busy instance joins as soon as it is free', async () => {

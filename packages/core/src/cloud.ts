@@ -147,6 +147,8 @@ export interface Instances {
   instanceExists(node: Node, call?: Call): Promise<boolean>;
   instanceShutdown(node: Node, call?: Call): Promise<boolean>;
   instanceMetadata(node: Node, call?: Call): Promise<InstanceMetadata>;
+  /** The prefix lengths that the cloud sets for the node's pod ranges, for `CloudAllocator`. */
+  podRangeMasks?(node: Node, call?: Call): Promise<{ IPv4?: number | undefined; IPv6?: number | undefined }>;
 }
 
 export interface Route {

@@ -104,7 +104,27 @@ export const subnet = resource({
   addressPrefix: text,
   addressPrefixes: texts,
   networkSecurityGroup: reference.nullish(),
+  privateLinkServiceNetworkPolicies: text,
 });
+
+const subscriptions = z.looseObject({ subscriptions: texts }).nullish();
+export const privateLink = resource({
+  loadBalancerFrontendIpConfigurations: z.array(reference).default([]),
+  ipConfigurations: z
+    .array(child({ privateIPAddress: text, privateIPAllocationMethod: text, subnet: reference.nullish() }))
+    .default([]),
+  privateEndpointConnections: references,
+  fqdns: texts,
+  enableProxyProtocol: flag,
+  visibility: subscriptions,
+  autoApproval: subscriptions,
+});
+
+const tableRoute = child({ addressPrefix: text, nextHopType: z.string(), nextHopIpAddress: text });
+export const routeTable = resource({ routes: z.array(tableRoute).default([]) });
+
+/** A resource of which only the tags matter. */
+export const tagged = resource({});
 
 const nicShape = {
   primary: flag,
@@ -138,6 +158,7 @@ export const machine = resource({
   networkProfileConfiguration: nicProfile.nullish(),
   /** Only on a machine of a Flexible scale set. */
   virtualMachineScaleSet: reference.nullish(),
+  availabilitySet: reference.nullish(),
   instanceView: z
     .looseObject({ platformFaultDomain: number, statuses: z.array(z.looseObject({ code: text })).nullish() })
     .nullish(),
@@ -154,6 +175,9 @@ export type SecurityGroup = z.infer<typeof securityGroup>;
 export type SecurityRule = z.infer<typeof securityRule>;
 export type PublicIp = z.infer<typeof publicIp>;
 export type Subnet = z.infer<typeof subnet>;
+export type RouteTable = z.infer<typeof routeTable>;
+export type TableRoute = z.infer<typeof tableRoute>;
+export type PrivateLink = z.infer<typeof privateLink>;
 export type Balancer = z.infer<typeof loadBalancer>;
 export type Frontend = z.infer<typeof frontend>;
 export type Member = z.infer<typeof member>;

@@ -1,6 +1,8 @@
 import {
   FairleadError,
+  printable,
   type Call,
+  type IpFamily,
   type InstanceMetadata,
   type Instances,
   type Node,
@@ -73,6 +75,35 @@ async function describe(machines: Machines, node: Node, call: Call): Promise<Ins
   };
 }
 
+/** ARM can show a machine later than its kubelet registers. */
+function isNew({ connection }: Machines, { metadata }: Node): boolean {
+  const graceMs = connection.config.nodeInstanceNotFoundGracePeriodInSeconds * 1000;
+  return graceMs > 0 && Date.now() - Date.parse(metadata.creationTimestamp ?? '') < graceMs;
+}
+
+/** The sizes of a Node's pod ranges, which tags on its scale set or availability set may give. */
+async function podRangeMasks(machines: Machines, node: Node, call: Call) {
+  const set = isUnmanaged(node) ? undefined : await machines.setOf(node, call);
+  const masks: Partial<Record<IpFamily, number>> = {};
+  for (const [family, longest] of [
+    ['IPv4', 32],
+    ['IPv6', 128],
+  ] as const) {
+    const [key, text] =
+      Object.entries(set?.tags ?? {}).find(([name]) => same(name, `kubernetesNodeCIDRMask${family}`)) ?? [];
+    if (text === undefined) continue;
+    if (!/^\d+$/.test(text.trim()) || Number(text) < 1 || Number(text) > longest) {
+      const message = `the tag ${key} of ${set?.name} is "${printable(text, 40)}"`;
+      throw new FairleadError('refused', message, {
+        retryable: true,
+        fix: `Give it a prefix length from 1 to ${longest}.`,
+      });
+    }
+    masks[family] = Number(text);
+  }
+  return masks;
+}
+
 /** An unmanaged Node always exists, and keeps what it says of itself. */
 export function createInstances(machines: Machines): Instances {
   // A Node that is not Ready is asked both questions in one call, every 5 seconds. One read has to answer both,
@@ -83,7 +114,7 @@ export function createInstances(machines: Machines): Instances {
       if (isUnmanaged(node)) return true;
       const found = await machines.read(node, call);
       justRead.set(node, { call, found });
-      return found !== undefined;
+      return found !== undefined || isNew(machines, node);
     },
     async instanceShutdown(node, call = {}) {
       if (isUnmanaged(node)) return false;
@@ -93,6 +124,7 @@ export function createInstances(machines: Machines): Instances {
       if (!found || !same(found.properties.provisioningState, 'Succeeded')) return false;
       return isPoweredOff(await machines.instanceView(found, call));
     },
+    podRangeMasks: (node, call = {}) => podRangeMasks(machines, node, call),
     instanceMetadata: async (node, call = {}) =>
       isUnmanaged(node)
         ? { providerID: node.spec?.providerID ?? '', addresses: node.status?.addresses ?? [] }

@@ -6,6 +6,8 @@ import {
   nic,
   publicIp,
   scaleSet,
+  tagged,
+  type Resource,
   type Machine,
   type Nic,
   type PublicIp,
@@ -54,6 +56,7 @@ export class Machines {
   readonly scaleSets: Lookup<ScaleSet>;
   /** The machines that are no instances of a uniform scale set. */
   readonly standalone: Lookup<Machine>;
+  readonly #availabilitySets: Lookup<Resource>;
   readonly #statuses: Lookup<Machine>;
   readonly #publicIps: Lookup<PublicIp>;
 
@@ -65,6 +68,7 @@ export class Machines {
     this.instances = new Lookup(arm, { schema: machine, listQuery: withStatus, getQuery: withStatus });
     this.scaleSets = new Lookup(arm, { schema: scaleSet });
     this.standalone = new Lookup(arm, { schema: machine, getQuery: withStatus });
+    this.#availabilitySets = new Lookup(arm, { schema: tagged });
     this.#statuses = new Lookup(arm, {
       schema: machine,
       listOf: (id) => `${providerPath('Compute', id.split('/')[2] ?? '')}/virtualMachines`,
@@ -90,6 +94,18 @@ export class Machines {
   read(node: Node, call: Call): Promise<Machine | undefined> {
     const id = machineIdOf(node);
     return id ? this.#lookupFor(id).read(id, call) : this.#findByName(node, call);
+  }
+
+  /** The scale set or availability set of a Node's machine, if it has one. */
+  async setOf(node: Node, call: Call): Promise<Resource | undefined> {
+    const known = machineIdOf(node);
+    if (known && inScaleSet(known)) return this.scaleSets.find(parentOf(known), call);
+    const found = await this.find(node, call);
+    if (!found) throw new FairleadError('not-found', `no machine matches the Node ${node.metadata.name}`);
+    const { virtualMachineScaleSet, availabilitySet } = found.properties;
+    const scaleSetId = inScaleSet(found.id) ? parentOf(found.id) : virtualMachineScaleSet?.id;
+    if (scaleSetId) return this.scaleSets.find(scaleSetId, call);
+    return availabilitySet ? this.#availabilitySets.find(availabilitySet.id, call) : undefined;
   }
 
   async instanceView(

@@ -3,7 +3,7 @@ import type { Call, Finding, Node } from '@fairlead/core';
 import { isRejection } from '../api/commit.ts';
 import { groupOf, lower, parentOf, same } from '../api/ids.ts';
 import { isForbidden } from '../api/lookup.ts';
-import { isBusy, type Resource } from '../api/resources.ts';
+import { hasFailed, isBusy, type Resource } from '../api/resources.ts';
 import { checkMachines } from './check.ts';
 import { describeHolder, isInstance, joiningConfiguration, kindOf, namesPool, type Move } from './holders.ts';
 import { inScaleSet, machineIdOf, primaryNicId, type Machines } from './machines.ts';
@@ -121,6 +121,30 @@ export class Membership {
     await allFinished([...new Set([...members, ...instances.map(({ id }) => lower(id))])].map(leave));
   }
 
+  /**
+   * Azure refuses every write to a load balancer while an interface in one of its pools is `Failed`. For that refusal,
+   * this writes the interface again as it is, and throws a `conflict` so that the caller starts over.
+   */
+  async repairBlocker(refusal: unknown, call: Call): Promise<never> {
+    const message = isKind(refusal, 'refused') ? refusal.message : '';
+    const id = /ReferencedResourceNotProvisioned.*?(\/subscriptions\/\S+\/networkInterfaces\/[\w.-]+)/is.exec(
+      message,
+    )?.[1];
+    const found = id && !inScaleSet(id) ? await this.#machines.nics.read(id, call) : undefined;
+    if (!found || !hasFailed(found)) throw refusal;
+    const wish = { holder: found.id, poolId: '', joins: true };
+    const earlier = this.#pausedBy(wish, found);
+    const problem =
+      earlier ??
+      (await rewrite(this.#machines, found, [], call).catch((error: unknown) => {
+        if (!isAboutHolder(error)) throw error;
+        return this.#noteSetback(wish, error.message, false);
+      }));
+    if (!problem) throw new FairleadError('conflict', `${describeHolder(found.id)} had to be repaired first`);
+    const cause = `Azure refuses to change the load balancer while ${describeHolder(found.id)} is Failed (${problem})`;
+    throw new FairleadError('unavailable', cause, { fix: 'Mend that interface, or delete its machine.' });
+  }
+
   /** For `doctor`: what keeps Nodes out of these pools, or would. With no pool it checks the machines alone. */
   check(nodes: readonly Node[], poolIds: readonly string[], call: Call): Promise<Omit<Finding, 'check'>[]> {
     return checkMachines(this.#machines, this.#obstacles, nodes, poolIds, call);
@@ -217,7 +241,7 @@ export class Membership {
     return { found, possible };
   }
 
-  #noteSetback(move: Move, problem: string, whileBusy: boolean): string {
+  #noteSetback(move: Wish, problem: string, whileBusy: boolean): string {
     const at = this.#machines.connection.arm.runtime.clock.now();
     const pauses = whileBusy || this.#setbacks.has(keyOf(move));
     this.#setbacks.delete(keyOf(move));

@@ -24,7 +24,7 @@ export async function readPatiently(
   }
 }
 
-/** Makes all these moves of one holder in one write, or in none if it has made them. */
+/** Makes all these moves of one holder in one write, or in none if it has made them. The write heals a `Failed` interface. */
 export async function rewrite(machines: Machines, found: Resource, moves: Move[], call: Call): Promise<void> {
   const { arm } = machines.connection;
   const { id } = found;

@@ -66,6 +66,12 @@ export const configKeys = {
     vnetName: { type: resourceName, doc: 'Needed for internal Services and `nodeIP` pools.' },
     vnetResourceGroup: inGroup('the virtual network'),
     subnetName: { type: resourceName, doc: 'The default subnet of internal Services.' },
+    routeTableName: {
+      type: resourceName,
+      doc: 'The table for the pod routes, which `--configure-cloud-routes` turns on. It is made if it is missing.',
+    },
+    routeTableResourceGroup: inGroup('the route table'),
+    privateLinkServiceResourceGroup: inGroup('the Private Link services'),
     loadBalancerSku: { type: oneOf('standard', 'basic'), default: 'standard', doc: '`basic` is refused.' },
     loadBalancerName: {
       type: resourceName,
@@ -85,6 +91,11 @@ export const configKeys = {
       type: oneOf('vmss', 'standard', 'vmssflex'),
       default: 'vmss',
       doc: 'With `vmss`, a Node that has no provider id is also sought in scale sets.',
+    },
+    nodeInstanceNotFoundGracePeriodInSeconds: {
+      type: values.integer(0, 2 ** 31 - 1),
+      default: '0',
+      doc: 'A Node younger than this is not deleted, even if Azure does not show its machine yet.',
     },
     excludeMasterFromStandardLB: {
       type: boolean,
@@ -134,4 +145,4 @@ export const REFUSED_KEYS: Record<string, string> = {
 
 /** Upstream's tuning, its caches, and what belongs to its other components. */
 export const IDLE_KEYS =
-  /^(cloudProvider(Backoff|RateLimit)\w*|\w+(RateLimit|InSeconds)|routeTable\w+|primary\w+SetName|useInstanceMetadata|cloudConfigType|systemTags|userAgent|identitySystem|disableAvailabilitySetNodes|enable(VmssFlexNodes|MigrateToIPBasedBackendPoolAPI|IPTagMutationForExistingPublicIP|MinimumRetryAfter)|disableAPICallCache|maximumLoadBalancerRuleCount|putVMSSVMBatchSize|privateLinkServiceResourceGroup|listVmssVirtualMachinesWithoutInstanceView|extendedLocationType|providerVault\w+|providerKey\w+)$/i;
+  /^(cloudProvider(Backoff|RateLimit)\w*|\w+(RateLimit|InSeconds)|primary\w+SetName|useInstanceMetadata|cloudConfigType|systemTags|userAgent|identitySystem|disableAvailabilitySetNodes|enable(VmssFlexNodes|MigrateToIPBasedBackendPoolAPI|IPTagMutationForExistingPublicIP|MinimumRetryAfter)|disableAPICallCache|maximumLoadBalancerRuleCount|putVMSSVMBatchSize|listVmssVirtualMachinesWithoutInstanceView|extendedLocationType|providerVault\w+|providerKey\w+)$/i;

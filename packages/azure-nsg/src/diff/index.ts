@@ -6,6 +6,7 @@ import type { Observed } from '../observe/index.ts';
 import type { ServiceResources } from '../observe/service-resources.ts';
 import { identityOf, type Identity } from '../observe/state.ts';
 import type { Spec } from '../parse/index.ts';
+import { diffLinks } from '../private-link/diff.ts';
 import { usageOf } from '../resources/capacity.ts';
 import { placeFrontends, type Placement } from './addresses.ts';
 import { entriesAt, narrowSources, servedNow, whileServing } from './entries.ts';
@@ -120,7 +121,7 @@ function establish(list: StepList): Placement[] {
 
 function flagBreak(step: Step): void {
   const takesDown = step.action === 'delete' && step.resource === 'load balancer';
-  step.breaksTraffic =
+  step.breaksTraffic ||=
     takesDown || (step.action !== 'create' && ['frontend', 'rule'].includes(step.resource));
 }
 
@@ -141,6 +142,7 @@ export function diff(spec: Spec, seen: Observed, decided: AzureDecisions): Diff<
   try {
     if (spec.goal === 'present') placements = establish(list);
     else withdraw(list);
+    diffLinks(list);
     releaseSpares(list);
   } catch (error) {
     if (spec.goal === 'absent') throw error;

@@ -17,6 +17,7 @@ import { actualFrontends, type ActualFrontend } from '../observe/frontends.ts';
 import type { Observed } from '../observe/index.ts';
 import type { Identity, NetworkState } from '../observe/state.ts';
 import type { Spec } from '../parse/index.ts';
+import { linkRecord } from '../private-link/observe.ts';
 import { balancerChanges, ipChanges } from '../resources/changes.ts';
 import { isMet } from '../security/entries.ts';
 import { groupChanges } from '../security/group.ts';
@@ -55,6 +56,7 @@ export class StepList {
     const { uid, formers } = identity;
     this.records = {
       ...decided.deferred.tags,
+      ...linkRecord(spec, seen.links, this.frontends),
       ...(formers.length > 0 && { [FORMER_TAG + uid]: formers.join() }),
     };
   }
@@ -83,7 +85,7 @@ export class StepList {
         next && repair.length > 0 ? withProperties(next, { provisioningState: 'Succeeded' }) : next;
       return { after: changes.length + repair.length > 0 ? after : before, steps: [...repair, ...changes] };
     };
-    if (op.kind === 'interfaces') return [];
+    if (op.kind === 'interfaces' || op.kind === 'link' || op.kind === 'subnet') return [];
     if (op.kind === 'group') {
       const { group } = state;
       const next = 'uids' in op.edit && isMet(group, op.edit) ? group : reviseGroup(group, [op.edit], fail);

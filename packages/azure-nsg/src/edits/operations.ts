@@ -1,6 +1,7 @@
 import type { IpFamily } from '@fairlead/core';
 import type { Move } from '../compute/holders.ts';
 import type { Side } from '../layout.ts';
+import type { LinkEdit } from '../private-link/edit.ts';
 import type { Usage } from '../resources/capacity.ts';
 import type { GroupEdit } from '../security/writer.ts';
 import type { ServiceEdit } from './balancer.ts';
@@ -15,6 +16,9 @@ export type Operation = (
   | { kind: 'ip'; edit: IpEdit }
   | { kind: 'balancer'; side: Side; edit: ServiceEdit | MembersEdit }
   | { kind: 'group'; edit: GroupEdit }
+  | { kind: 'link'; edit: LinkEdit }
+  /** Lets the subnet hold a Private Link service's NAT addresses. */
+  | { kind: 'subnet'; id: string }
   | { kind: 'interfaces'; moves: Move[]; poolIsEmpty: boolean }
 ) & {
   /** The steps after it need not wait for it. */

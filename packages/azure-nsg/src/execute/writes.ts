@@ -9,6 +9,7 @@ import { frontendWithIp, privateAddressOf } from '../observe/frontends.ts';
 import { poolFor } from '../observe/pools.ts';
 import { addressOf } from '../observe/public-ips.ts';
 import type { Identity, NetworkState } from '../observe/state.ts';
+import { disableLinkPolicies, writeLink } from '../private-link/execute.ts';
 import { ipChanges } from '../resources/changes.ts';
 import type { AzureResources } from '../resources/index.ts';
 import type { WantedEntries } from '../security/entries.ts';
@@ -52,6 +53,8 @@ export class Writes {
     if (entries) await this.#writeGroup(entries.edit);
     if (balancer) await this.#writeBalancer(balancer.side, ofKind('balancer'));
     for (const op of ofKind('interfaces')) await this.#moveInterfaces(op);
+    for (const { id } of ofKind('subnet')) await disableLinkPolicies(this.#azure, id, this.#call);
+    for (const { edit } of ofKind('link')) await writeLink(this.#azure, edit, this.#call);
     this.count++;
   }
 

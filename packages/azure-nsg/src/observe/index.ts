@@ -5,6 +5,7 @@ import { publicIp } from '../api/resources.ts';
 import { FAMILIES, ipsPath, SIDES } from '../layout.ts';
 import { usualIpName } from '../names.ts';
 import type { Spec } from '../parse/index.ts';
+import { observeLinks, type ObservedLinks } from '../private-link/observe.ts';
 import type { Usage } from '../resources/capacity.ts';
 import type { AzureResources } from '../resources/index.ts';
 import { readGroup } from '../security/group.ts';
@@ -25,6 +26,7 @@ export interface Findings {
 
 /** All that one round of a pass has read. */
 export interface Observed extends Findings {
+  links: ObservedLinks;
   /** The nodes that the security group does not cover, of those for which it matters. */
   uncovered: string[];
   /** Of an internal Service whose frontends are gone: the addresses in its status that lie in its subnet. */
@@ -139,7 +141,8 @@ export async function observe(azure: AzureResources, spec: Spec, call: PassCall)
   const found = findServiceResources(state, spec);
   if (!call.dryRun) azure.noteDispensable(spec, present && spec.local ? dispensableNodes(spec) : undefined);
   const refs = present ? poolsToRead(spec, state, found) : [];
-  const [pools, lostAddresses] = await Promise.all([
+  const [links, pools, lostAddresses] = await Promise.all([
+    observeLinks(azure, spec, found, call),
     Promise.all(refs.map((pool) => observePool(azure, spec, state, pool, call))),
     present ? findLostAddresses(azure, spec, found, call) : [],
   ]);
@@ -147,6 +150,8 @@ export async function observe(azure: AzureResources, spec: Spec, call: PassCall)
   const { dispensable } = azure;
   return {
     ...read,
+    problems: [...read.problems, ...links.problems],
+    links,
     found,
     pools,
     uncovered,

@@ -12,6 +12,8 @@ import type { Probe } from '../api/resources.ts';
 import { isStack } from '../config/parse.ts';
 import type { Layout, Side } from '../layout.ts';
 import { namesFor } from '../names.ts';
+import { privateLinkAnnotations } from '../private-link/annotations.ts';
+import { parseLink, type LinkSpec } from '../private-link/parse.ts';
 import { backendPort, readSecuritySpec, type SecuritySpec } from '../security/access.ts';
 import { probeFor, type ProbeContext } from './probes.ts';
 
@@ -53,6 +55,7 @@ export interface Spec extends Intent, Layout {
   settings: Settings;
   security: SecuritySpec;
   side: Side;
+  link: LinkSpec;
   byFamily: FamilySpec[];
 }
 
@@ -117,16 +120,19 @@ export function parse(intent: Intent, layout: Layout): Spec {
   const { service, listeners } = intent;
   const { values: settings, problems: unreadable } = parseAnnotations(service, annotations);
   const security = readSecuritySpec(service, { ...intent, ports: listeners });
+  const frontend = { internal: settings.internal, subnet: settings.subnet, floats: security.floats('IPv4') };
+  const { link, problems: linkProblems } = parseLink(intent, layout, frontend);
   const found = [
     ...intent.problems.filter((problem) => !isAboutOmittedPort(intent, problem)),
     ...unsupportedAnnotations(service),
     ...unreadable,
     ...security.problems,
+    ...linkProblems,
     ...serviceProblems(intent, settings, layout),
   ];
   const byFamily = intent.families.map((family) => {
     const names = namesFor(layout.cluster, intent, family, settings.internal ? settings.subnet : undefined);
-    const context = { intent, settings, config: layout.config, ruleName: names.rule };
+    const context = { intent, settings, link, config: layout.config, ruleName: names.rule };
     const rules = security.ports.flatMap((port) => {
       try {
         return ruleFor(port, security.floats(family), context);
@@ -139,6 +145,6 @@ export function parse(intent: Intent, layout: Layout): Spec {
     return { family, ipName: names.publicIp, frontendName: names.frontend, rules, pin };
   });
   const side = settings.internal ? 'internal' : 'public';
-  const notices = [...intent.notices, ...strayAnnotations(service)];
-  return { ...intent, ...layout, settings, security, side, byFamily, problems: found, notices };
+  const notices = [...intent.notices, ...strayAnnotations(service, privateLinkAnnotations)];
+  return { ...intent, ...layout, settings, security, side, link, byFamily, problems: found, notices };
 }

@@ -5,6 +5,7 @@ import { same } from '../api/ids.ts';
 import type { Probe } from '../api/resources.ts';
 import { isStack, type AzureConfig } from '../config/parse.ts';
 import { SHARED_PROBE } from '../names.ts';
+import type { LinkSpec } from '../private-link/parse.ts';
 import { nodePortOf } from '../security/access.ts';
 
 const PORTS_CLOSED_TO_HTTP_PROBES = [19, 21, 25, 70, 110, 119, 143, 220, 993];
@@ -12,6 +13,7 @@ const PORTS_CLOSED_TO_HTTP_PROBES = [19, 21, 25, 70, 110, 119, 143, 220, 993];
 export interface ProbeContext {
   intent: Intent;
   settings: SettingValues<typeof annotations>;
+  link: LinkSpec;
   config: AzureConfig;
   ruleName: (protocol: string, port: number) => string;
 }
@@ -45,14 +47,15 @@ function sharedProbe(config: AzureConfig): Probe {
 /** The probe that upstream gives a port, if any. It throws to refuse the port. */
 export function probeFor(
   port: Port,
-  { intent, settings, config, ruleName }: ProbeContext,
+  { intent, settings, link, config, ruleName }: ProbeContext,
 ): Probe | undefined {
   const declared = annotationsForPort(port.port);
   const own = readAnnotations(intent.service, declared);
   if (own.noProbe) return undefined;
   if (!intent.local && config.clusterServiceLoadBalancerHealthProbeMode === 'shared')
     return sharedProbe(config);
-  const health = intent.healthCheckNodePort;
+  // With Private Link's proxy protocol the probes begin with the PROXY header, which kube-proxy cannot read.
+  const health = link.create && link.proxyProtocol ? undefined : intent.healthCheckNodePort;
   if (health && !(own.probePort && port.protocol === 'TCP')) {
     const pace = timing(config, settings.probeInterval, settings.probeThreshold);
     const properties = { protocol: 'Http', port: health, requestPath: '/healthz', ...pace };

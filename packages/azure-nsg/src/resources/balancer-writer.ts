@@ -67,7 +67,9 @@ export function shareBalancer(arm: Arm, membership: Membership, layout: Layout, 
   async function write(current: Balancer | undefined, next: Balancer | undefined, call: Call) {
     if (!current) return arm.write(id, undefined, next && emptyBalancer(layout, side), call);
     const put = (body: Balancer | undefined) =>
-      arm.write(current.id, current, body && withoutInterfaces(body), call);
+      arm
+        .write(current.id, current, body && withoutInterfaces(body), call)
+        .catch((error: unknown) => membership.repairBlocker(error, call));
     const differs = (body: Balancer | undefined) => balancerChanges(current, body).length > 0;
     const wanted = next?.properties.backendAddressPools ?? [];
     const backendAddressPools = wanted.map(({ name }) => findPool(current, name) ?? { name, properties: {} });

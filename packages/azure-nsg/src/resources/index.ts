@@ -1,11 +1,20 @@
-import { Batcher, isKind, SharedRead, uidName } from '@fairlead/core';
+import { Batcher, SharedRead, uidName } from '@fairlead/core';
 import type { Call, Cluster, ServiceRef } from '@fairlead/core';
 import * as z from 'zod';
+import { isAddressFree } from '../api/address-check.ts';
 import type { Arm } from '../api/client.ts';
 import { Collection } from '../api/collection.ts';
 import { collectionOf, lower, providerPath, same } from '../api/ids.ts';
 import { isForbidden } from '../api/lookup.ts';
-import { publicIp, subnet, type Balancer, type PublicIp, type Subnet } from '../api/resources.ts';
+import {
+  privateLink,
+  publicIp,
+  subnet,
+  type Balancer,
+  type PrivateLink,
+  type PublicIp,
+  type Subnet,
+} from '../api/resources.ts';
 import { GATHER_MS, type SharedResource } from '../api/shared-resource.ts';
 import type { Machines } from '../compute/machines.ts';
 import { Membership } from '../compute/membership.ts';
@@ -24,7 +33,6 @@ const provider = z.object({
     z.object({ resourceType: z.string(), zoneMappings: z.array(zoneMapping).nullish() }),
   ),
 });
-const availability = z.object({ available: z.boolean() });
 
 /** The resources that a cluster's Services share, with the reads and writes that they share too. */
 export class AzureResources implements Layout {
@@ -37,6 +45,7 @@ export class AzureResources implements Layout {
   readonly group: GroupWriter;
   readonly ips: Collection<PublicIp>;
   readonly subnets: Collection<Subnet>;
+  readonly privateLinks: Collection<PrivateLink>;
   readonly balancers: Record<Side, SharedResource<Balancer, BalancerEdit>>;
   readonly allocations: AllocationBarrier;
   readonly capacity = new CapacityReservations();
@@ -59,6 +68,7 @@ export class AzureResources implements Layout {
     this.group = new GroupWriter(connection);
     this.ips = new Collection(arm, { schema: publicIp, trustsState: true });
     this.subnets = new Collection(arm, { schema: subnet });
+    this.privateLinks = new Collection(arm, { schema: privateLink, trustsState: true });
     const share = (side: Side) => shareBalancer(arm, this.membership, this, side);
     this.balancers = { public: share('public'), internal: share('internal') };
     this.allocations = new AllocationBarrier(this, this.balancers.public, clock);
@@ -110,13 +120,8 @@ export class AzureResources implements Layout {
   }
 
   async #checkAddresses(addresses: string[], call: Call) {
-    const check = async (ipAddress: string) => {
-      const path = `${networkId(this)}/CheckIPAddressAvailability`;
-      const reply = await this.arm.get(path, availability, call, { ipAddress }).catch((error: unknown) => {
-        if (!isForbidden(error) && !isKind(error, 'refused')) throw error;
-      });
-      return [ipAddress, reply?.available] as const;
-    };
+    const check = async (address: string) =>
+      [address, await isAddressFree(this.arm, networkId(this), address, call)] as const;
     const free = new Map(await Promise.all([...new Set(addresses)].map(check)));
     return addresses.map((address) => free.get(address));
   }

@@ -1,0 +1,40 @@
+import type { Call } from '@fairlead/core';
+import { same } from '../api/ids.ts';
+import { withProperties, type PrivateLink, type Subnet } from '../api/resources.ts';
+import type { AzureResources } from '../resources/index.ts';
+import { editLink, linkChanges, type LinkEdit } from './edit.ts';
+
+export async function writeLink(
+  { arm, privateLinks }: AzureResources,
+  edit: LinkEdit,
+  call: Call,
+): Promise<void> {
+  const { id, wish } = edit;
+  let known = await privateLinks.find(id, call);
+  // Azure refuses to delete one that still has connections, and takes one write at a time.
+  const connections = wish ? [] : (known?.properties.privateEndpointConnections ?? []);
+  for (const connection of connections)
+    await arm.finish(await arm.write(connection.id, {}, undefined, call), call);
+  if (connections.length > 0) known = await privateLinks.find(id, call);
+  const differs = (a: PrivateLink | undefined, b: PrivateLink | undefined) => linkChanges(a, b).length > 0;
+  await privateLinks.edit({ id, known, differs, revise: (current) => editLink(current, edit) }, call);
+}
+
+/** A PUT replaces the subnet, so it goes back as it was read, under its ETag. */
+export async function disableLinkPolicies(
+  { subnets }: AzureResources,
+  id: string,
+  call: Call,
+): Promise<void> {
+  const isDisabled = (subnet: Subnet | undefined) =>
+    same(subnet?.properties.privateLinkServiceNetworkPolicies, 'Disabled');
+  await subnets.edit(
+    {
+      id,
+      known: await subnets.find(id, call),
+      differs: (a, b) => isDisabled(a) !== isDisabled(b),
+      revise: (subnet) => subnet && withProperties(subnet, { privateLinkServiceNetworkPolicies: 'Disabled' }),
+    },
+    call,
+  );
+}
