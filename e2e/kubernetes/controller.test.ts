@@ -8,7 +8,7 @@ import { parse } from 'yaml';
 import { eventually, useKubernetes, type Kubernetes } from '../support/kubernetes.ts';
 import { freePorts } from '../support/ports.ts';
 import { startController, type Program } from '../support/program.ts';
-import { rig } from '../support/rigs.ts';
+import { rig, rigDirectory, run } from '../support/rigs.ts';
 import { startProxy } from './proxy.ts';
 import { CCM_USER, grant, grantStockRole } from './stock-role.ts';
 
@@ -222,6 +222,126 @@ test('the Lease and the watches outlast a restart of the API server', async () =
   const { renewTime } = (await k8s.api('GET', LEASE)).spec;
   await eventually('a renewal', async () => (await k8s.api('GET', LEASE)).spec.renewTime !== renewTime);
   expect((await program.stop()).code).toBe(0);
+});
+
+test('after a restore of etcd the leader, and then the standby, work from what the cluster now holds', async () => {
+  const flags = ['--leader-elect-lease-duration=3m', '--leader-elect-renew-deadline=2m'];
+  const leader = start(...flags);
+  const address = await expectToServe('web');
+  const standby = start(...flags);
+  await logged(standby, 'another replica leads');
+  const port = Number(new URL(k8s.server).port);
+  const [snapshot, data, peer] = [
+    join(dirname(cloudConfig), 'snapshot'),
+    join(rigDirectory('kubernetes'), 'etcd'),
+    `http://127.0.0.1:${port + 2}`,
+  ];
+  const etcdctl = join(await rig('kubernetes', 'install'), 'etcdctl');
+  await run(etcdctl, [`--endpoints=http://127.0.0.1:${port + 1}`, 'snapshot', 'save', snapshot], { env: {} });
+
+  // Enough history that the restored server does not reach the old revision again during the test.
+  const [first, second] = cloud.nodes().map(({ metadata }) => `/api/v1/nodes/${metadata.name}`);
+  for (let edit = 0; edit < 400; edit++)
+    await k8s.api('PATCH', first!, { metadata: { annotations: { edit: `${edit}` } } });
+  await k8s.api('DELETE', second!);
+  await eventually('the member to go', () => backends(address).length === 2);
+
+  await rig('kubernetes', 'down');
+  await rm(data, { recursive: true });
+  const cluster = [`--initial-cluster=default=${peer}`, `--initial-advertise-peer-urls=${peer}`];
+  await run(etcdctl, ['snapshot', 'restore', snapshot, `--data-dir=${data}`, ...cluster], { env: {} });
+  await rig('kubernetes', 'up');
+  await eventually('the member to come back', () => backends(address).length === 3);
+  await leader.stop();
+  await logged(standby, ' leading');
+  await k8s.createNode(cloud.addNode());
+  await eventually('the new member', () => backends(address).length === 4);
+});
+
+test('an annotation that a person applied is never rewritten, and our own is', async () => {
+  const key = 'loadbalancer.openstack.org/load-balancer-address';
+  const annotationOf = async (name: string) => (await k8s.getService(name)).metadata.annotations[key];
+  const file = join(dirname(cloudConfig), 'service.json');
+  const spec = { type: 'LoadBalancer', ports: [{ port: 80 }] };
+  await writeFile(
+    file,
+    JSON.stringify({
+      apiVersion: 'v1',
+      kind: 'Service',
+      metadata: { name: 'theirs', annotations: { [key]: '192.0.2.1' } },
+      spec,
+    }),
+  );
+  await k8s.kubectl('apply', '--server-side', '-f', file);
+  await k8s.api(
+    'POST',
+    '/api/v1/namespaces/default/services?fieldManager=openstack-cloud-controller-manager',
+    { metadata: { name: 'inherited', annotations: { [key]: '192.0.2.2' } }, spec },
+  );
+  start();
+  const [, address] = await Promise.all(['theirs', 'inherited'].map((name) => k8s.addressOf(name)));
+  expect([await annotationOf('theirs'), await annotationOf('inherited')]).toEqual(['192.0.2.1', address]);
+  const { managedFields } = (await k8s.getService('inherited')).metadata;
+  expect(managedFields.filter((entry: object) => JSON.stringify(entry).includes(key))).toMatchObject([
+    { manager: 'fairlead', subresource: 'status' },
+  ]);
+  await k8s.kubectl('apply', '--server-side', '-f', file);
+});
+
+test("a Local Service's members follow its EndpointSlice, and a pod's readiness gate opens", async () => {
+  const rules = [
+    { apiGroups: ['discovery.k8s.io'], resources: ['endpointslices'], verbs: ['list', 'watch'] },
+    { apiGroups: [''], resources: ['pods'], verbs: ['list', 'watch'] },
+    { apiGroups: [''], resources: ['pods/status'], verbs: ['patch'] },
+  ];
+  onTestFinished(await grant(k8s.api, 'fairlead-test-pods', CCM_USER, rules));
+  const [pod, slice, account] = [
+    '/api/v1/namespaces/default/pods',
+    '/apis/discovery.k8s.io/v1/namespaces/default/endpointslices',
+    '/api/v1/namespaces/default/serviceaccounts',
+  ];
+  for (const collection of [pod, slice, account])
+    onTestFinished(() => k8s.api('DELETE', `${collection}/web`));
+  const endpointOn = (index: number, ready: boolean) => ({
+    addresses: [`10.244.${index}.5`],
+    nodeName: cloud.nodes()[index]!.metadata.name,
+    conditions: { ready, serving: ready },
+    targetRef: { kind: 'Pod', name: ready ? 'old' : 'web' },
+  });
+  const metadata = { name: 'web', labels: { 'kubernetes.io/service-name': 'web' } };
+  await k8s.api('POST', slice, {
+    metadata,
+    addressType: 'IPv4',
+    ports: [{ port: 8080 }],
+    endpoints: [endpointOn(0, true)],
+  });
+  const program = start();
+  await k8s.createService('web', { externalTrafficPolicy: 'Local' });
+  const address = await k8s.addressOf('web');
+  const servesOnly = (index: number) =>
+    backends(address)
+      .map((backend) => backend.split(':')[0])
+      .join() === cloud.nodes()[index]!.status!.addresses![0]!.address;
+  expect(servesOnly(0)).toBe(true);
+
+  await k8s.api('POST', account, { metadata: { name: 'web' } });
+  const readinessGates = [{ conditionType: 'fairlead/in-service' }];
+  await k8s.api('POST', pod, {
+    metadata,
+    spec: { serviceAccountName: 'web', readinessGates, containers: [{ name: 'web', image: 'none' }] },
+  });
+  await k8s.api('PATCH', `${slice}/web`, { endpoints: [endpointOn(0, true), endpointOn(1, false)] });
+  const conditions = [{ type: 'ContainersReady', status: 'True' }];
+  await k8s.api('PATCH', `${pod}/web/status`, { status: { phase: 'Running', conditions } });
+  const conditionsNow = async () => (await k8s.api('GET', `${pod}/web`)).status.conditions;
+  await eventually('the gate to open', async () => (await conditionsNow()).length === 2);
+  expect(await conditionsNow()).toContainEqual(
+    expect.objectContaining({ type: 'fairlead/in-service', status: 'True', reason: 'InService' }),
+  );
+
+  await k8s.api('PATCH', `${slice}/web`, { endpoints: [endpointOn(1, true)] });
+  await eventually('the traffic to move', () => servesOnly(1));
+  expect(program.output()).not.toMatch(/forbidden|cannot |does not allow/i);
 });
 
 test('the watches and the Lease outlast connections that go silent', async () => {

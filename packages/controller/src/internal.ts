@@ -1,1 +1,2 @@
 export { NO_CLUSTER_ID } from './cluster-reads.ts';
+export { wantedControllers } from './options.ts';

@@ -1,12 +1,20 @@
 import { findClusterId, isAllowed, isEligible, listNodes, listServices } from '@fairlead/controller';
-import type { KubernetesClient, Permission } from '@fairlead/controller';
-import { NO_CLUSTER_ID } from '@fairlead/controller/internal';
-import { isKind, type Call, type Cloud, type Cluster, type Finding, type LoadBalancer } from '@fairlead/core';
+import type { ControllerName, ControllerOptions, KubernetesClient, Permission } from '@fairlead/controller';
+import { NO_CLUSTER_ID, wantedControllers } from '@fairlead/controller/internal';
+import {
+  isKind,
+  standingOf,
+  type Call,
+  type Cloud,
+  type Cluster,
+  type Finding,
+  type LoadBalancer,
+} from '@fairlead/core';
 import type { Node, Service } from '@fairlead/core';
 import { goalOf, toProblem } from './inquiry.ts';
 import { unusedSuspects } from './orphans.ts';
 
-export interface DoctorOptions {
+export interface DoctorOptions extends Pick<ControllerOptions, 'controllers' | 'routes'> {
   /** Both are functions, since a failure to connect is a finding. The caller closes what they open. */
   connect: () => Promise<KubernetesClient>;
   openCloud: (cluster: Cluster) => Promise<Cloud>;
@@ -56,7 +64,7 @@ export async function diagnose(options: DoctorOptions): Promise<Finding[]> {
 interface InCluster {
   id?: string | undefined;
   services?: Service[] | undefined;
-  members?: Node[] | undefined;
+  nodes?: Node[] | undefined;
 }
 
 async function checkKubernetes(options: DoctorOptions): Promise<InCluster & { findings: Finding[] }> {
@@ -78,7 +86,7 @@ async function checkKubernetes(options: DoctorOptions): Promise<InCluster & { fi
     return {
       id,
       services,
-      members,
+      nodes,
       findings: [reached, ...(await rights), checkMembers(members.length, nodes.length)],
     };
   } catch (error) {
@@ -119,21 +127,25 @@ function checkMembers(members: number, nodes: number): Finding {
 
 async function checkCloud(
   options: DoctorOptions,
-  { id, services, members = [] }: InCluster,
+  { id, services, nodes = [] }: InCluster,
 ): Promise<Finding[]> {
   const cluster = { ...options.cluster, id: id ?? NO_CLUSTER_ID };
-  const { name, warnings, loadBalancer } = await options.openCloud(cluster);
+  const cloud = await options.openCloud(cluster);
+  const { name, warnings, loadBalancer } = cloud;
   const fix = 'Correct or remove what this names.';
   const opened: Finding[] = [
     ok('config', `the config loads, and the backend is ${name}`),
     ...warnings.map((message) => ({ check: 'config', level: 'warning' as const, message, fix })),
   ];
-  if (!loadBalancer) return [...opened, ok('config', 'load balancers are turned off')];
+  const wanted = wantedControllers(options);
+  const machines = checkMachines(cloud, wanted, nodes, { signal: options.signal });
+  if (!loadBalancer || !wanted.includes('service'))
+    return [...opened, ok('config', 'load balancers are turned off'), ...(await machines)];
 
   const call = { signal: options.signal, services: services && (() => services) };
   const served = services?.filter((service) => goalOf(service, options.loadBalancerClass));
   const checks = [
-    loadBalancer.check?.(members, call),
+    loadBalancer.check?.(nodes.filter(isEligible), call),
     served &&
       loadBalancer.checkEstate?.(served, call).then(
         () => [],
@@ -149,7 +161,37 @@ async function checkCloud(
   const loggedIn = findings.some(({ check }) => check === 'credentials')
     ? []
     : [ok('credentials', 'the cloud accepts them')];
-  return [...opened, ...loggedIn, ...findings];
+  return [...opened, ...loggedIn, ...findings, ...(await machines)];
+}
+
+/** What the node and route controllers need. One Node stands for all. */
+async function checkMachines(
+  { instances, routes }: Cloud,
+  wanted: ControllerName[],
+  nodes: Node[],
+  call: Call,
+): Promise<Finding[]> {
+  const sample = nodes.find((node) => standingOf(node).state === 'active') ?? nodes[0];
+  const asksMachines = wanted.includes('cloud-node') || wanted.includes('cloud-node-lifecycle');
+  const checks = {
+    machines:
+      asksMachines && sample
+        ? instances
+            ?.instanceMetadata(sample, call)
+            .then(() => `the machine of Node ${sample.metadata.name} is found`)
+        : undefined,
+    routes: wanted.includes('route')
+      ? routes?.listRoutes(nodes, call).then(() => 'the route table can be read')
+      : undefined,
+  };
+  const findings = Object.entries(checks).flatMap(
+    ([check, work]) =>
+      work?.then(
+        (message) => ok(check, message),
+        (error: unknown) => ({ ...cloudFailure(error), check }),
+      ) ?? [],
+  );
+  return Promise.all(findings);
 }
 
 async function checkClusterName(
