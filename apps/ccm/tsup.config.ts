@@ -6,7 +6,7 @@ const yaml = fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml
 
 // Everything is bundled, so the program installs with no dependencies. Each lazy import is its own chunk.
 export default defineConfig({
-  entry: { fairlead: 'src/main.ts' },
+  entry: { fairlead: 'src/main.ts', index: 'src/index.ts' },
   format: 'esm',
   target: 'node22',
   removeNodeProtocol: false,

@@ -1,4 +1,4 @@
-# openstack, cloudstack or azure. Required.
+# openstack, cloudstack or azure; or what --cloud-provider takes in an image of your own. Required.
 provider: ''
 
 image:
@@ -10,17 +10,18 @@ image:
 
 # The Secret with the cloud's config, mounted whole at /etc/config. The defaults are upstream's:
 # cloud-config and cloud.conf, cloudstack-secret and cloud-config, azure-cloud-config and azure.json.
+# For any other provider they are cloud-config and cloud.conf.
 cloudConfig:
   secretName: ''
   key: ''
 
 # Goes into the names of cloud resources. Keep the one that the cluster has used so far.
 clusterName: kubernetes
-# The pod range, or a dual-stack pair. Routes need it.
+# The pod range, or a dual-stack pair. Routes and node-ipam need it.
 clusterCidr: ''
 # Such as https://192.0.2.10:6443. Needed while nothing routes the `kubernetes` Service's address.
 apiServer: ''
-# The role grants only what these need.
+# The role grants only what these need. Add node-ipam if nothing else gives Nodes their pod ranges.
 controllers: [service, cloud-node, cloud-node-lifecycle, route]
 # Serve only the Services of this class, beside another controller.
 loadBalancerClass: ''

@@ -40,6 +40,7 @@ test("the chart is clean, and has the program's version", async () => {
 test.each<any>([
   {},
   ...['service', 'cloud-node', 'cloud-node-lifecycle', 'route'].map((name) => ({ controllers: [name] })),
+  { controllers: ['node-ipam'], clusterCidr: '10.244.0.0/16' },
   { loadBalancerClass: 'example.com/fairlead' },
   { loadBalancerClass: 'load-balancers.a-rather-long-domain.example.com/Inner_Net' },
 ])('grants exactly what the controller needs, with %j', async (values) => {
@@ -51,7 +52,7 @@ test.each<any>([
   const line = ({ group, resource, subresource, verb, namespace, name }: Permission) =>
     [group, subresource ? `${resource}/${subresource}` : resource, verb, namespace, name].join(' ');
   expect(granted.sort()).toEqual(
-    requiredPermissions({ ...values, serving: true })
+    requiredPermissions({ ...values, serving: true, podRanges: values.clusterCidr && { clusterCidrs: [] } })
       .map(line)
       .sort(),
   );
@@ -81,6 +82,19 @@ test.each([
   const { container } = await render(values);
   expect(container.args).toContain(`--bind-address=${address}`);
   expect(container.livenessProbe.httpGet.host).toBe(probed);
+});
+
+test('takes a provider of your own', async () => {
+  const { pod, container } = await render({ provider: '@acme/fairlead' });
+  expect(container.args.slice(0, 2)).toEqual([
+    '--cloud-provider=@acme/fairlead',
+    '--cloud-config=/etc/config/cloud.conf',
+  ]);
+  expect(pod.volumes[0].secret.secretName).toBe('cloud-config');
+});
+
+test('without the readiness gate, grants nothing on pods', async () => {
+  expect(await template({ readinessGate: false })).not.toMatch(/resources: \[pods/);
 });
 
 test("the pod runs as the image's user, on a read-only root", async () => {
@@ -132,6 +146,7 @@ test('every addition lands in its place', async () => {
 
 test.each([
   [{ provider: '' }, 'provider'],
+  [{ controllers: ['node-ipam'] }, 'needs clusterCidr'],
   [{ clustername: 'typo' }, 'clustername'],
   [{ apiServer: 'http://192.0.2.1' }, 'apiServer'],
   [{ maxUnavailable: 0 }, 'maxUnavailable'],

@@ -141,6 +141,23 @@ test('a Node is initialised, and deleted once its machine is gone, by the servic
   expect((await k8s.api('GET', '/api/v1/nodes')).items).toHaveLength(3);
 });
 
+test('each Node gets its own pod ranges, across a restart', async () => {
+  const flags = [
+    '--controllers=node-ipam',
+    '--allocate-node-cidrs',
+    '--cluster-cidr=10.244.0.0/16,fd00:1::/48',
+  ];
+  const ranges = async () =>
+    (await k8s.api('GET', '/api/v1/nodes')).items.flatMap(({ spec }: any) => spec.podCIDRs ?? []);
+  const first = start(...flags);
+  await eventually('the ranges', async () => (await ranges()).length === 6);
+  await first.stop();
+  await k8s.createNode(cloud.addNode());
+  start(...flags);
+  await eventually("the new Node's ranges", async () => (await ranges()).length === 8);
+  expect(new Set(await ranges()).size).toBe(8);
+});
+
 test('/healthz is open, and /metrics needs a token that RBAC allows', async () => {
   const accounts = '/api/v1/namespaces/default/serviceaccounts';
   async function tokenOf(name: string) {

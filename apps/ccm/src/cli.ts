@@ -3,6 +3,7 @@ import manifest from '../package.json' with { type: 'json' };
 import type { Command } from './command.ts';
 import { helpText } from './flags/help.ts';
 import { parseFlags } from './flags/parse.ts';
+import type { NamedCloud } from './providers/index.ts';
 import { say } from './terminal/style.ts';
 
 interface Entry {
@@ -49,13 +50,18 @@ export function reportCrash(error: unknown): void {
 }
 
 /** Resolves with the exit code. */
-export async function runCli(argv: string[], env: Environment, signal: AbortSignal): Promise<number> {
+export async function runCli(
+  argv: string[],
+  env: Environment,
+  signal: AbortSignal,
+  providers: readonly NamedCloud[] = [],
+): Promise<number> {
   try {
     const { command, rest, isRoot } = await chooseCommand(argv);
     const { flags, argument, asks } = parseFlags(rest, command, isRoot ? [...commands.keys()] : []);
     if (asks === 'help') say([helpText(command, isRoot ? commands : undefined)]);
     else if (asks === 'version') say([`fairlead ${manifest.version}`]);
-    else return await command.run({ flags, argument, env, signal, secrets });
+    else return await command.run({ flags, argument, env, signal, secrets, providers });
     return 0;
   } catch (error) {
     say([`fairlead: ${printable(secrets.redact(explain(error)))}`], process.stderr);

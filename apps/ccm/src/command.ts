@@ -1,5 +1,6 @@
 import type { Environment, Secrets, SettingValues } from '@fairlead/core';
 import type { Flags } from './flags/parse.ts';
+import type { NamedCloud } from './providers/index.ts';
 
 export interface Invocation<F extends Flags> {
   flags: SettingValues<F>;
@@ -9,6 +10,8 @@ export interface Invocation<F extends Flags> {
   /** Aborts on SIGTERM and on Ctrl-C. */
   signal: AbortSignal;
   secrets: Secrets;
+  /** Those that were passed to `main`. */
+  providers: readonly NamedCloud[];
 }
 
 export interface Command<F extends Flags = Flags> {

@@ -1,47 +1,32 @@
-import { selectControllers, type ControllerOptions } from '@fairlead/controller';
-import type { Cloud, CloudOptions, Environment, SettingValues } from '@fairlead/core';
+import { selectControllers, type ControllerOptions, type PodRangeOptions } from '@fairlead/controller';
+import type { Environment, SettingValues } from '@fairlead/core';
 import manifest from '../package.json' with { type: 'json' };
 import type { controllerFlags } from './flags/controller.ts';
-import { blame, flagError } from './flags/parse.ts';
+import { blame } from './flags/parse.ts';
 import { servingFlags } from './flags/serving.ts';
-import { providerName, providers } from './providers/index.ts';
 
 type ControllerFlags = SettingValues<typeof controllerFlags>;
-type OpenCloud = (context: Pick<CloudOptions, 'cluster' | 'runtime'>) => Promise<Cloud>;
 
-const USER_AGENT = `fairlead/${manifest.version}`;
-/** Azure's upstream has this controller, and its manifests name it. */
-const NODE_IPAM = /^-?node-ipam(-controller)?$/;
+export const USER_AGENT = `fairlead/${manifest.version}`;
 
-export function cloudOpener(
-  { provider, cloudConfig, cloudConfigSecretName, userAgent = [] }: ControllerFlags,
-  env: Environment,
-): OpenCloud {
-  if (!provider) {
-    throw flagError('--cloud-provider is required', `Give one of ${providerName.name}, or see --help.`);
-  }
-  if (!cloudConfig) {
-    const fix = cloudConfigSecretName && `Mount the Secret ${cloudConfigSecretName}, and name its file.`;
-    throw flagError('--cloud-config is required', fix);
-  }
-  return async (context) =>
-    (await providers[provider]())({
-      ...context,
-      env,
-      configFile: cloudConfig,
-      userAgent: [...userAgent, USER_AGENT].join(' '),
-    });
-}
+/**
+ * Their own controllers ignore `--allocate-node-cidrs`, and installers pass it while kube-controller-manager
+ * allocates. A second allocator could give one range to two Nodes, so there `node-ipam` must be asked for by name.
+ */
+const ALLOCATED_ELSEWHERE = ['openstack', 'cloudstack', 'external-cloudstack'];
 
-function chooseControllers({ provider, controllers, allocateNodeCidrs }: ControllerFlags) {
-  const ipam = controllers.find((name) => NODE_IPAM.test(name)) ?? controllers.find((name) => name === '*');
-  if (provider === 'azure' && allocateNodeCidrs && ipam && !ipam.startsWith('-')) {
-    throw flagError(
-      '--allocate-node-cidrs: Fairlead does not allocate pod ranges',
-      'Have kube-controller-manager allocate them, and drop the flag. Fairlead makes no Azure routes either, which kubenet needs.',
-    );
-  }
-  return blame('--controllers', () => selectControllers(controllers.filter((name) => !NODE_IPAM.test(name))));
+function podRangeOptions(flags: ControllerFlags): PodRangeOptions | undefined {
+  const { provider = '', controllers, nodeCidrMask } = flags;
+  const isNamed = selectControllers(controllers.filter((name) => name !== '*')).includes('node-ipam');
+  if (!flags.allocateNodeCidrs || (ALLOCATED_ELSEWHERE.includes(provider.toLowerCase()) && !isNamed))
+    return undefined;
+  const general = nodeCidrMask === undefined ? {} : { [nodeCidrMask > 32 ? 'IPv6' : 'IPv4']: nodeCidrMask };
+  return {
+    clusterCidrs: flags.clusterCidr ?? [],
+    masks: { IPv4: flags.nodeCidrMaskIpv4 ?? general.IPv4, IPv6: flags.nodeCidrMaskIpv6 ?? general.IPv6 },
+    serviceCidrs: flags.serviceClusterIpRange,
+    masksFromCloud: flags.cidrAllocatorType === 'CloudAllocator',
+  };
 }
 
 function servingOptions(flags: ControllerFlags) {
@@ -58,7 +43,7 @@ export function controllerOptions(flags: ControllerFlags, env: Environment) {
     version: manifest.version,
     kubernetes: { kubeconfig, master, env, qps, burst, userAgent: USER_AGENT },
     cluster: { name: flags.clusterName, id: flags.clusterId, adoptFrom: flags.adoptFrom },
-    controllers: chooseControllers(flags),
+    controllers: blame('--controllers', () => selectControllers(flags.controllers)),
     loadBalancerClass: flags.loadBalancerClass,
     driftIntervalMs: flags.driftInterval,
     nodeDrainMs: flags.nodeDrainPeriod,
@@ -69,6 +54,7 @@ export function controllerOptions(flags: ControllerFlags, env: Environment) {
       clusterCidrs: flags.clusterCidr ?? [],
       periodMs: flags.routeReconciliationPeriod,
     },
+    podRanges: podRangeOptions(flags),
     useServiceAccountCredentials: flags.useServiceAccountCredentials,
     leaderElection: flags.leaderElect && {
       leaseDurationMs: flags.leaseDuration,

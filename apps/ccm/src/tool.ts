@@ -14,11 +14,12 @@ import {
   type LoadBalancer,
   type Runtime,
 } from '@fairlead/core';
+import { cloudOpener, type OpenCloud } from './cloud.ts';
 import type { Command, Invocation } from './command.ts';
 import { connectionFlags, controllerFlags } from './flags/controller.ts';
 import type { Flags } from './flags/parse.ts';
 import { loggingRuntime } from './logger.ts';
-import { cloudOpener, controllerOptions } from './options.ts';
+import { controllerOptions } from './options.ts';
 import { Progress } from './terminal/progress.ts';
 import { sanitized, say } from './terminal/style.ts';
 
@@ -50,10 +51,10 @@ export class Tool {
   readonly #opened: { close(): Promise<void> }[] = [];
   #mayWrite = false;
 
-  constructor(invocation: Invocation<ToolFlags>) {
+  constructor(invocation: Invocation<ToolFlags>, openCloud: OpenCloud) {
     const { flags, env, secrets } = invocation;
     this.#invocation = invocation;
-    this.#openCloud = cloudOpener(flags, env);
+    this.#openCloud = openCloud;
     this.options = controllerOptions(flags, env);
     const { loggingFormat: format, verbosity } = flags;
     const logging = verbosity > 0 && loggingRuntime({ format, verbosity, secrets });
@@ -93,7 +94,9 @@ export class Tool {
 
   async cloud(cluster: Cluster): Promise<Cloud> {
     const beforeWrite = () => this.#mayWrite || refuseWrite();
-    const cloud = await this.#openCloud({ cluster, runtime: { ...this.#runtime, beforeWrite } });
+    const cloud = await this.#openCloud({ cluster, runtime: { ...this.#runtime, beforeWrite } }, () =>
+      this.kubernetes(),
+    );
     this.#opened.push(cloud);
     return cloud;
   }
@@ -143,10 +146,11 @@ export function defineTool<F extends Flags>(command: ToolCommand<F>): Command {
     async run(given) {
       // A command that has failed may leave reads behind, which would go on being retried.
       const ended = new AbortController();
-      const invocation = { ...given, signal: AbortSignal.any([given.signal, ended.signal]) };
-      const tool = new Tool(invocation as Invocation<ToolFlags>);
+      const signal = AbortSignal.any([given.signal, ended.signal]);
+      const invocation = { ...given, signal } as Invocation<ToolFlags & F>;
+      const tool = new Tool(invocation, await cloudOpener(invocation));
       try {
-        return await abortable(command.run(tool, invocation as Invocation<ToolFlags & F>), invocation.signal);
+        return await abortable(command.run(tool, invocation), signal);
       } finally {
         ended.abort();
         await tool.close();

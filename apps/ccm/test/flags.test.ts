@@ -33,12 +33,12 @@ test.each([
   [
     'OpenStack',
     '--v=1 --cluster-name=kubernetes --cloud-config=/etc/config/cloud.conf --cloud-provider=openstack --use-service-account-credentials=false --bind-address=127.0.0.1 --feature-gates=A=true,',
-    4,
+    5,
   ],
   [
     'CloudStack',
     '--cloud-provider external-cloudstack --alsologtostderr --leader-elect=true --cloud-provider=external-cloudstack --cloud-config=/config/cloud-config --log_dir=/tmp',
-    4,
+    5,
   ],
   [
     'Azure',
@@ -70,6 +70,25 @@ test('every flag that narrows access reaches the server', () => {
   expect(optionsOf('--secure-port=0').serving).toBeUndefined();
 });
 
+test.each([
+  ['--cloud-provider=azure', { masks: { IPv4: undefined }, masksFromCloud: false }],
+  ['--cloud-provider=acme --node-cidr-mask-size=25', { masks: { IPv4: 25, IPv6: undefined } }],
+  [
+    '--cloud-provider=azure --node-cidr-mask-size=80 --node-cidr-mask-size-ipv4=0',
+    { masks: { IPv4: undefined, IPv6: 80 } },
+  ],
+  ['--cloud-provider=azure --node-cidr-mask-size=25 --node-cidr-mask-size-ipv4=26', { masks: { IPv4: 26 } }],
+  ['--cloud-provider=azure --cidr-allocator-type=CloudAllocator', { masksFromCloud: true }],
+  ['--cloud-provider=openstack --controllers=*,node-ipam', { clusterCidrs: ['10.244.0.0/16'] }],
+  ['--cloud-provider=openstack', undefined],
+  ['--cloud-provider=external-cloudstack', undefined],
+  ['--cloud-provider=azure --allocate-node-cidrs=false', undefined],
+])('pod ranges with --allocate-node-cidrs %s', (line, podRanges) => {
+  expect(optionsOf(`--allocate-node-cidrs --cluster-cidr=10.244.0.0/16 ${line}`)).toMatchObject({
+    podRanges,
+  });
+});
+
 test('no flag is declared twice', () => {
   const keys = Object.values(controllerFlags).map(({ key }) => key);
   expect(new Set(keys).size).toBe(keys.length);
@@ -81,7 +100,7 @@ const BASE = '--kubeconfig=/nonexistent --secure-port=0 --cloud-provider=azure -
 test.each([
   ['--secure-port=0', '--cloud-provider is required'],
   ['--cloud-provider=aws', '--cloud-provider: "aws" is not one of openstack, cloudstack'],
-  ['--cloud-provider=azure --cloud-config-secret-name=azure', 'Mount the Secret azure'],
+  ['--cloud-provider=azure', '--cloud-config is required'],
   [`${BASE} --kubeconfg=x`, 'unknown flag --kubeconfg. Did you mean --kubeconfig?'],
   [`${BASE} -kubeconfig=x`, 'unknown flag -kubeconfig. Did you mean --kubeconfig?'],
   [`${BASE} plan`, 'Put the command first: fairlead plan [flags]'],
@@ -96,7 +115,9 @@ test.each([
   [`${BASE} --leader-elect-resource-lock=endpoints`, 'is not one of leases'],
   [`${BASE} --node-filter-requirements=a=b`, '--node-filter-requirements: this is not supported'],
   [`${BASE} --enable-leader-migration`, '--enable-leader-migration: this is not supported'],
-  [`${BASE} --allocate-node-cidrs`, 'does not allocate pod ranges'],
+  [`${BASE} --node-cidr-mask-size-ipv4=33`, '--node-cidr-mask-size-ipv4: '],
+  ['--cloud-provider=./nowhere.js', '"./nowhere.js" is not one of openstack'],
+  ['--cloud-provider=node:os', 'does not have a provider as its default export'],
   [`/bin/openstack-cloud-controller-manager ${BASE}`, '/nonexistent: cannot be read'],
   ['docter', 'unknown command "docter". The commands are plan,'],
   ['simulate octavia', '--dir is required'],

@@ -60,6 +60,43 @@ describe('plan', () => {
     expect((await run('plan')).stdout).toMatch(/listener[^\n]* {2}BREAKS TRAFFIC\n.*would break traffic/s);
   });
 
+  test('shows a release and a takeover, with the address and the owner', async () => {
+    const [blue, green] = [await world(), await world()];
+    const [address] = await blue.serve(manifest('dns'));
+    green.k8s.applyService(manifest('dns'));
+    const takeover = await blue.run(
+      'plan',
+      `--kubeconfig=${green.k8s.kubeconfigFile}`,
+      `--adopt-from=${blue.k8s.clusterId}`,
+    );
+    expect(takeover.stdout).toMatch(
+      new RegExp(
+        `TAKES OVER from [^\\n]*default/dns[^\\n]*${blue.k8s.clusterId}.*would take something over`,
+        's',
+      ),
+    );
+    expect(takeover.stdout).not.toContain('RELEASES');
+    blue.k8s.deleteService('dns');
+    expect((await blue.run('plan')).stdout).toMatch(
+      new RegExp(`RELEASES ${address}.*would release an address`, 's'),
+    );
+  });
+
+  test("plans a Local Service's members from its EndpointSlices, as the controller does", async () => {
+    const { k8s, run, serve } = await world();
+    const podOn = (nodeName: string) =>
+      k8s.applyEndpointSlice({
+        metadata: { name: 'web', labels: { 'kubernetes.io/service-name': 'web' } },
+        ports: [{ port: 8080 }],
+        endpoints: [{ addresses: ['10.244.0.5'], nodeName }],
+      });
+    podOn('node-0');
+    await serve(manifest('web', { externalTrafficPolicy: 'Local' }));
+    expect((await run('plan')).code).toBe(0);
+    podOn('node-1');
+    expect((await run('plan')).code).toBe(2);
+  });
+
   test('a bad Service is exit 1, holds up no other, and cannot steer the terminal', async () => {
     const { k8s, run } = await world();
     k8s.applyService(manifest('bad', {}, { 'fairlead/paused': '\x1b[2J\x9b31m\u202emaybe' }));
@@ -282,6 +319,31 @@ describe('doctor', () => {
       },
     ]);
     expect((await run('doctor', kubeconfig, '--leader-elect=false')).code).toBe(0);
+  });
+
+  test('says what the right to read EndpointSlices would bring, and passes without it', async () => {
+    const { k8s, run, write } = await world();
+    const token = k8s.addUser('ccm', ({ resource }: any) => resource !== 'endpointslices');
+    const result = await run(
+      'doctor',
+      '-o',
+      'json',
+      `--kubeconfig=${await write('kubeconfig', k8s.kubeconfig.replace(k8s.token, token))}`,
+    );
+    const finding = {
+      level: 'warning',
+      message: expect.stringContaining('only to nodes that have its pods'),
+    };
+    expect([result.code, problems(result)]).toMatchObject([0, [finding, finding]]);
+  });
+
+  test("checks a Node's machine, unless no node controller runs", async () => {
+    const { cloud, run } = await world();
+    cloud.removeNode('node-0');
+    expect(problems(await run('doctor', '-o', 'json'))).toContainEqual(
+      expect.objectContaining({ check: 'machines', level: 'error' }),
+    );
+    expect((await run('doctor', '--controllers=service')).stdout).not.toContain('machines');
   });
 
   test('the default cluster name is a warning once another cluster shows', async () => {

@@ -71,8 +71,8 @@ spec:
           image: {{ print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
-            - --cloud-provider={{ .Values.provider }}
-            - --cloud-config=/etc/config/{{ .Values.cloudConfig.key | default (get $keys .Values.provider) }}
+            - {{ print "--cloud-provider=" .Values.provider | quote }}
+            - --cloud-config=/etc/config/{{ .Values.cloudConfig.key | default (get $keys .Values.provider) | default "cloud.conf" }}
             - {{ print "--cluster-name=" .Values.clusterName | quote }}
             - --controllers={{ join "," .Values.controllers }}
             - --bind-address={{ $local | ternary "127.0.0.1" "0.0.0.0" }}
@@ -82,6 +82,10 @@ spec:
             {{- end }}
             {{- with .Values.clusterCidr }}
             - {{ print "--cluster-cidr=" . | quote }}
+            {{- end }}
+            {{- if has "node-ipam" .Values.controllers }}
+            {{- if not .Values.clusterCidr }}{{ fail "node-ipam needs clusterCidr" }}{{ end }}
+            - --allocate-node-cidrs=true
             {{- end }}
             {{- with .Values.loadBalancerClass }}
             - {{ print "--load-balancer-class=" . | quote }}
@@ -117,5 +121,5 @@ spec:
       volumes:
         - name: cloud-config
           secret:
-            secretName: {{ .Values.cloudConfig.secretName | default (get $secrets .Values.provider) | quote }}
+            secretName: {{ .Values.cloudConfig.secretName | default (get $secrets .Values.provider) | default "cloud-config" | quote }}
         {{- with .Values.extraVolumes }}{{ toYaml . | nindent 8 }}{{ end }}

@@ -29,7 +29,7 @@ rules:
   {{- end }}
   {{- end }}
   - { apiGroups: [''], resources: [nodes], verbs: [list, watch] }
-  {{- if or (has "cloud-node" $controllers) (has "cloud-node-lifecycle" $controllers) }}
+  {{- if or (has "cloud-node" $controllers) (has "cloud-node-lifecycle" $controllers) (has "node-ipam" $controllers) }}
   - { apiGroups: [''], resources: [nodes], verbs: [get, patch] }
   {{- end }}
   {{- if has "cloud-node-lifecycle" $controllers }}

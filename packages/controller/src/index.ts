@@ -4,6 +4,8 @@ export { connectKubernetes, type KubernetesClient, type KubernetesRequest } from
 export { loadKubeConfig, type KubeConfig, type KubernetesOptions } from './kubernetes/kubeconfig.ts';
 export { findClusterId, listEligibleNodes, listEndpoints, listNodes, listServices } from './cluster-reads.ts';
 export { nodeSchema, serviceSchema } from './kubernetes/schemas.ts';
+export { configFromSecret, type SecretKey } from './kubernetes/secret.ts';
+export type { PodRangeOptions } from './nodes/pod-ranges.ts';
 export { selectControllers, type ControllerName, type ControllerOptions } from './options.ts';
 export { isAllowed, requiredPermissions, type Permission } from './permissions.ts';
 export { runControllers } from './run.ts';

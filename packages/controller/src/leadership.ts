@@ -7,8 +7,10 @@ import { EventRecorder } from './kubernetes/events.ts';
 import type { Informer } from './kubernetes/informer.ts';
 import { serviceAccountCredentials } from './kubernetes/service-accounts.ts';
 import { startCloudNodeController } from './nodes/cloud-node.ts';
+import { checkPodRanges, NodeIpamController } from './nodes/ipam.ts';
 import { NodeLifecycleController } from './nodes/lifecycle.ts';
-import { checkClusterCidrs, RouteController } from './nodes/routes.ts';
+import { checkClusterCidrs } from './nodes/pod-ranges.ts';
+import { RouteController } from './nodes/routes.ts';
 import {
   CONTROLLERS,
   IDENTITIES,
@@ -22,6 +24,8 @@ import type { Metrics } from './serving/metrics.ts';
 const PASS_GRACE_MS = 1000;
 const WRITE_GRACE_MS = 5000;
 const EVENT_REQUESTS = 4;
+/** One write for each Node of the largest cluster, since no pod can start on a Node that has no range. */
+const IPAM_BURST = 5000;
 
 export type Starters = Map<ControllerName, (context: Context) => void>;
 
@@ -55,9 +59,16 @@ export function chooseControllers(
         new NodeLifecycleController(context, instances).start(options.nodeMonitorPeriodMs),
       );
     } else if (name === 'route' && routes) {
-      const { clusterCidrs, periodMs } = options.routes || {};
-      const cidrs = checkClusterCidrs(clusterCidrs);
+      const { clusterCidrs = [], periodMs } = options.routes || {};
+      const cidrs = checkClusterCidrs(
+        clusterCidrs,
+        'the cloud config asks for routes',
+        '--configure-cloud-routes=false',
+      );
       starters.set(name, (context) => new RouteController(context, routes, cidrs).start(periodMs));
+    } else if (name === 'node-ipam' && options.podRanges) {
+      const podRanges = checkPodRanges(options.podRanges, instances);
+      starters.set(name, (context) => new NodeIpamController(context, podRanges, instances).start());
     }
   }
   return starters;
@@ -71,7 +82,7 @@ interface LeadershipSetup {
   metrics: Metrics | undefined;
   fence: WriteFence;
   useServiceAccounts: boolean;
-  watchTimeoutMs: number | undefined;
+  kubernetes: ControllerOptions['kubernetes'];
 }
 
 /** The controllers' life while this replica leads. */
@@ -88,7 +99,7 @@ export class Leadership {
   }
 
   start(starters: Starters): void {
-    const { client, runtime, nodes, metrics, useServiceAccounts, watchTimeoutMs } = this.#setup;
+    const { client, runtime, nodes, metrics, useServiceAccounts, kubernetes } = this.#setup;
     const { signal } = this.#ended;
     const track = (work: Promise<unknown>) => {
       this.#running++;
@@ -103,9 +114,12 @@ export class Leadership {
       const events = new EventRecorder({ client: eventClient, runtime, component, signal, track });
       start({
         runtime,
-        client: client.fork(identity),
+        client: client.fork({
+          ...identity,
+          ...(name === 'node-ipam' && { burst: kubernetes?.burst ?? IPAM_BURST }),
+        }),
         ownClient: client,
-        watchTimeoutMs,
+        watchTimeoutMs: kubernetes?.watchTimeoutMs,
         events,
         nodes,
         metrics,

@@ -2,6 +2,7 @@ import { FairleadError, printable, type Cloud, type Cluster, type Runtime } from
 import type { LeaderElectionOptions } from './election.ts';
 import type { WriteFence } from './fence.ts';
 import type { KubernetesOptions } from './kubernetes/kubeconfig.ts';
+import type { PodRangeOptions } from './nodes/pod-ranges.ts';
 import type { Metrics } from './serving/metrics.ts';
 import type { ServingOptions } from './serving/options.ts';
 
@@ -11,6 +12,7 @@ export const CONTROLLERS = {
   'cloud-node': 'cloud-node-controller',
   'cloud-node-lifecycle': 'cloud-node-lifecycle-controller',
   route: 'node-route-controller',
+  'node-ipam': 'node-ipam-controller',
 };
 
 export type ControllerName = keyof typeof CONTROLLERS;
@@ -46,6 +48,8 @@ export interface ControllerOptions {
   nodeStatusUpdateMs?: number | undefined;
   /** A cloud with routes needs the CIDRs, or `false`. The default period is 10 s. */
   routes?: { clusterCidrs: readonly string[]; periodMs?: number | undefined } | false | undefined;
+  /** Turns on `node-ipam`, which gives each Node its pod ranges. Nothing else in the cluster may allocate them. */
+  podRanges?: PodRangeOptions | undefined;
   /** Each controller writes as its own service account in kube-system. */
   useServiceAccountCredentials?: boolean | undefined;
   leaderElection?: LeaderElectionOptions | false | undefined;
@@ -77,11 +81,12 @@ export function selectControllers(list: readonly string[]): ControllerName[] {
 
 /** Those that the options ask for, whatever the cloud supports. */
 export function wantedControllers(
-  options: Pick<ControllerOptions, 'controllers' | 'loadBalancerClass' | 'routes'>,
+  options: Pick<ControllerOptions, 'controllers' | 'loadBalancerClass' | 'routes' | 'podRanges'>,
 ): ControllerName[] {
-  const { controllers = NAMES, loadBalancerClass, routes } = options;
+  const { controllers = NAMES, loadBalancerClass, routes, podRanges } = options;
+  if (loadBalancerClass) return controllers.filter((name) => name === 'service');
   return controllers.filter((name) =>
-    loadBalancerClass ? name === 'service' : name !== 'route' || routes !== false,
+    name === 'route' ? routes !== false : name !== 'node-ipam' || podRanges,
   );
 }
 
@@ -96,4 +101,5 @@ export const IDENTITIES: Record<ControllerName, { account: string; component: st
   'cloud-node': { account: 'node-controller', component: 'cloud-node-controller' },
   'cloud-node-lifecycle': { account: 'node-controller', component: 'cloud-node-lifecycle-controller' },
   route: { account: 'route-controller', component: 'route_controller' },
+  'node-ipam': { account: 'node-controller', component: 'cidrAllocator' },
 };

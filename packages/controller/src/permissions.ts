@@ -20,7 +20,12 @@ export interface Permission {
 
 type Needs = Pick<
   ControllerOptions,
-  'controllers' | 'loadBalancerClass' | 'routes' | 'leaderElection' | 'useServiceAccountCredentials'
+  | 'controllers'
+  | 'loadBalancerClass'
+  | 'routes'
+  | 'podRanges'
+  | 'leaderElection'
+  | 'useServiceAccountCredentials'
 > & { serving?: unknown };
 
 function rule(
@@ -44,6 +49,7 @@ const WRITES: Record<ControllerName, Permission[]> = {
     ...rule('nodes', ['delete'], 'delete Nodes whose machine is gone'),
   ],
   route: rule('nodes/status', ['patch'], 'write the NetworkUnavailable condition'),
+  'node-ipam': rule('nodes', ['get', 'patch'], 'give Nodes their pod ranges'),
 };
 
 const SERVICE_ACCOUNTS = ['serviceaccounts', 'serviceaccounts/token'].flatMap((target) =>

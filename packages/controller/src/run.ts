@@ -217,7 +217,7 @@ class Run {
       metrics: this.#metrics,
       fence,
       useServiceAccounts,
-      watchTimeoutMs: this.#options.kubernetes?.watchTimeoutMs,
+      kubernetes: this.#options.kubernetes,
     });
     const renewing = new AbortController();
     const held = election?.hold(renewing.signal) ?? once(renewing.signal, 'abort');
@@ -227,7 +227,9 @@ class Run {
     this.#phase = 'leading';
     try {
       // A standby's watches may lag behind what the last leader acted on, or date from before a restore of etcd.
-      if (election?.stoodBy) await whileLeading(this.#listEverything(prepared));
+      // Even a leader that we never saw may have given out a pod range since our list.
+      if (election && (election.stoodBy || starters.has('node-ipam')))
+        await whileLeading(this.#listEverything(prepared));
       signal.throwIfAborted();
       fence.openWhile(() => election?.leads() ?? true);
       runtime.logger.info({ lease: election?.name, identity: election?.identity }, 'leading');

@@ -3,6 +3,7 @@ import type { ControllerName, ControllerOptions, KubernetesClient, Permission } 
 import { NO_CLUSTER_ID, wantedControllers } from '@fairlead/controller/internal';
 import {
   isKind,
+  isLibraryOwned,
   standingOf,
   type Call,
   type Cloud,
@@ -209,7 +210,7 @@ async function checkClusterName(
   const uids = new Set(services.map(({ metadata }) => metadata.uid));
   const strangers = everything
     .flatMap(({ marks }) => marks)
-    .filter(({ uid, clusterId }) => clusterId !== cluster.id && !uids.has(uid));
+    .filter((mark) => mark.clusterId !== cluster.id && !uids.has(mark.uid) && !isLibraryOwned(mark));
   const others = [...new Set(strangers.map(({ clusterId }) => clusterId))];
   const lookAlikes = unusedSuspects(own, services).filter(({ name }) => name).length;
   if (others.length + lookAlikes === 0)

@@ -1,5 +1,5 @@
 import { findClusterId, listServices, type KubernetesClient } from '@fairlead/controller';
-import { explain, FairleadError, serviceKey } from '@fairlead/core';
+import { explain, FairleadError, isLibraryOwned, serviceKey } from '@fairlead/core';
 import type { Call, LoadBalancer, Service } from '@fairlead/core';
 import { sortOut, type Orphan, type Sorted } from './orphans.ts';
 import { together, toProblem, type Problem, type Inquiry } from './inquiry.ts';
@@ -134,10 +134,12 @@ export interface ClusterFootprint {
   resources: number;
 }
 
-/** Every cluster that has marked something in the cloud. */
+/** Every cluster that has marked something in the cloud. Programs that use a backend's `connect` are none. */
 export async function listClusters(loadBalancer: LoadBalancer, call: Call = {}): Promise<ClusterFootprint[]> {
   const resources = await loadBalancer.listOwned({ ...call, allClusters: true });
-  const marks = resources.flatMap((resource) => resource.marks.map((mark) => ({ ...mark, resource })));
+  const marks = resources
+    .flatMap((resource) => resource.marks.map((mark) => ({ ...mark, resource })))
+    .filter((mark) => !isLibraryOwned(mark));
   return [...Map.groupBy(marks, ({ clusterId }) => clusterId)]
     .map(([clusterId, own]) => ({
       clusterId,

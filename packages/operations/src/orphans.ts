@@ -1,4 +1,5 @@
 import {
+  isLibraryOwned,
   publishedAddresses,
   serviceKey,
   uidName,
@@ -38,7 +39,8 @@ export interface Sorted {
 /** Decides what is garbage. With `all`, what belongs to a live Service is shown as spared. */
 export function sortOut({ clusterId, services, resources, marks }: Inventory, all: boolean): Sorted {
   const live = new Set(services.map(({ metadata }) => metadata.uid));
-  const isOurs = (mark: Mark) => mark.clusterId === clusterId;
+  // A program's own load balancer has no Service, even if its owner has the same name as this cluster.
+  const isOurs = (mark: Mark) => mark.clusterId === clusterId && !isLibraryOwned(mark);
   // Deletion goes by UID, and a cluster that was cloned from this one has the same UIDs.
   const clones = new Map(marks.filter((mark) => !isOurs(mark)).map((mark) => [mark.uid, mark.clusterId]));
   const usersOf = indexUsers(services);

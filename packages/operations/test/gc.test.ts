@@ -3,6 +3,7 @@ import { createServer, type ServerResponse } from 'node:http';
 import { connectKubernetes } from '@fairlead/controller';
 import {
   FairleadError,
+  LIBRARY_NAMESPACE,
   type LoadBalancer,
   type Mark,
   type OwnedResource,
@@ -153,6 +154,16 @@ test('nothing that a live Service uses is listed, with or without a mark', async
   own('kept', [mark('gone')], { standing: 'kept', address: '192.0.2.3' });
   own('stray', [], { standing, name: 'kube_service_kubernetes_default_gone', address: '192.0.2.9' });
   expect(await findGarbage(options())).toMatchObject({ suspects: [{ id: 'stray' }], kept: [] });
+});
+
+test("a program's own load balancer is never garbage, even under the cluster's id", async () => {
+  const { own, mark, options, collect, deleted } = await setUp();
+  const library = { ...mark('web'), namespace: LIBRARY_NAMESPACE };
+  own('lb', [library]);
+  own('ip', [library], { standing: 'kept' });
+  expect(await findGarbage(options())).toMatchObject({ orphans: [], kept: [] });
+  await collect({ all: true, kubernetes: undefined });
+  expect([deleted(), await listClusters(options().loadBalancer)]).toEqual([[], []]);
 });
 
 test('what a marked guest uses is shown as staying', async () => {

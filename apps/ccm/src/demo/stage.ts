@@ -4,7 +4,7 @@ import { FairleadError, systemClock, waitFor } from '@fairlead/core';
 import type { Description, LoadBalancer, Service } from '@fairlead/core';
 import { connectTo, type SimulatedCloud } from '@fairlead/simulator';
 import { simulateKubernetes } from '@fairlead/simulator/kubernetes';
-import { providerName, providers } from '../providers/index.ts';
+import { loadProvider } from '../providers/index.ts';
 import { LocalNetwork } from './network.ts';
 import { Screen } from './screen.ts';
 
@@ -15,7 +15,7 @@ export type Stage = Awaited<ReturnType<typeof setStage>>;
 
 /** Runs the real controller between a simulated cluster and a simulated cloud, over HTTP on both sides. */
 export async function setStage(cloud: SimulatedCloud, interrupt: AbortSignal) {
-  const factory = await providers[providerName.parse(cloud.provider)]();
+  const factory = await loadProvider(cloud.provider, []);
   const kubernetes = await simulateKubernetes({ nodes: cloud.nodes() });
   const network = new LocalNetwork(cloud);
   await Promise.all(cloud.nodes().map((node) => network.addBackend(node)));

@@ -20,16 +20,6 @@ export const refusedFlags = {
     ),
     doc: 'Refused: every Node is managed.',
   },
-  allocateNodeCidrs: {
-    key: '--allocate-node-cidrs',
-    type: boolean,
-    doc: 'Refused if true on Azure, where upstream allocates pod ranges and Fairlead does not, unless `--controllers` leaves `node-ipam` out. It has no effect on other clouds, as upstream.',
-  },
-  cloudConfigSecretName: {
-    key: '--cloud-config-secret-name',
-    type: text,
-    doc: 'Refused without `--cloud-config`: mount the Secret as a file. With both, the file is used, as upstream.',
-  },
 } satisfies Flags;
 
 function because(doc: string, ...groups: [ValueType<unknown>, names: string][]): Flags {
@@ -57,16 +47,7 @@ export const ignoredFlags = {
     [text, 'external-cloud-volume-plugin'],
   ),
   ...because('Leader migration is never on.', [text, 'leader-migration-config']),
-  ...because(
-    'Pod ranges are not allocated.',
-    [text, 'cidr-allocator-type service-cluster-ip-range'],
-    [integer, 'node-cidr-mask-size node-cidr-mask-size-ipv4 node-cidr-mask-size-ipv6'],
-  ),
-  ...because(
-    'The file of `--cloud-config` is always watched.',
-    [boolean, 'enable-dynamic-reloading'],
-    [text, 'cloud-config-secret-namespace cloud-config-key'],
-  ),
+  ...because('The cloud config is always watched.', [boolean, 'enable-dynamic-reloading']),
   ...because('No profiles are served.', [boolean, 'profiling contention-profiling']),
   ...because(
     'Only HTTP/1.1 is served.',

@@ -1,17 +1,37 @@
 import { values } from '@fairlead/core';
-import { providerName } from '../providers/index.ts';
 import { ignoredFlags, refusedFlags } from './compatibility.ts';
 import type { Flags } from './parse.ts';
 import { servingFlags } from './serving.ts';
-import { boolean, clusterId, file, list, period, rate } from './types.ts';
+import { boolean, clusterId, file, list, mask, period, rate } from './types.ts';
 
 /** Which cloud and which cluster. The operators' tools share these with the controller. */
 export const connectionFlags = {
-  provider: { key: '--cloud-provider', type: providerName, doc: 'The cloud. Required.' },
+  provider: {
+    key: '--cloud-provider',
+    type: values.text,
+    doc: '`openstack`, `cloudstack` (or `external-cloudstack`) or `azure`; or the package or file of another cloud. Required.',
+  },
   cloudConfig: {
     key: '--cloud-config',
     type: file,
-    doc: "The cloud's config file: cloud.conf or azure.json. Required.",
+    doc: "The cloud's config file: cloud.conf or azure.json. Required, unless a Secret holds the config.",
+  },
+  secretName: {
+    key: '--cloud-config-secret-name',
+    type: values.text,
+    doc: 'Read the config from this Secret, and again every 5 s. `--cloud-config` wins if both are given.',
+  },
+  secretNamespace: {
+    key: '--cloud-config-secret-namespace',
+    type: values.text,
+    default: 'kube-system',
+    doc: "That Secret's namespace.",
+  },
+  secretKey: {
+    key: '--cloud-config-key',
+    type: values.text,
+    default: 'cloud-config',
+    doc: 'The key in that Secret.',
   },
   kubeconfig: {
     key: '--kubeconfig',
@@ -51,7 +71,7 @@ export const runFlags = {
     key: '--controllers',
     type: list(values.text),
     default: '*',
-    doc: "Which of `service`, `cloud-node`, `cloud-node-lifecycle` and `route` run; upstream's longer names work too. `*` is all, `-name` turns one off, and the first mention wins.",
+    doc: "Which of `service`, `cloud-node`, `cloud-node-lifecycle`, `route` and `node-ipam` run; upstream's longer names work too. `*` is all, `-name` turns one off, and the first mention wins.",
   },
   driftInterval: {
     key: '--drift-interval',
@@ -87,12 +107,12 @@ export const runFlags = {
     key: '--configure-cloud-routes',
     type: boolean,
     default: 'true',
-    doc: "Give each Node's pod range a route, on OpenStack, where the cloud config turns routes on. Elsewhere it has no effect, so kubenet on Azure needs another route controller; with `--cluster-cidr` the log warns of this.",
+    doc: "Give each Node's pod range a route, where the cloud config turns routes on. Elsewhere it has no effect; with `--cluster-cidr` the log warns of this.",
   },
   clusterCidr: {
     key: '--cluster-cidr',
     type: list(values.cidr),
-    doc: 'The pod range, or a dual-stack pair. Routes need it.',
+    doc: 'The pod range, or a dual-stack pair. Routes and `node-ipam` need it.',
   },
   routeReconciliationPeriod: {
     key: '--route-reconciliation-period',
@@ -109,8 +129,7 @@ export const runFlags = {
   kubeApiBurst: {
     key: '--kube-api-burst',
     type: values.integer(1),
-    default: '400',
-    doc: 'How many requests to Kubernetes may go at once after a quiet time.',
+    doc: 'How many requests to Kubernetes may go at once after a quiet time. Without it: 400, and 5,000 for `node-ipam`.',
   },
   useServiceAccountCredentials: {
     key: '--use-service-account-credentials',
@@ -135,6 +154,41 @@ export const runFlags = {
     type: values.integer(0),
     default: '0',
     doc: 'From 4 up, the log has debug lines and a line for each HTTP request.',
+  },
+} satisfies Flags;
+
+export const podRangeFlags = {
+  allocateNodeCidrs: {
+    key: '--allocate-node-cidrs',
+    type: boolean,
+    default: 'false',
+    doc: 'Give each Node its pod ranges from `--cluster-cidr`. On OpenStack and CloudStack, `--controllers` must name `node-ipam` too.',
+  },
+  cidrAllocatorType: {
+    key: '--cidr-allocator-type',
+    type: values.oneOf('RangeAllocator', 'CloudAllocator'),
+    default: 'RangeAllocator',
+    doc: "With `CloudAllocator`, the cloud can set the size of each Node's ranges. Only Azure does.",
+  },
+  nodeCidrMaskIpv4: {
+    key: '--node-cidr-mask-size-ipv4',
+    type: mask(32),
+    doc: "The prefix length of a Node's IPv4 range. Without it: 24.",
+  },
+  nodeCidrMaskIpv6: {
+    key: '--node-cidr-mask-size-ipv6',
+    type: mask(128),
+    doc: "The prefix length of a Node's IPv6 range. Without it: 64.",
+  },
+  nodeCidrMask: {
+    key: '--node-cidr-mask-size',
+    type: mask(128),
+    doc: 'Stands for the IPv4 flag up to 32, and for the IPv6 flag above that. Those two win.',
+  },
+  serviceClusterIpRange: {
+    key: '--service-cluster-ip-range',
+    type: list(values.cidr),
+    doc: "No Node's range will overlap these.",
   },
 } satisfies Flags;
 
@@ -181,5 +235,11 @@ export const electionFlags = {
   },
 } satisfies Flags;
 
-export const honouredFlags = { ...connectionFlags, ...runFlags, ...electionFlags, ...servingFlags };
+export const honouredFlags = {
+  ...connectionFlags,
+  ...runFlags,
+  ...podRangeFlags,
+  ...electionFlags,
+  ...servingFlags,
+};
 export const controllerFlags = { ...honouredFlags, ...refusedFlags, ...ignoredFlags };

@@ -30,6 +30,12 @@ function aboveZero(name: string, parse: (text: string) => number): ValueType<num
   };
 }
 
+/** A prefix length. Go's flags take 0 for "not set". */
+export const mask = (bits: number): ValueType<number | undefined> => ({
+  name: 'integer',
+  parse: (text) => values.integer(0, bits).parse(text) || undefined,
+});
+
 export const rate = aboveZero('number', Number);
 export const period = aboveZero('duration', (text) => values.duration.parse(text));
 

@@ -81,7 +81,9 @@ export class KubernetesClient {
   }
 
   /** A client with its own connections and rate limit, which closes with this one. */
-  fork(changes: Partial<Pick<ClientSetup, 'credentials' | 'runtime' | 'maxOpenRequests' | 'qps'>> = {}) {
+  fork(
+    changes: Partial<Pick<ClientSetup, 'credentials' | 'runtime' | 'maxOpenRequests' | 'qps' | 'burst'>> = {},
+  ) {
     const fork = new KubernetesClient({ ...this.#setup, ...changes });
     this.#forks.push(fork);
     return fork;

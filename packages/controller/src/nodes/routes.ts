@@ -1,21 +1,10 @@
-import { canonicalCidr, explain, FairleadError, familyOf, isCidr } from '@fairlead/core';
+import { canonicalCidr, explain, isCidr } from '@fairlead/core';
 import type { Node, Route, Routes } from '@fairlead/core';
 import { forAllNodes, isShutdown, logFailure, repeat, type Context } from '../context.ts';
 import { timestamp } from '../describe.ts';
 import { Writer } from '../kubernetes/writer.ts';
-import { podCidrsOf, StaleRoutes } from './stale-routes.ts';
-
-export function checkClusterCidrs(given: readonly string[] = []): string[] {
-  const fix =
-    'Pass --cluster-cidr with one range, or one of each IP family; or --configure-cloud-routes=false.';
-  if (given.length === 0)
-    throw new FairleadError('config', 'the cloud config asks for routes, and no cluster CIDR is given', {
-      fix,
-    });
-  if (given.every(isCidr) && new Set(given.map(familyOf)).size === given.length)
-    return given.map(canonicalCidr);
-  throw new FairleadError('config', `"${given.join()}" cannot be the cluster CIDR`, { fix });
-}
+import { podCidrsOf } from './pod-ranges.ts';
+import { StaleRoutes } from './stale-routes.ts';
 
 /** Gives each node's pod range a route, and sets `NetworkUnavailable` to match. */
 export class RouteController {

@@ -1,14 +1,10 @@
-import { AbsenceGuard, canonicalCidr, cidrContains, familyOf, isCidr, nodeAddresses } from '@fairlead/core';
+import { AbsenceGuard, canonicalCidr, cidrContains, familyOf, nodeAddresses } from '@fairlead/core';
 import type { Node, Route, Routes } from '@fairlead/core';
 import { logFailure, type Context } from '../context.ts';
+import { podCidrsOf } from './pod-ranges.ts';
 
 /** Nodes are deleted one by one even when all go, so only a little later can the guard tell how many went. */
 const SETTLE_MS = 60_000;
-
-export function podCidrsOf(node: Node | undefined): string[] {
-  const { podCIDR, podCIDRs = podCIDR ? [podCIDR] : [] } = node?.spec ?? {};
-  return podCIDRs.filter(isCidr).map(canonicalCidr);
-}
 
 const keyOf = ({ destination, nextHop }: Omit<Route, 'nodeName'>) =>
   `${canonicalCidr(destination)} ${nextHop}`;

@@ -12,6 +12,11 @@ export async function readConfigFile(file: string, maxBytes = MAX_CONFIG_BYTES):
     throw configError(file, undefined, `cannot be read (${explain(error).replace(/, \w+ '.*/, '')})`);
   });
   if (bytes.length > maxBytes) throw configError(file, undefined, `is larger than ${maxBytes / 2 ** 20} MiB`);
+  return decodeConfig(file, bytes);
+}
+
+/** UTF-8 bytes as text, without their byte-order mark. `file` names them in an error. */
+export function decodeConfig(file: string, bytes: Uint8Array): string {
   try {
     return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
   } catch {

@@ -22,7 +22,7 @@ export interface Lease {
   };
 }
 
-/** A Pod or an EndpointSlice, as the API has it. */
+/** A Pod, an EndpointSlice or a Secret, as the API has it. */
 export interface Manifest {
   metadata: ObjectMeta;
   [field: string]: unknown;
@@ -107,6 +107,9 @@ export function clusterHelpers(store: Store) {
       apply('endpointslices', inDefault(manifest), 'both') as Manifest,
     deleteEndpointSlice: (name: string, namespace = 'default') =>
       void store.delete({ resource: 'endpointslices', namespace, name }),
+
+    /** `data` is in base64, as the API has it. */
+    applySecret: (manifest: Manifest) => apply('secrets', inDefault(manifest), 'both') as Manifest,
 
     /** Oldest first. */
     events: (objectName?: string) =>

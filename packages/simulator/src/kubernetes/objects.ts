@@ -15,6 +15,7 @@ export const RESOURCES = {
   endpointslices: { kind: 'EndpointSlice', apiVersion: 'discovery.k8s.io/v1' },
   events: { kind: 'Event', apiVersion: 'v1' },
   configmaps: { kind: 'ConfigMap', apiVersion: 'v1' },
+  secrets: { kind: 'Secret', apiVersion: 'v1' },
   serviceaccounts: { kind: 'ServiceAccount', apiVersion: 'v1' },
   leases: { kind: 'Lease', apiVersion: 'coordination.k8s.io/v1' },
 };

@@ -149,6 +149,18 @@ export class Store {
     if (problem) throw invalid(object, problem);
     if (resource === 'services')
       this.#services.admit(object as Service, old as Service | undefined, this.knowsIpMode);
+    const hadRanges = resource === 'nodes' && old?.spec?.podCIDR !== undefined;
+    if (
+      hadRanges &&
+      !isDeepStrictEqual(
+        [old.spec?.podCIDR, old.spec?.podCIDRs],
+        [object.spec?.podCIDR, object.spec?.podCIDRs],
+      )
+    )
+      throw invalid(
+        object,
+        'spec.podCIDRs: Forbidden: node updates may not change podCIDR except from "" to valid',
+      );
     if (resource !== 'leases') return;
     for (const time of [object.spec?.acquireTime, object.spec?.renewTime]) {
       if (typeof time === 'string' && !MICRO_TIME.test(time))
