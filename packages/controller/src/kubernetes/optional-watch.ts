@@ -6,7 +6,9 @@ import type { ApiObject, Kind } from './kinds.ts';
 /** A right that was missing is asked for again after this long, so that granting it needs no restart. */
 export const ASK_AGAIN_MS = 5 * 60_000;
 
-export const isForbidden = (error: unknown) => error instanceof HttpError && error.status === 403;
+/** A server that is too old to have the kind counts as forbidding it. */
+export const isForbidden = (error: unknown) =>
+  error instanceof HttpError && [403, 404].includes(error.status);
 
 type WatchState<T extends ApiObject> =
   | { name: 'off' }
