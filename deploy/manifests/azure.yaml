@@ -130,7 +130,7 @@ spec:
           image: 'fairlead:0.0.0'
           imagePullPolicy: IfNotPresent
           args:
-            - --cloud-provider=azure
+            - '--cloud-provider=azure'
             - --cloud-config=/etc/config/azure.json
             - '--cluster-name=kubernetes'
             - --controllers=service,cloud-node,cloud-node-lifecycle,route

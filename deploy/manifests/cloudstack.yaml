@@ -130,7 +130,7 @@ spec:
           image: 'fairlead:0.0.0'
           imagePullPolicy: IfNotPresent
           args:
-            - --cloud-provider=cloudstack
+            - '--cloud-provider=cloudstack'
             - --cloud-config=/etc/config/cloud-config
             - '--cluster-name=kubernetes'
             - --controllers=service,cloud-node,cloud-node-lifecycle,route

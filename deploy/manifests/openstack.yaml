@@ -130,7 +130,7 @@ spec:
           image: 'fairlead:0.0.0'
           imagePullPolicy: IfNotPresent
           args:
-            - --cloud-provider=openstack
+            - '--cloud-provider=openstack'
             - --cloud-config=/etc/config/cloud.conf
             - '--cluster-name=kubernetes'
             - --controllers=service,cloud-node,cloud-node-lifecycle,route
