@@ -3,7 +3,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { eventually } from '../support/kubernetes.ts';
-import { rigDirectory } from '../support/rigs.ts';
+import { OPENSTACK_RELEASE, rigDirectory } from '../support/rigs.ts';
 import { accessLog, annotated, useEstate, type Estate } from './support.ts';
 
 let estate: Estate;
@@ -77,7 +77,10 @@ test('no capacity and exhausted quotas are reported, and the Services get addres
     await kubernetes.addressOf('unlucky');
     expect(await balancersOf('unlucky')).toMatchObject([{ provisioning_status: 'ACTIVE' }]);
 
-    await Promise.all([setQuota('network', { floatingip: 0 }), setQuota('load-balancer', { member: 0 })]);
+    await Promise.all([
+      setQuota('network', { floatingip: 0, force: OPENSTACK_RELEASE !== 'zed' || undefined }),
+      setQuota('load-balancer', { member: 0 }),
+    ]);
     await kubernetes.createService('poor');
     await estate.told('poor', /members: 403 Quota has been met/);
     await estate.stopAll();

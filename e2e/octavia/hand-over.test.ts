@@ -124,7 +124,10 @@ test.skipIf(!upstream)(
     startUpstream(theirs);
     await patiently('a pass', names, ({ metadata }) => metadata.annotations[address]);
     expect(await survey(names)).toEqual(handed);
-    expect(await writesBy(theirs)).toEqual([]);
+    // It gives the two listeners and monitors that Fairlead made its own defaults.
+    expect((await writesBy(theirs)).map((write) => write.replace(/\/[^/]+$/, '')).sort()).toEqual(
+      ['healthmonitors', 'healthmonitors', 'listeners', 'listeners'].map((kind) => `PUT /v2.0/lbaas/${kind}`),
+    );
 
     await kubernetes.deleteService('newer');
     expect(await writesBy(theirs)).toContainEqual(expect.stringMatching(/^DELETE /));

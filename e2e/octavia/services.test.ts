@@ -198,7 +198,7 @@ test('members and the managed group follow the nodes, and a drained member stays
   });
 });
 
-test('a restart writes nothing, and deletion leaves nothing', async () => {
+test('a restart writes nothing, a Service made again inherits, and deletion leaves nothing', async () => {
   const { kubernetes } = estate;
   await estate.stopAll();
   const revisions = async () => (await estate.networkState()).map((item) => item.revision_number);
@@ -215,6 +215,20 @@ test('a restart writes nothing, and deletion leaves nothing', async () => {
   );
   expect(await writesBy(agent)).toEqual([]);
   expect(await revisions()).toEqual(untouched);
+
+  const address = await kubernetes.addressOf('switch');
+  await estate.stopAll();
+  await kubernetes.patchService('switch', { metadata: { finalizers: null } });
+  await kubernetes.deleteService('switch');
+  const { metadata } = await kubernetes.createService(
+    'switch',
+    { externalTrafficPolicy: 'Local' },
+    annotated({ [INTERNAL]: 'true', 'x-forwarded-for': 'true' }),
+  );
+  estate.start({ flags: [`--user-agent=${agent}`] });
+  expect(await kubernetes.addressOf('switch')).toBe(address);
+  const groups = (await estate.networkState()).filter(({ name }) => name.startsWith('lb-sg-'));
+  expect(groups).toMatchObject([{ name: `lb-sg-${metadata.uid}-default-switch` }]);
 
   await kubernetes.deleteService('switch');
   expect(await writesBy(agent)).toContainEqual(expect.stringMatching(/^DELETE /));

@@ -1,5 +1,5 @@
 import { configError, createEngine } from '@fairlead/core';
-import type { CloudFactory, Cluster, LoadBalancer } from '@fairlead/core';
+import type { CloudFactory, Cluster, LoadBalancer, LoadBalancerClient } from '@fairlead/core';
 import { createOpenStackCloud, type OpenStack } from '@fairlead/openstack';
 import { createContext } from './api/context.ts';
 import { diff } from './diff/diff.ts';
@@ -19,7 +19,7 @@ export const createOctaviaCloud: CloudFactory = (options) =>
   }));
 
 /** The backend alone, on a connection that the caller opens and closes. */
-export function createOctaviaLoadBalancer(openstack: OpenStack, cluster: Cluster): LoadBalancer {
+export function createOctaviaLoadBalancer(openstack: OpenStack, cluster: Cluster): LoadBalancerClient {
   const { config } = openstack;
   if (config.LoadBalancer.lbVersion === 'v1') {
     throw configError(
@@ -43,7 +43,7 @@ export function createOctaviaLoadBalancer(openstack: OpenStack, cluster: Cluster
     },
     { cluster, runtime: openstack.runtime },
   );
-  return {
+  const backend: LoadBalancer = {
     ...engine,
     getLoadBalancerName: (service) => nameOf(context, service),
     getLoadBalancer: (service, call = {}) => getStatus(context, service, call),
@@ -52,4 +52,5 @@ export function createOctaviaLoadBalancer(openstack: OpenStack, cluster: Cluster
     check: (nodes, call = {}) => check(context, nodes, call),
     checkEstate: (services, call = {}) => checkEstate(context, services, call),
   };
+  return backend;
 }

@@ -80,9 +80,14 @@ describe('externalTrafficPolicy Local', () => {
     const web = await ensure(service('web', LOCAL), sim.nodes(), pods([0], [1]));
     expect(reach(web)).toEqual(['10.0.0.10:30080', '10.0.0.11:30080']);
     expect(await sent(() => ensure(web, sim.nodes(), pods([1], [2])), 'write')).toEqual([
-      'PUT /pools/{id}/members',
+      'DELETE /pools/{id}/members/{id}',
+      'POST /pools/{id}/members',
     ]);
     expect(reach(web)).toEqual(['10.0.0.11:30080', '10.0.0.12:30080']);
+    const reached: number[] = [];
+    sim.onChange(() => reached.push(reach(web).length));
+    await ensure(web, sim.nodes(), pods([0]));
+    expect([reach(web), reached.includes(0)]).toEqual([['10.0.0.10:30080'], false]);
   });
 });
 

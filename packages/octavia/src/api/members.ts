@@ -16,6 +16,8 @@ export const roleOf = ({ name = '' }: Named) => /_(standby|draining)$/.exec(name
 
 /** A batch rewrites every member of the pool, so in a very large one this many are quicker deleted one by one. */
 const FEW = 3;
+/** OVN works through a batch member by member, the unchanged ones too, and deletes last. */
+const MOST_SINGLE_ON_OVN = 50;
 
 export interface MemberWrite {
   /** The pool that this one replaces. */
@@ -53,12 +55,23 @@ export async function writeMembers(write: MemberWrite, target: PoolTarget): Prom
   const serial = openstack.config.LoadBalancer.providerRequiresSerialApiCalls;
   const { add, remove, update } = memberChanges(write);
   const onlyAdds = remove.length + update.length === 0 && (features.additiveMembers || actual.length === 0);
-  const oneByOne = serial || (add.length + update.length === 0 && remove.length === 1);
+  const [count, unchanged] = [
+    add.length + update.length + remove.length,
+    actual.length - update.length - remove.length,
+  ];
+  const isSmallOnOvn =
+    features.ovn && actual.length > 0 && count <= Math.min(Math.max(FEW, unchanged), MOST_SINGLE_ON_OVN);
+  const oneByOne = serial || isSmallOnOvn || (count === 1 && remove.length === 1);
   const movesPort = remove.some(({ address }) => add.some((member) => member.address === address));
   const resets = movesPort || !(oneByOne || onlyAdds);
   const donor = formerPoolId ?? (resets ? poolId : undefined);
   const wanted = donor ? await keepingOperatorsEdits(donor, write.wanted, target) : write.wanted;
   const changes = memberChanges({ actual, wanted });
+  // A leaving node has seconds, so it goes first where others carry on meanwhile.
+  if (isSmallOnOvn && unchanged > 0) {
+    await writeOneByOne({ add: [], update: [], remove }, target);
+    return writeOneByOne({ ...changes, remove: [] }, target);
+  }
   if (oneByOne) return writeOneByOne(changes, target);
 
   const limit = openstack.bodyLimit('load-balancer');
