@@ -160,7 +160,7 @@ export function lbaasExpectations(open: () => Promise<LbaasTarget>) {
         'ERROR',
       );
       expect(await inForce()).toEqual(['10.0.0.10:30080', '10.0.0.11:30080']);
-      await write('PUT', `${membersPath()}/${id}`, { admin_state_up: true });
+      await write('PUT', `${membersPath()}/${id}`, {});
       expect(await inForce()).toHaveLength(3);
     });
 
