@@ -1,6 +1,7 @@
 import type { Service } from '@fairlead/core';
+import { connect as connectLibrary } from '@fairlead/openstack-lbaas';
 import { testService } from '@fairlead/simulator';
-import { afterEach, beforeAll, expect, test } from 'vitest';
+import { afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { replay } from '../../packages/openstack-lbaas/test/stored/replay.ts';
 import { addressOf, edit, ports } from '../../packages/openstack-lbaas/test/support.ts';
 import { connect, useNeutron, type Neutron } from './support.ts';
@@ -135,10 +136,31 @@ test('a Service that is made again inherits the load balancer and its address, a
   const { ensure, remove } = await connect(neutron);
   const one = neutron.nodes.slice(0, 1);
   const first = await ensure(testService('web'), one);
-  const second = await ensure(testService('web', RANGES), one);
+  const heir = testService('web', RANGES);
+  await neutron.setBroken(true);
+  await expect(ensure(heir, one)).rejects.toThrow(/load balancer .* went to ERROR/);
+  await neutron.setBroken(false);
+  const second = await (await connect(neutron, ['monitor-delay=4s'])).ensure(heir, one);
+  expect((await servers(second))[80]).toEqual(['10.0.0.10:30080 weight 1 check inter 4s fall 3']);
   expect(addressOf(second)).toBe(addressOf(first));
   expect(await access(second)).toEqual(['30080 node', '80 192.0.2.0/24']);
   await remove(second);
+});
+
+test('a program balances plain machines, and its second run writes nothing', async () => {
+  const options = { listeners: [{ port: 80, targetPort: 8080 }], targets: ['10.0.0.10'] };
+  const cloud = await connectLibrary({ configFile: neutron.env.RIG_CLOUD_CONF, owner: 'billing', env: {} });
+  onTestFinished(() => cloud.close());
+  const web = cloud.loadBalancer('web');
+  const { address } = await (await web.plan(options)).apply();
+  expect(await members({ status: { loadBalancer: { ingress: [{ ip: address }] } } } as Service)).toEqual({
+    80: ['10:8080'],
+  });
+  expect([(await web.plan(options)).steps, await cloud.list()]).toMatchObject([
+    [],
+    [{ name: 'web', address }],
+  ]);
+  await web.delete();
 });
 
 test('what release 14a2f9b built is served at the same addresses, and deleted', async () => {

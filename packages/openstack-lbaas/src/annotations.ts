@@ -27,6 +27,11 @@ export const annotations = {
     concerns: 'address',
     doc: 'The floating IP stays in the project when the Service goes.',
   },
+  monitor: {
+    key: `${PREFIX}enable-health-monitor`,
+    type: values.boolean,
+    doc: 'A TCP monitor on each pool. Unset, `create-monitor` decides; if that is unset too, there is one.',
+  },
   allocated: {
     key: 'lbaas.fairlead/allocated-address',
     type: values.text,

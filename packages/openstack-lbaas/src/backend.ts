@@ -1,5 +1,5 @@
 import { createEngine, serviceRef, uidName } from '@fairlead/core';
-import type { Backend, CloudFactory, Cluster, LoadBalancer } from '@fairlead/core';
+import type { Backend, CloudFactory, Cluster, LoadBalancer, LoadBalancerClient } from '@fairlead/core';
 import { createOpenStackCloud, type OpenStack } from '@fairlead/openstack';
 import { chooseLbaas, type FloatingIpEvidence, type LbaasApi } from '@fairlead/openstack/internal';
 import { createContext } from './context.ts';
@@ -31,7 +31,7 @@ export function createLbaasLoadBalancer(
   openstack: OpenStack,
   cluster: Cluster,
   { api, standby }: LbaasOptions,
-): LoadBalancer {
+): LoadBalancerClient {
   const context = createContext(openstack, cluster, api);
   if (!standby) {
     checkConfig(context);
@@ -49,7 +49,7 @@ export function createLbaasLoadBalancer(
       return placement?.memberSubnet ? goneMachines(context, keys, placement.memberSubnet.id, call) : [];
     },
   };
-  return {
+  const loadBalancer: LoadBalancer = {
     ...createEngine(backend, { cluster, runtime: openstack.runtime }),
     getLoadBalancerName: (service) => uidName(serviceRef(service)),
     async getLoadBalancer(service, call = {}) {
@@ -64,4 +64,5 @@ export function createLbaasLoadBalancer(
     check: (nodes, call = {}) => check(context, nodes, call),
     checkEstate: (services, call = {}) => checkEstate(context, services, call),
   };
+  return loadBalancer;
 }

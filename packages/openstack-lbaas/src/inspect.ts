@@ -1,8 +1,15 @@
-import { FairleadError, isPublished, printable, publishedAddresses, readIntent } from '@fairlead/core';
+import {
+  FairleadError,
+  isLibraryOwned,
+  isPublished,
+  printable,
+  publishedAddresses,
+  readIntent,
+} from '@fairlead/core';
 import { serviceKey, serviceRef, uidName } from '@fairlead/core';
 import type { Call, Finding, Node, OwnedResource, Service, ServiceCall } from '@fairlead/core';
 import { checkNetworkQuotas, checkRouting, finding, marksOn } from '@fairlead/openstack/internal';
-import { isProviderName } from './api/model.ts';
+import { isProviderName, type Balancer } from './api/model.ts';
 import { listProviders } from './api/neutron.ts';
 import { V1Api } from './api/v1.ts';
 import type { Context } from './context.ts';
@@ -53,9 +60,15 @@ export async function listOwned(
     call,
   );
   const marksByPort = new Map(ports.map((port) => [port.id, marksOn(port)]));
-  const balancers = all.flatMap(({ id, name, vip }): OwnedResource[] => {
-    const marks = marksByPort.get(vip?.portId ?? '') ?? [];
-    const resource = { resource: 'load balancer', id, name, address: vip?.address, marks };
+  const described = ({ description }: Balancer) => marksOn({ tags: [description] }).filter(isLibraryOwned);
+  const portIds = all.filter((one) => described(one).length > 0).map(({ vip }) => vip?.portId ?? '');
+  const floating = (await Promise.all(portIds.map((id) => floatingIps.onPort(id, call)))).flat();
+  const balancers = all.flatMap((balancer): OwnedResource[] => {
+    const { id, name, vip } = balancer;
+    const tagged = marksByPort.get(vip?.portId ?? '') ?? [];
+    const marks = tagged.length > 0 ? tagged : described(balancer);
+    const address = floating.find((ip) => ip.port_id === vip?.portId)?.floating_ip_address ?? vip?.address;
+    const resource = { resource: 'load balancer', id, name, address, marks };
     if (marks.some(({ clusterId }) => allClusters || clusterId === cluster.id))
       return [{ ...resource, standing: 'owned' }];
     if (marks.length > 0 || !isProviderName(name) || liveNames.has(name)) return [];

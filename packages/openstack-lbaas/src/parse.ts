@@ -22,7 +22,10 @@ export const adoption = {
   address: { difference: 'the VIP has another address', edit: 'spec.loadBalancerIP' },
   affinity: { difference: 'session persistence differs', edit: 'spec.sessionAffinity' },
   method: { difference: 'the balancing method differs', edit: 'lb-method' },
-  monitor: { difference: 'the health monitor differs', edit: 'create-monitor or another monitor key' },
+  monitor: {
+    difference: 'the health monitor differs',
+    edit: 'create-monitor or the enable-health-monitor annotation',
+  },
 } satisfies AdoptionTable;
 
 /** How one port spreads its traffic. */
@@ -47,6 +50,8 @@ export interface Spec extends Intent {
   floatingNetworkId: string | undefined;
   /** Defined where security groups are managed. */
   nodeGroupId: string | undefined;
+  /** Undefined leaves it to the default, which adoption does not apply. */
+  monitorAsked: boolean | undefined;
   tuning: Tuning;
   /** The annotations that an earlier pass wrote back. */
   stored: { allocated: string | undefined; held: string | undefined };
@@ -82,16 +87,15 @@ export function checkConfig(context: Context): void {
       'LBaaS v2 also needs node-security-group',
       "Set it to the id of the nodes' security group.",
     );
-  const probe = probeOf(context);
-  if (version === 'lbaas-v1' && probe && probe.delay < probe.timeout) {
+  const { delay, timeout } = probeOf(context);
+  if (version === 'lbaas-v1' && config.createMonitor !== false && delay < timeout) {
     const key = sets(context, 'monitor-delay') ? 'monitor-delay' : 'monitor-timeout';
     refuse(key, 'LBaaS v1 needs a monitor-delay of at least monitor-timeout', 'Correct one of the two.');
   }
 }
 
-function probeOf(context: Context): Probe | null {
+function probeOf(context: Context): Probe {
   const { config } = context;
-  if (config.createMonitor === false) return null;
   // HAProxy's agent takes a member down after `max_retries` failures, so in-tree configs give the count there.
   const isInTree = sets(context, 'monitor-max-retries') && !sets(context, 'monitor-max-retries-down');
   const failures = isInTree ? config.monitorMaxRetries : config.monitorMaxRetriesDown;
@@ -118,13 +122,14 @@ export function adoptionInputs(context: Context, spec: Spec, countsFailures: boo
       ? given('monitor-max-retries-down', config.monitorMaxRetriesDown, 3)
       : undefined,
   };
-  const isAsked = config.createMonitor ?? spec.local;
-  return { ...spec.tuning, address: spec.loadBalancerIP, monitor: isAsked ? monitor : undefined };
+  const asked = (spec.monitorAsked ?? spec.local) ? monitor : undefined;
+  return { ...spec.tuning, address: spec.loadBalancerIP, monitor: asked };
 }
 
 export function parse(context: Context, intent: Intent): Spec {
   const { config, version, managesGroups } = context;
   const { values, problems } = parseAnnotations(intent.service, annotations);
+  const monitorAsked = values.monitor ?? config.createMonitor;
   const askedNetworkId = values.floatingNetworkId?.trim();
   return {
     ...intent,
@@ -137,10 +142,11 @@ export function parse(context: Context, intent: Intent): Spec {
     askedNetworkId,
     floatingNetworkId: askedNetworkId ?? config.floatingNetworkId,
     nodeGroupId: managesGroups ? config.nodeSecurityGroup : undefined,
+    monitorAsked,
     tuning: {
       method: config.lbMethod ?? 'ROUND_ROBIN',
       affinity: intent.clientIpAffinity ? { type: 'SOURCE_IP' } : null,
-      monitor: probeOf(context),
+      monitor: monitorAsked === false ? null : probeOf(context),
     },
     stored: { allocated: values.allocated?.trim(), held: values.held },
     problems: [...intent.problems, ...problems],

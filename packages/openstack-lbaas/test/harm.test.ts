@@ -96,6 +96,14 @@ describe.each(CLOUDS.slice(0, 2))('%s', (_, cloud) => {
     await pass;
   });
 
+  test('another address together with another port waits for that port', async () => {
+    const { sim, ensure, reach } = await setUp(cloud);
+    const web = await ensure(testService('web'));
+    sim.behaviour.quotas.security_group_rule = 0;
+    await expect(ensure(edit(web, { loadBalancerIP: '10.0.200.2', ...PORT_8080 }))).rejects.toThrow(/quota/i);
+    expect(reach(web)).toHaveLength(3);
+  });
+
   test('a second load balancer that cannot be finished leaves the address on the first', async () => {
     const { sim, ensure, reach, remove } = await setUp(cloud);
     const web = await ensure(testService('web'));

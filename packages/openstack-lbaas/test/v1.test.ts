@@ -105,3 +105,17 @@ test('a monitor that a stale list of pools does not show goes with its Service',
   await remove(web);
   expect(sim.resources()).toEqual([]);
 });
+
+test("a vendor's driver gets the in-tree provider's plain requests for a monitor", async () => {
+  const { sim, parts, ensure, connect, remove, sent } = await setUp(V1);
+  const web = await (await connect({ 'create-monitor': false })).ensure(testService('web'));
+  parts.pools.all()[0].provider = 'netscaler';
+  const writes = await sent(() => ensure(web).then(remove), 'write');
+  expect(writes.filter((label) => label.includes('monitors')).map((label) => label.split(' ')[0])).toEqual([
+    'POST',
+    'POST',
+    'DELETE',
+    'DELETE',
+  ]);
+  expect(sim.resources()).toEqual([]);
+});

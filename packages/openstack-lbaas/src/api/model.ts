@@ -3,20 +3,22 @@ import type { Call, Description } from '@fairlead/core';
 export interface Vip {
   address: string;
   portId: string;
-  /** On v2. */
-  provider?: string;
 }
 
 /** A v2 load balancer, or a v1 pool with its VIP. */
 export interface Balancer {
   id: string;
   name: string;
+  description: string;
   subnetId: string;
+  provider: string;
   status: string;
   /** A v1 pool exists before its VIP does. */
   vip: Vip | undefined;
   /** It listens on no port, and holds no record of having done so. */
   isEmpty: boolean;
+  /** On v1, while its VIP is being replaced: the floating IP that the old one had. */
+  formerFloatingIp?: string | undefined;
 }
 
 /** `failed` is ERROR: the agent could not load the part, and another write makes it try again. */
@@ -93,6 +95,9 @@ export interface BalancerApi<B extends Balancer = Balancer> {
 
 /** The in-tree provider's names: `a` and a UID, alone or within `listener_…_0` and `pool_…_0`. */
 export const isProviderName = (name: string) => /^(listener_|pool_)?a[0-9a-f]{31}(_\d+)?$/.test(name);
+
+/** The reference driver, whose source we can read. An operator may have given it a longer name. */
+export const isHaproxy = (provider: string) => provider.toLowerCase().includes('haproxy');
 
 /** Neutron shows a null cookie name, and refuses one. */
 export function affinityOf(

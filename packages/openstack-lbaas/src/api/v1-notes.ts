@@ -24,19 +24,26 @@ export interface FormerVip {
   enabled: boolean;
   connectionLimit: number;
   groupIds: string[];
+  floatingIp: string | undefined;
 }
 
 /** Between the two VIPs, this lies at the end of the pool's description, so that a crash loses none of it. */
-const NOTE = /\[fairlead-vip (\S+) (up|down) (-?\d+) (\S*)\]$/;
+const NOTE = /\[fairlead-vip (\S+) (up|down) (-?\d+) (\S*)(?: (\S+))?\]$/;
 
 export function readFormerVip(description = ''): FormerVip | undefined {
-  const [, address, state, limit, groups] = NOTE.exec(description) ?? [];
+  const [, address, state, limit, groups, floatingIp] = NOTE.exec(description) ?? [];
   if (!address) return undefined;
   const groupIds = groups ? groups.split(',') : [];
-  return { address, enabled: state === 'up', connectionLimit: Number(limit), groupIds };
+  return { address, enabled: state === 'up', connectionLimit: Number(limit), groupIds, floatingIp };
 }
 
 export function withFormerVip(description: string, vip: FormerVip | undefined): string {
-  const note = vip && [vip.address, vip.enabled ? 'up' : 'down', vip.connectionLimit, vip.groupIds.join()];
+  const note = vip && [
+    vip.address,
+    vip.enabled ? 'up' : 'down',
+    vip.connectionLimit,
+    vip.groupIds.join(),
+    ...(vip.floatingIp ? [vip.floatingIp] : []),
+  ];
   return description.replace(NOTE, '') + (note ? `[fairlead-vip ${note.join(' ')}]` : '');
 }

@@ -10,6 +10,7 @@ const pool = z.object({
   status: text,
   subnet_id: string,
   lb_method: string,
+  provider: text,
   vip_id: textOrNull,
   health_monitors: texts,
 });
@@ -17,6 +18,7 @@ const pool = z.object({
 const vip = z.object({
   id: string,
   name: text,
+  description: text,
   status: text,
   admin_state_up: onByDefault,
   pool_id: string,

@@ -28,10 +28,13 @@ function toBalancer(pool: V1Pool, front: V1Vip | undefined): V1Balancer {
   return {
     id: pool.id,
     name: front?.name ?? pool.name,
+    description: front?.description ?? '',
     subnetId: front?.subnet_id ?? pool.subnet_id,
+    provider: pool.provider,
     status: statuses.find(isPending) ?? statuses.find((status) => status === 'ERROR') ?? 'ACTIVE',
     vip: front && { address: front.address, portId: front.port_id },
     isEmpty: !front && !readFormerVip(pool.description),
+    formerFloatingIp: readFormerVip(pool.description)?.floatingIp,
     pool,
     front,
   };

@@ -24,9 +24,11 @@ const idsOf = (items: readonly { id: string }[]) => items.map(({ id }) => id);
 export const toBalancer = (found: neutron.Balancer): V2Balancer => ({
   id: found.id,
   name: found.name,
+  description: found.description,
   subnetId: found.vip_subnet_id,
+  provider: found.provider,
   status: found.provisioning_status,
-  vip: { address: found.vip_address, portId: found.vip_port_id, provider: found.provider },
+  vip: { address: found.vip_address, portId: found.vip_port_id },
   isEmpty: found.listeners.length === 0,
   listenerIds: idsOf(found.listeners),
   poolIds: idsOf(found.pools),

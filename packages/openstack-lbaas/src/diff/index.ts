@@ -61,10 +61,9 @@ function diffPresence(build: Build): Diff<Op> {
   const { spec, seen, decided, serving, target, moves, stillborn } = build;
   const plansOf = (found: Found | undefined) => planPorts(spec, seen, decided, found?.parts ?? NO_PARTS);
   const plans = plansOf(target);
-  const { front, body, lostPortId } =
-    spec.version === 'lbaas-v1' ? diffV1(build, plans) : diffV2(build, plans);
+  const { front, body } = spec.version === 'lbaas-v1' ? diffV1(build, plans) : diffV2(build, plans);
   const access = diffAccess(build, moves ? plansOf(serving) : plans);
-  const address = diffAddress(build, [lostPortId, ...stillborn.map(({ port }) => port?.id)]);
+  const address = diffAddress(build);
   const surplus = build.surplus.filter((found) => !blockerOf(spec, found));
   // A second load balancer is one addition, so a failure anywhere in it leaves the address on the first.
   const ofTarget = (steps: Step[]) =>
@@ -77,7 +76,7 @@ function diffPresence(build: Build): Diff<Op> {
   const leaving = (found: Found) =>
     removal(spec, found, SURPLUS).map((one) => ({
       ...one,
-      breaksTraffic: found.pointedTo,
+      breaksTraffic: found === serving,
     }));
   return {
     steps: [

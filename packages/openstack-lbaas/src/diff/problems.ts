@@ -7,6 +7,7 @@ import {
   type Problem,
 } from '@fairlead/core';
 import { admitsBeyond } from '@fairlead/openstack/internal';
+import { isHaproxy } from '../api/model.ts';
 import { withFormerVip } from '../api/v1-notes.ts';
 import { isDefaultGroup, isRestricted } from './access.ts';
 import { portKey } from './steps.ts';
@@ -18,7 +19,7 @@ const MAY_CLEAR = { retryable: true };
 
 /** Only HAProxy's agent listens on the VIP's port. With Octavia's driver or an appliance, its groups see no traffic. */
 export function whyGroupsFail(provider = 'haproxy', port?: { id: string; port_security_enabled: boolean }) {
-  if (!provider.toLowerCase().includes('haproxy')) {
+  if (!isHaproxy(provider)) {
     return problems.sourceRanges(
       `the traffic of provider "${printable(provider, 80)}" does not pass the VIP's port`,
       'Make the Service again with lb-provider = haproxy, or with use-octavia.',
@@ -38,7 +39,7 @@ function rangeProblems({ spec, seen, subnet, serving }: Build): Problem[] {
       problems.sourceRanges('Neutron LBaaS cannot filter sources without managed security groups', fix),
     ];
   }
-  const failure = whyGroupsFail(serving?.balancer.vip?.provider ?? spec.provider, serving?.port);
+  const failure = whyGroupsFail(serving?.balancer.provider ?? spec.provider, serving?.port);
   if (failure) return [failure];
   return seen.access.others
     .filter((group) => !isDefaultGroup(group) && serving?.port?.security_groups.includes(group.id))
@@ -86,7 +87,7 @@ function placementProblems({ spec, decided, subnet, serving }: Build): Problem[]
   ];
 }
 
-function v1Problems({ spec, serving }: Build): Problem[] {
+function v1Problems({ spec, decided, serving }: Build): Problem[] {
   const { listeners = [], pools = [] } = serving?.parts ?? {};
   const served = spec.listeners.find(({ port }) => port === listeners[0]?.port);
   const chosen = served ?? spec.listeners[0];
@@ -99,7 +100,8 @@ function v1Problems({ spec, serving }: Build): Problem[] {
         'Make a Service for each port.',
       ),
     );
-  const note = serving && !served && withFormerVip(pools[0]?.description ?? '', formerVipOf(serving));
+  const note =
+    serving && !served && withFormerVip(pools[0]?.description ?? '', formerVipOf(serving, decided));
   if (!chosen || !note || note.length <= MAX_DESCRIPTION) return found;
   const cause = `it needs a new VIP, and the description of pool ${serving.id} has no room to record the old one's security groups`;
   const fix = 'Shorten the description, use fewer groups, or restore the port.';

@@ -48,6 +48,7 @@ export type V2Op = { on: 'v2' } & (
 export interface VipRestoration {
   former: FormerVip;
   fields: object;
+  floatingIpId: string | undefined;
   poolDescription: string;
 }
 
@@ -69,7 +70,6 @@ export type V1Op = { on: 'v1' } & (
 export interface ReplacedVip extends VipRestoration {
   id: string;
   port: number;
-  floatingIpId: string | undefined;
 }
 
 /** Writes to the VIP's port, and to the nodes' group. */

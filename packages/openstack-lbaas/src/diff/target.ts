@@ -1,5 +1,6 @@
-import { ADDRESS_PART, cidrContains, isFrozen, isOwned } from '@fairlead/core';
+import { ADDRESS_PART, cidrContains, isFrozen, isLibraryOwned, isOwned, listenerKey } from '@fairlead/core';
 import type { Subnet } from '@fairlead/openstack';
+import { serviceTag } from '@fairlead/openstack/internal';
 import type { Spec } from '../parse.ts';
 import type { Decided, Found, Seen } from '../seen.ts';
 import type { Step, VipAddress } from './steps.ts';
@@ -27,14 +28,13 @@ export interface BuildSteps {
   /** Ends with a VIP that serves nothing new yet, so that its port can be restricted first. */
   front: Step[];
   body: Step[];
-  /** The VIP's port, if the steps replace it. */
-  lostPortId?: string | undefined;
 }
 
-export const identityOf = ({ balancerName: name }: Spec) => ({
-  name,
-  description: `Kubernetes external service ${name}`,
-});
+/** Only `connect` has to list load balancers where Neutron has no tags, so only its own carry a mark here. */
+export function identityOf(spec: Spec) {
+  const mark = isLibraryOwned(spec) ? serviceTag(spec.cluster, spec) : undefined;
+  return { name: spec.balancerName, description: mark ?? `Kubernetes external service ${spec.balancerName}` };
+}
 
 export const ownedBalancers = (decided: Decided) =>
   decided.balancers.filter(isOwned).map(({ evidence }) => evidence);
@@ -47,7 +47,12 @@ export function chooseTarget(spec: Spec, seen: Seen, decided: Decided, subnet: S
   const stillborn = owned.filter(({ balancer }) => balancer.isEmpty && balancer.status === 'ERROR');
   const sound = owned.filter((one) => !stillborn.includes(one));
   const [serving] = sound;
-  const mayMove = !isFrozen(decided.freezes, { effect: 'widen', parts: [ADDRESS_PART] });
+  // A move leaves behind the ports that the Service no longer has, so it waits for those that replace them.
+  const dropsPorts = serving?.parts.listeners.some(
+    (old) => !spec.listeners.some(({ port }) => port === old.port),
+  );
+  const parts = [ADDRESS_PART, ...(dropsPorts ? spec.listeners.map(listenerKey) : [])];
+  const mayMove = !isFrozen(decided.freezes, { effect: 'widen', parts });
   const pinned = mayMove ? pinnedVip(spec, decided) : undefined;
   const target = pinned
     ? (sound.find(({ balancer }) => balancer.vip?.address === pinned) ??

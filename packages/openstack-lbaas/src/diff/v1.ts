@@ -1,7 +1,7 @@
 import { diffFields, isFrozen } from '@fairlead/core';
 import type { Monitor, Pool, Probe } from '../api/model.ts';
 import { isSigned, readFormerVip, withFormerVip, type FormerVip } from '../api/v1-notes.ts';
-import type { Found } from '../seen.ts';
+import type { Decided, Found } from '../seen.ts';
 import { membersStep, type PortPlan } from './ports.ts';
 import { portKey, step, type Purpose, type Step } from './steps.ts';
 import { identityOf, type Build, type BuildSteps } from './target.ts';
@@ -31,12 +31,22 @@ export function removeV1({ id, parts: { listeners, pools } }: Found, purpose: Pu
 }
 
 /** What a successor has to know of the VIP that serves now. */
-export function formerVipOf({ balancer, port, parts }: Found): FormerVip | undefined {
+export function formerVipOf(
+  { id, balancer, port, parts }: Found,
+  { addresses }: Decided,
+): FormerVip | undefined {
   const [vip] = parts.listeners;
   const noted = readFormerVip(parts.pools[0]?.description);
   if (noted || !vip || !balancer.vip) return noted;
   const { enabled, connectionLimit } = vip;
-  return { address: balancer.vip.address, enabled, connectionLimit, groupIds: port?.security_groups ?? [] };
+  const floatingIp = addresses.find(({ evidence }) => evidence.attachedTo === id)?.evidence.address;
+  return {
+    address: balancer.vip.address,
+    enabled,
+    connectionLimit,
+    groupIds: port?.security_groups ?? [],
+    floatingIp,
+  };
 }
 
 function reload(purpose: Purpose, { id }: Pool, name: string): Step {
@@ -68,9 +78,11 @@ function buildVip(build: Build, plan: PortPlan, old: PortPlan | undefined, pool:
   const identity = identityOf(spec);
   // A PUT that leaves persistence out clears it.
   const fields = { ...identity, session_persistence: tuning.affinity };
-  const former = target && (old ? formerVipOf(target) : readFormerVip(pool?.description));
+  const former = target && (old ? formerVipOf(target, decided) : readFormerVip(pool?.description));
+  const floating = decided.addresses.find(({ evidence }) => evidence.address === former?.floatingIp);
+  const floatingIpId = spec.internal || floating?.evidence.usedByOthers ? undefined : floating?.evidence.id;
   const restoration = former &&
-    pool && { former, fields, poolDescription: withFormerVip(pool.description, undefined) };
+    pool && { former, fields, floatingIpId, poolDescription: withFormerVip(pool.description, undefined) };
   const steps: Step[] = [];
 
   if (listener) {
@@ -91,10 +103,7 @@ function buildVip(build: Build, plan: PortPlan, old: PortPlan | undefined, pool:
           update('pool', pool.id, { description }),
         ),
       );
-    const floatingIpId = decided.addresses.find(({ evidence }) => evidence.attachedTo === target?.id)
-      ?.evidence.id;
-    const replaces = old?.listener &&
-      restoration && { ...restoration, id: old.listener.id, port: old.port, floatingIpId };
+    const replaces = old?.listener && restoration && { ...restoration, id: old.listener.id, port: old.port };
     // A successor stays switched off until its port has the old one's groups.
     const inherited = former && { admin_state_up: false, connection_limit: former.connectionLimit };
     const draft = { ...identity, ...inherited, session_persistence: tuning.affinity ?? undefined };
@@ -170,6 +179,5 @@ export function diffV1(build: Build, plans: PortPlan[]): BuildSteps {
       ...removals,
       ...(pool && detaches ? [reload({ effect: 'remove' }, pool, spec.balancerName)] : []),
     ],
-    lostPortId: old && target?.balancer.vip?.portId,
   };
 }

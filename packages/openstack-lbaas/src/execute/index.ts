@@ -9,7 +9,7 @@ import type { Context } from '../context.ts';
 import { whyGroupsFail } from '../diff/problems.ts';
 import type { AccessOp, Step, V1Op, V2Op } from '../diff/steps.ts';
 import { chooseTarget, ownedBalancers } from '../diff/target.ts';
-import type { Progress, Writer } from './progress.ts';
+import { noteBalancer, type Progress, type Writer } from './progress.ts';
 import { V1Writer } from './v1.ts';
 import { V2Writer } from './v2.ts';
 
@@ -22,12 +22,12 @@ export async function execute(
 ): Promise<Done | 'again'> {
   const { spec, seen, decided, call } = round;
   const target = seen.placement && chooseTarget(spec, seen, decided, seen.placement.subnet).target;
-  const made = { balancerId: target?.id, vip: target?.balancer.vip, groupId: seen.access.own.groups[0]?.id };
+  const made = { groupId: seen.access.own.groups[0]?.id };
   const progress = { ...round, context, made };
   const serving = decided.addresses.find(({ evidence }) => target && evidence.attachedTo === target.id)
     ?.evidence.ip;
   const address: AddressProgress = { vipPortId: undefined, serving };
-  if (target) context.lastSeen.set(spec.uid, target.id);
+  if (target) noteBalancer(progress, target.balancer);
 
   const busy = ownedBalancers(decided).filter(({ balancer }) => isPending(balancer.status));
   if (busy.length > 0) {
@@ -45,9 +45,9 @@ export async function execute(
     return {};
   }
   // A port that was narrowed on its way out still has its new rules.
-  const has = (fits: (step: Step) => boolean) => steps.some(fits);
   const leavesRules =
-    has((one) => one.effect === 'narrow') && has((one) => one.summary.startsWith('delete listener'));
+    steps.some(({ effect }) => effect === 'narrow') &&
+    steps.some(({ effect, resource }) => effect === 'remove' && resource === 'listener');
   return leavesRules ? 'again' : outcomeOf(progress, address);
 }
 
@@ -95,7 +95,7 @@ async function writeAccess({ context, made, call }: Progress, op: AccessOp): Pro
   }
   const [port] = await context.readPorts([made.vip?.portId], call);
   if (!port) throw new FairleadError('conflict', "the VIP's port is not there");
-  const problem = op.restricted && whyGroupsFail(made.vip?.provider, port);
+  const problem = op.restricted && whyGroupsFail(made.provider, port);
   if (problem) throw errorOf([problem]);
   const own = op.addsOwn && made.groupId ? [made.groupId] : [];
   const edit = (now: typeof port) => ({

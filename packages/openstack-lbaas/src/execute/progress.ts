@@ -1,10 +1,10 @@
-import { errorOf, FairleadError, type Round } from '@fairlead/core';
+import { FairleadError, type Round } from '@fairlead/core';
 import { hasCode } from '@fairlead/openstack';
 import type { FloatingIpEvidence } from '@fairlead/openstack/internal';
-import type { Vip } from '../api/model.ts';
+import { isHaproxy, type Balancer, type Vip } from '../api/model.ts';
 import type { Context } from '../context.ts';
 import { wantedMembers } from '../diff/ports.ts';
-import { noVipPort } from '../diff/problems.ts';
+
 import type { Endpoint, MembersOp, Step, VipAddress } from '../diff/steps.ts';
 import type { Spec } from '../parse.ts';
 import type { Found, Seen } from '../seen.ts';
@@ -12,7 +12,7 @@ import type { Found, Seen } from '../seen.ts';
 /** One round, and what its steps have made so far. */
 export interface Progress extends Round<Spec, Seen, Found, FloatingIpEvidence> {
   context: Context;
-  made: { balancerId?: string | undefined; vip?: Vip | undefined; groupId?: string | undefined };
+  made: { balancerId?: string; provider?: string; vip?: Vip | undefined; groupId?: string | undefined };
 }
 
 /** Sends the steps of one version of the API. The agent takes them up later. */
@@ -60,10 +60,16 @@ export async function withAddress<T>(address: VipAddress | undefined, create: (i
   }
 }
 
-export function noteBalancer({ context, spec, made }: Progress, id: string, vip?: Vip): void {
-  Object.assign(made, { balancerId: id, vip });
+export function noteBalancer(
+  { context, spec, made }: Progress,
+  { id, provider, vip }: Pick<Balancer, 'id' | 'provider'> & { vip?: Vip | undefined },
+): void {
+  Object.assign(made, { balancerId: id, provider, vip });
   context.lastSeen.set(spec.uid, id);
-  if (vip?.portId === '') throw errorOf([noVipPort(spec.balancerName)]);
+}
+
+export function runsOnHaproxy({ seen, made }: Progress, balancerId: string): boolean {
+  return isHaproxy(seen.found.find(({ id }) => id === balancerId)?.balancer.provider ?? made.provider ?? '');
 }
 
 /** A new pool is filled after long waits, so it takes the newest nodes. */

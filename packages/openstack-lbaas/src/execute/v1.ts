@@ -5,7 +5,14 @@ import { signature } from '../api/v1-notes.ts';
 import { isLeftOut, type V1Api } from '../api/v1.ts';
 import { endpointText } from '../diff/ports.ts';
 import type { MembersOp, Step, V1Op, VipRestoration } from '../diff/steps.ts';
-import { checkSettled, membersToAdd, noteBalancer, scheduled, withAddress } from './progress.ts';
+import {
+  checkSettled,
+  membersToAdd,
+  noteBalancer,
+  runsOnHaproxy,
+  scheduled,
+  withAddress,
+} from './progress.ts';
 import type { Progress, Writer } from './progress.ts';
 
 type Verb<Do> = Extract<V1Op, { do: Do }>;
@@ -38,7 +45,7 @@ export class V1Writer implements Writer<V1Op> {
     const { pools, vips, monitors } = this.#api.resources;
     switch (op.do) {
       case 'create-pool':
-        noteBalancer(this.#progress, (await scheduled(pools.create(op.draft, call))).id);
+        noteBalancer(this.#progress, await scheduled(pools.create(op.draft, call)));
         return this.#expect('pool', this.#poolId, step);
       case 'update':
         await { pool: pools, VIP: vips, monitor: monitors }[op.part].update(op.id, op.fields, call);
@@ -106,7 +113,7 @@ export class V1Writer implements Writer<V1Op> {
   }
 
   async #createVip({ draft, address, replaces }: Verb<'create-vip'>, step: Step): Promise<void> {
-    const { context, made, call } = this.#progress;
+    const { made, call } = this.#progress;
     const { vips } = this.#api.resources;
     const create = async (fields: object) => {
       const vip = await withAddress(address, (ip) =>
@@ -126,9 +133,6 @@ export class V1Writer implements Writer<V1Op> {
       if (!isKind(error, 'refused', 'invalid', 'quota')) throw error;
       await create({ ...draft, protocol_port: replaces.port });
       await this.#restoreVip(this.#vipId, replaces, step);
-      const { floatingIps } = context.openstack.network;
-      if (replaces.floatingIpId)
-        await floatingIps.update(replaces.floatingIpId, { port_id: made.vip?.portId }, call);
       await this.confirm();
       throw error;
     }
@@ -136,7 +140,7 @@ export class V1Writer implements Writer<V1Op> {
 
   async #restoreVip(
     id: string,
-    { former, fields, poolDescription }: VipRestoration,
+    { former, fields, floatingIpId, poolDescription }: VipRestoration,
     step: Step,
   ): Promise<void> {
     const { context, made, call } = this.#progress;
@@ -147,6 +151,9 @@ export class V1Writer implements Writer<V1Op> {
     // The agent's DISABLED must come first: it would not load a VIP that has that status.
     await this.confirm();
     await this.#api.resources.vips.update(id, { ...fields, admin_state_up: former.enabled }, call);
+    const attach = { on: 'address', do: 'attach', id: floatingIpId, from: null } as const;
+    if (floatingIpId)
+      await context.floatingIps.execute(attach, { vipPortId: port.id, serving: undefined }, call);
     await this.#api.resources.pools.update(this.#poolId, { description: poolDescription }, call);
     this.#expect('VIP', id, step);
     this.#expect('pool', this.#poolId, step);
@@ -155,10 +162,16 @@ export class V1Writer implements Writer<V1Op> {
   async #attachMonitor({ id: loose, name, probe }: Verb<'attach-monitor'>): Promise<void> {
     const { call } = this.#progress;
     const { pools, monitors } = this.#api.resources;
-    const id = loose ?? (await monitors.create({ ...probe, ...signature(name) }, call)).id;
+    const signed = this.#signatureFor(this.#poolId, name);
+    const id = loose ?? (await monitors.create({ ...probe, ...signed }, call)).id;
     const json = { health_monitor: { id } };
     await pools.send('POST', path`/${this.#poolId}/health_monitors`, 'monitor_attach', { json }, call);
-    await this.#enableMonitor(id, probe);
+    if (signed ?? loose) await this.#enableMonitor(id, probe);
+  }
+
+  /** Another driver might pass the signature's odd times on to its appliance, so it gets plain requests. */
+  #signatureFor(poolId: string, name: string) {
+    return runsOnHaproxy(this.#progress, poolId) ? signature(name) : undefined;
   }
 
   /**
@@ -185,7 +198,8 @@ export class V1Writer implements Writer<V1Op> {
     const { call } = this.#progress;
     const { pools, monitors } = this.#api.resources;
     for (const poolId of poolIds) {
-      await unlessMissing(monitors.update(id, signature(name), call));
+      const signed = this.#signatureFor(poolId, name);
+      if (signed) await unlessMissing(monitors.update(id, signed, call));
       await unlessMissing(
         pools.send('DELETE', path`/${poolId}/health_monitors/${id}`, 'monitor_detach', {}, call),
       );

@@ -1,12 +1,14 @@
-import type { Call } from '@fairlead/core';
+import { errorOf, type Call } from '@fairlead/core';
 import { toBalancer, type V2Api } from '../api/v2.ts';
 import { endpointText } from '../diff/ports.ts';
+import { noVipPort } from '../diff/problems.ts';
 import type { MembersOp, Step, V2Op } from '../diff/steps.ts';
 import {
   agentFailure,
   checkSettled,
   membersToAdd,
   noteBalancer,
+  runsOnHaproxy,
   scheduled,
   withAddress,
 } from './progress.ts';
@@ -46,8 +48,8 @@ export class V2Writer implements Writer<V2Op> {
   }
 
   async write(op: V2Op, step: Step): Promise<void> {
-    const { call } = this.#progress;
-    const what = step.summary.replace(/^\w+ |:? reload.*/g, '');
+    const { call, spec } = this.#progress;
+    const what = `${step.resource} ${step.parts?.[0] ?? `of ${spec.balancerName}`}`;
     if (op.do === 'members') return this.#setMembers(op, step);
     if (op.do === 'delete')
       return this.#delete(op.balancerId, step, () => this.#parts[op.part].delete(op.id, call));
@@ -83,9 +85,10 @@ export class V2Writer implements Writer<V2Op> {
     const creation = withAddress(address, (vip_address) =>
       loadBalancers.create({ ...draft, vip_address }, call),
     );
-    const { id, vip } = toBalancer(await scheduled(creation));
-    noteBalancer(this.#progress, id, vip);
-    return id;
+    const balancer = toBalancer(await scheduled(creation));
+    noteBalancer(this.#progress, balancer);
+    if (!balancer.vip.portId) throw errorOf([noVipPort(balancer.name)]);
+    return balancer.id;
   }
 
   async #setMembers(op: MembersOp, step: Step): Promise<void> {
@@ -116,15 +119,14 @@ export class V2Writer implements Writer<V2Op> {
   }
 
   async #delete(balancerId: string, step: Step, request: () => Promise<void>): Promise<void> {
-    const { context, seen } = this.#progress;
+    const { context } = this.#progress;
     await this.#settle();
     this.#api.forgetStatuses(balancerId);
     context.unconfirmed.add(balancerId);
     await request();
     if (step.resource === 'load balancer') context.unconfirmed.delete(balancerId);
     // HAProxy's driver has dropped the row by the time that it answers. Other drivers take their time.
-    const { vip } = seen.found.find(({ id }) => id === balancerId)?.balancer ?? {};
-    if (vip?.provider !== 'haproxy')
+    if (!runsOnHaproxy(this.#progress, balancerId))
       this.#last = { what: `load balancer ${balancerId}`, step, balancerId, deletes: true };
   }
 

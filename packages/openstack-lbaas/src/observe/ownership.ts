@@ -107,7 +107,11 @@ export async function observeOwnership(context: Context, spec: Spec, call: Call,
   const vipPorts = Object.fromEntries(
     balancers.flatMap(({ id, vip }) => (vip?.portId ? [[vip.portId, id]] : [])),
   );
-  const clues = { owner: spec, descriptions, vipPorts };
+  const published = [
+    ...spec.published,
+    ...balancers.flatMap(({ formerFloatingIp }) => formerFloatingIp ?? []),
+  ];
+  const clues = { owner: { ...spec, published }, descriptions, vipPorts };
   const [read, ips] = await Promise.all([
     Promise.all(balancers.map((balancer) => readBalancer(context, spec, balancer, withParts, call))),
     floatingIps.complete(named, clues, call),

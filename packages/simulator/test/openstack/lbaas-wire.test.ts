@@ -11,7 +11,8 @@ lbaasExpectations(async () => ({
   subnet: cloud.ids.subnet,
   setQuota: (name, limit) => (cloud.behaviour.quotas[name] = limit),
   setSlow: (slow) => (cloud.tune({ delayMs: slow ? 600_000 : 0 }), cloud.hurry()),
-  setBroken: (broken) => (cloud.behaviour.failingParts = broken ? ['member', 'pool'] : []),
+  setBroken: (broken) =>
+    (cloud.behaviour.failingParts = broken ? ['member', 'pool', 'listener', 'healthmonitor'] : []),
   afterFailedDeletion: (send) => send().then(() => cloud.settled()),
   inForce: ({ vip_address }) => cloud.reach({ from: '10.0.0.1', to: vip_address, port: 80, protocol: 'TCP' }),
 }));

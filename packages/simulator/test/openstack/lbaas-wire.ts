@@ -164,6 +164,19 @@ export function lbaasExpectations(open: () => Promise<LbaasTarget>) {
       expect(await inForce()).toHaveLength(3);
     });
 
+    it('ends the ERROR of a listener or a monitor at a PUT that changes nothing', async () => {
+      const writes = async () => {
+        await write('PUT', `/listeners/${listener.id}`, { admin_state_up: true });
+        await write('PUT', `/healthmonitors/${monitor.id}`, { delay: MONITOR.delay });
+        const tree = JSON.stringify(await get(`/loadbalancers/${lb.id}/statuses`));
+        return tree.split('"provisioning_status":"ERROR"').length - 1;
+      };
+      await target.setBroken(true);
+      const failed = await writes();
+      await target.setBroken(false);
+      expect([failed > 1, await writes()]).toEqual([true, 0]);
+    });
+
     it('reports a deletion done although the agent failed, and a PUT of the pool shows the truth', async () => {
       await target.setBroken(true);
       await target.afterFailedDeletion(async () => {
