@@ -68,10 +68,11 @@ function diffPresence(build: Build): Diff<Op> {
   // A second load balancer is one addition, so a failure anywhere in it leaves the address on the first.
   const ofTarget = (steps: Step[]) =>
     moves ? steps.map((one): Step => ({ ...one, effect: 'widen', parts: [ADDRESS_PART] })) : steps;
-  const marking = ofTarget(mark(build));
+
   const making = ofTarget([
     ...stillborn.flatMap((found) => removal(spec, found, { effect: 'widen' })),
     ...front,
+    ...(target ? [] : mark(build)),
   ]);
   const leaving = (found: Found) =>
     removal(spec, found, SURPLUS).map((one) => ({
@@ -82,10 +83,10 @@ function diffPresence(build: Build): Diff<Op> {
     steps: [
       ...access.first,
       // What adoption defers is recorded before anything else changes.
-      ...(target ? marking : []),
+      ...(target ? ofTarget(mark(build)) : []),
       ...address.first,
       ...(serving ? [...access.open, ...making] : [...making, ...access.open]),
-      ...(target ? [] : marking),
+
       ...ofTarget([...groupsOfNewVip(build), ...body]),
       ...address.last,
       ...surplus.flatMap(leaving),
