@@ -5,7 +5,7 @@ import type { ServiceReporter } from './reporter.ts';
 import { followsTargets, type Cause } from './state.ts';
 import { progressVerdict, readyCondition } from './status.ts';
 
-/** A wait is told at once if it ends the condition's truth. Any other is worth a write only if it lasts this long. */
+/** A wait is written at once while the condition is True. Any other is worth a write only if it lasts this long. */
 const WORTH_TELLING_MS = 10_000;
 const EARLIER_PASS = 'an earlier change to end, so that the latest edit can be applied';
 
@@ -41,7 +41,9 @@ export class Progress {
     if (waitsFor === this.#waitsFor) return;
     this.#waitsFor = waitsFor;
     const latest = this.#reporter.latest(this.#service);
-    if (latest && readyCondition(latest)?.status !== 'False') return this.#write(waitsFor);
+    const claimsToMatch =
+      latest && !latest.metadata.deletionTimestamp && readyCondition(latest)?.status === 'True';
+    if (claimsToMatch) return this.#write(waitsFor);
     void pause(this.#context, WORTH_TELLING_MS, this.#ended.signal).then(() => this.#write(waitsFor));
   }
 
