@@ -38,7 +38,6 @@ export * from './marks.ts';
 export * from './naming.ts';
 export * from './outcome.ts';
 export * from './plan.ts';
-export * from './reconcile.ts';
 export * from './rules/addresses.ts';
 export * from './rules/decisions.ts';
 export * from './rules/deferral.ts';

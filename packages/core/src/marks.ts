@@ -62,21 +62,6 @@ export function withoutMark(tags: Tags, { uid }: Pick<ServiceRef, 'uid'>): Tags 
   return Object.fromEntries(Object.entries(tags).filter(([key]) => !goes(key)));
 }
 
-/**
- * - `ours`: it holds this Service's UID, whatever cluster id is beside it.
- * - `adoptable`: the same namespace and name, in a cluster that `--adopt-from` names.
- * - `predecessor`: an earlier Service of this name in this cluster.
- * - `sibling`: another Service of this cluster.
- */
-export type Claim = 'ours' | 'adoptable' | 'predecessor' | 'sibling' | 'foreign';
-
-export function judgeMark(mark: Mark, cluster: Cluster, service: ServiceRef): Claim {
-  if (mark.uid === service.uid) return 'ours';
-  const namesake = mark.namespace === service.namespace && mark.name === service.name;
-  if (mark.clusterId === cluster.id) return namesake ? 'predecessor' : 'sibling';
-  return namesake && cluster.adoptFrom?.includes(mark.clusterId) ? 'adoptable' : 'foreign';
-}
-
 export function tagsToStrings(tags: Tags): string[] {
   return Object.entries(tags).map(([key, value]) => `${key}=${value}`);
 }

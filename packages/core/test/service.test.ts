@@ -96,15 +96,6 @@ describe('marks', () => {
     expect(Math.max(...tags.map((tag) => tag.length))).toBeLessThanOrEqual(255);
   });
 
-  test.each([
-    [{ clusterId: 'stale' }, 'ours'],
-    [{ uid: 'u', clusterId: 'blue' }, 'predecessor'],
-    [{ uid: 'u', clusterId: 'blue', name: 'api' }, 'sibling'],
-    [{ uid: 'u', clusterId: 'old' }, 'adoptable'],
-    [{ uid: 'u', clusterId: 'old', name: 'api' }, 'foreign'],
-    [{ uid: 'u', clusterId: 'green' }, 'foreign'],
-  ])('%j is %s', (mark, claim) => expect(core.judgeMark({ ...web, ...mark }, cluster, web)).toBe(claim));
-
   test("the last mark takes Fairlead's other tags with it", () => {
     const guest = { ...web, uid: 'guest' };
     const rest = { team: 'a', ...core.markTags(cluster, guest) };
