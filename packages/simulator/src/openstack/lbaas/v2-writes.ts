@@ -9,7 +9,7 @@ interface Write {
   verb: string;
   noun: string;
   part: Part;
-  edit(): void;
+  edit: () => void;
 }
 
 export const kind = <T extends Part>(table: Table<T>, noun: string): Kind<T> & { legacy: true } => ({
@@ -78,16 +78,16 @@ export function writes<T extends Part>(
 ) {
   const above = (part: T, call: Call) => writable(world, parent(part, call), call);
   return {
-    add(part: T, call: Call, link?: () => void) {
+    add: (part: T, call: Call, link?: () => void) => {
       const edit = () => (link?.(), void table.add(part));
       change(world, call, above(part, call), { verb: 'create', noun, part, edit });
       return part;
     },
-    update(part: T, input: object, call: Call) {
+    update: (part: T, input: object, call: Call) => {
       const edit = () => void Object.assign(part, input);
       change(world, call, above(part, call), { verb: 'update', noun, part, edit });
     },
-    remove(part: T, call: Call, edit = () => table.delete(part)) {
+    remove: (part: T, call: Call, edit = () => table.delete(part)) => {
       drop(world, call, above(part, call), { verb: 'delete', noun, part, edit });
     },
   };
