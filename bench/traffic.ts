@@ -107,8 +107,12 @@ async function prepare(cluster: TrafficCluster, row: Row, who: Who, isNewKind: b
   return address;
 }
 
-async function* measure(provider: Provider, who: Who, trials: Trial[]): AsyncGenerator<Result> {
-  const cluster = await useTrafficCluster();
+async function* measure(
+  cluster: TrafficCluster,
+  provider: Provider,
+  who: Who,
+  trials: Trial[],
+): AsyncGenerator<Result> {
   const upstream = {
     command: [process.env.FAIRLEAD_UPSTREAM_OPENSTACK ?? ''],
     flags: ['--webhook-secure-port=0'],
@@ -151,14 +155,20 @@ export async function benchTraffic(args: string[]): Promise<void> {
   const results: Result[] = [];
   await mkdir(out, { recursive: true });
   const stopRigs = await setUpRigs();
+  let cluster: TrafficCluster | undefined;
+  const cleanUp = async () => {
+    await cluster?.close();
+    await stopRigs?.();
+  };
   for (const signal of ['SIGINT', 'SIGTERM']) {
-    process.once(signal, () => void Promise.resolve(stopRigs?.()).finally(() => process.exit(130)));
+    process.once(signal, () => void cleanUp().finally(() => process.exit(130)));
   }
   console.log(`${line(HEADINGS)}\n${line(HEADINGS.map(() => '---'))}`);
   try {
     for (const provider of providers) {
       for (const who of contenders) {
-        for await (const result of measure(provider, who, trials)) {
+        cluster = await useTrafficCluster();
+        for await (const result of measure(cluster, provider, who, trials)) {
           console.log(describe(result));
           results.push(result);
           await writeFile(join(out, 'traffic.json'), JSON.stringify(results, null, 2));
