@@ -8,6 +8,7 @@ import {
   values,
 } from '@fairlead/core';
 import type { IpFamily, Notice, Problem, Service, Setting, Settings, ValueType } from '@fairlead/core';
+import { OWNERSHIP_TAG } from './tags.ts';
 
 const PREFIX = 'service.beta.kubernetes.io/';
 export const AZURE = `${PREFIX}azure-`;
@@ -44,13 +45,17 @@ const notATag = (text: string) =>
 
 export function checkedTag(key: string, value: string): [string, string] {
   if (!/^[^<>%&\\?/]{1,512}$/.test(key) || value.length > 256) throw notATag(`${key}=${value}`);
-  if (/^(fairlead-|k8s-azure-|kubernetes-(cluster-name|dns-label-service)$|service$)/i.test(key))
+  if (OWNERSHIP_TAG.test(key))
     throw new FairleadError('invalid', `the tag ${printable(key, 80)} is reserved: it records ownership`);
   return [key, value];
 }
 
 export const tagList: ValueType<Record<string, string>> = {
   name: 'list of key=value',
+  format: (tags) =>
+    Object.entries(tags)
+      .map((pair) => pair.join('='))
+      .join(),
   parse(text) {
     const pairs = text.split(',').filter((pair) => pair.trim() !== '');
     return Object.fromEntries(
@@ -64,6 +69,10 @@ export const tagList: ValueType<Record<string, string>> = {
 };
 
 const flag = { type: values.boolean, default: 'false' };
+const prefixId = matching(
+  'public IP prefix id',
+  /^\/subscriptions\/[\w-]+\/resourceGroups\/[^/]+\/providers\/Microsoft\.Network\/publicIPPrefixes\/\w[\w.-]*$/i,
+);
 const probeProtocol = values.oneOf('Tcp', 'Http', 'Https');
 const requestPath = matching('path', /^\/?[!-~]{0,1000}$/);
 const [interval, threshold] = [values.integer(5, 59), values.integer(2, 23)];
@@ -140,6 +149,35 @@ export const annotations = {
     doc: "The resource group of the public IP. The default is the config's `resourceGroup`.",
   },
   ipTags: { key: `${AZURE}pip-tags`, type: tagList, doc: 'Tags for a public IP that Fairlead allocates.' },
+  prefix: {
+    key: `${AZURE}pip-prefix-id`,
+    type: prefixId,
+    concerns: 'address',
+    doc: 'The public IP comes from this prefix. Another prefix means another address. `azure-pip-name` beats it, and it beats a named address.',
+  },
+  prefixV6: {
+    key: `${AZURE}pip-prefix-id-ipv6`,
+    type: prefixId,
+    concerns: 'address',
+    doc: 'The same for the IPv6 half of a dual-stack Service.',
+  },
+  routingTags: {
+    key: `${AZURE}pip-ip-tags`,
+    type: tagList,
+    concerns: 'address',
+    doc: "A new public IP's IP tags, such as `RoutingPreference=Internet`. Azure fixes them, so a later edit is refused.",
+  },
+  moreAddresses: {
+    key: `${AZURE}additional-public-ips`,
+    type: values.list(values.ip),
+    concerns: 'sourceRanges',
+    doc: 'Addresses that something else routes to the Service. They get its security rules, and go into its status.',
+  },
+  allPorts: {
+    key: `${BALANCER}enable-high-availability-ports`,
+    ...flag,
+    doc: 'One rule carries every port and protocol of an internal Service. It needs floating IP.',
+  },
   dnsLabel: {
     key: `${AZURE}dns-label-name`,
     type: { ...matching('DNS label', /^([a-z][a-z0-9-]{1,61}[a-z0-9])?$/i), keepsBlank: true },
@@ -181,6 +219,14 @@ export const annotations = {
     doc: 'Failed probes before a node is taken out. Times the interval, it must be under 120.',
   },
 } satisfies Settings;
+
+/** Carries the `monitor` option of `connect`. On a Service it is not read. */
+export const monitorSwitch = {
+  key: 'azure.fairlead/monitor',
+  type: values.boolean,
+  default: 'true',
+  doc: 'Whether the targets are probed.',
+} satisfies Setting<boolean>;
 
 /** Each is for one port of the Service, whose number replaces `<port>`. */
 export const portAnnotations = {
@@ -233,31 +279,6 @@ export const refusedAnnotations = {
     `${BALANCER}configurations`,
     values.text,
     'Fairlead keeps one public and one internal load balancer; remove the annotation.',
-  ),
-  allPorts: unsupported(
-    `${BALANCER}enable-high-availability-ports`,
-    values.boolean,
-    'List the ports in the Service, and remove the annotation.',
-  ),
-  prefix: unsupported(
-    `${AZURE}pip-prefix-id`,
-    values.text,
-    'Create the public IP from the prefix yourself, and name it in `azure-pip-name`.',
-  ),
-  prefixV6: unsupported(
-    `${AZURE}pip-prefix-id-ipv6`,
-    values.text,
-    'Create the public IP from the prefix yourself, and name it in `azure-pip-name-ipv6`.',
-  ),
-  routingTags: unsupported(
-    `${AZURE}pip-ip-tags`,
-    values.text,
-    'Create the public IP with its IP tags yourself, and name it in `azure-pip-name`.',
-  ),
-  moreAddresses: unsupported(
-    `${AZURE}additional-public-ips`,
-    values.text,
-    'Write the security rules for those addresses yourself, and remove the annotation.',
   ),
 } satisfies Settings;
 

@@ -2,7 +2,7 @@ import { checkClusterId, createEngine, FairleadError, serviceRef, uidName } from
 import type { Cloud, CloudOptions, LoadBalancer } from '@fairlead/core';
 import { createInstances } from './compute/instances.ts';
 import { Machines } from './compute/machines.ts';
-import { connect, type AzureOptions } from './connection.ts';
+import { openConnection, type AzureOptions } from './connection.ts';
 import { diff } from './diff/index.ts';
 import { execute } from './execute/index.ts';
 import { describe, statusOf } from './inspect/describe.ts';
@@ -49,7 +49,7 @@ export async function createAzureCloud(options: CloudOptions & AzureOptions): Pr
       fix: 'Use up to 66 letters, digits, dots, dashes and underscores.',
     });
   }
-  const connection = await connect(options);
+  const connection = await openConnection(options);
   const { routeTableName } = connection.config;
   const machines = new Machines(connection);
   return {

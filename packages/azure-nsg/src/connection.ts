@@ -1,4 +1,11 @@
-import { createRuntime, HttpClient, watchConfig, type Call, type CloudOptions } from '@fairlead/core';
+import {
+  configReader,
+  createRuntime,
+  HttpClient,
+  watchConfig,
+  type Call,
+  type CloudOptions,
+} from '@fairlead/core';
 import { Arm } from './api/client.ts';
 import { readFailure } from './api/errors.ts';
 import { providerPath } from './api/ids.ts';
@@ -34,10 +41,10 @@ export function securityGroupId(config: AzureConfig): string {
 }
 
 /** Reads azure.json, logs in, and follows changes to its credentials. */
-export async function connect(options: AzureOptions): Promise<Connection> {
-  const { configFile, env = process.env, userAgent } = options;
+export async function openConnection(options: AzureOptions): Promise<Connection> {
+  const { env = process.env, userAgent } = options;
   const runtime = createRuntime(options.runtime);
-  const first = await loadConfig(configFile);
+  const first = await loadConfig(options);
   const { config, warnings } = first;
   for (const message of warnings) runtime.logger.warn({}, message);
   const http = new HttpClient({ api: 'azure', runtime, readFailure, env, userAgent });
@@ -62,11 +69,12 @@ export async function connect(options: AzureOptions): Promise<Connection> {
     let { texts } = first;
     const watch = watchConfig({
       runtime,
+      read: configReader(options),
       signal: watching.signal,
       files: () => [...texts.keys()],
       loaded: texts,
       async reload() {
-        const next = await loadConfig(configFile);
+        const next = await loadConfig(options);
         const renewed = await logIn(next, endpoints);
         // New credentials must read the group if the old ones can. Node controllers alone never need it.
         await checkGroup(renewed, {}).catch(async (error: unknown) => {

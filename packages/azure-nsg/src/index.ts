@@ -1,10 +1,24 @@
+export { ApplyError, FairleadError, isKind, withOutcome } from '@fairlead/core';
+export type {
+  ApplyOptions,
+  ApplyResult,
+  Connection,
+  ConnectOptions,
+  Listener,
+  LoadBalancerHandle,
+  LoadBalancerOptions,
+  Notice,
+  OwnedLoadBalancer,
+  ReviewedPlan,
+  Status,
+  Step,
+} from '@fairlead/core';
 export { annotations, portAnnotations, refusedAnnotations } from './annotations.ts';
-export type { SecurityGroup, SecurityRule } from './api/resources.ts';
 export { createAzureCloud } from './cloud.ts';
 export type { Credential } from './config/credentials.ts';
 export { configKeys } from './config/settings.ts';
 export type { AzureOptions } from './connection.ts';
-export { capabilities } from './parse/index.ts';
 export { privateLinkAnnotations } from './private-link/annotations.ts';
-export { planSecurityGroup, type Exposure, type SecurityGroupPlan } from './security/plan.ts';
+export { connect, provider, type AzureConfigInput, type AzureSettings } from './provider.ts';
+export * from './security-rules.ts';
 export { openSecurityGroup, type SecurityGroupWriter } from './security/writer.ts';

@@ -1,4 +1,4 @@
-import type { Cluster } from '@fairlead/core';
+import { isLibraryOwned, type Cluster, type ServiceRef } from '@fairlead/core';
 import type { AzureConfig } from './config/parse.ts';
 import { networkPath } from './connection.ts';
 
@@ -11,6 +11,16 @@ export const FAMILIES = ['IPv4', 'IPv6'] as const;
 export interface Layout {
   cluster: Cluster;
   config: AzureConfig;
+}
+
+/** A program's load balancer has targets of its own, and knows only their addresses. So it gets a pool of addresses. */
+export function layoutFor({ cluster, config }: Layout, service: ServiceRef): Layout {
+  const own = {
+    loadBalancerBackendPoolConfigurationType: 'nodeIP',
+    preConfiguredBackendPoolLoadBalancerTypes: undefined,
+    clusterServiceLoadBalancerHealthProbeMode: 'servicenodeport',
+  } as const;
+  return { cluster, config: isLibraryOwned(service) ? { ...config, ...own } : config };
 }
 
 export function balancerId({ config, cluster }: Layout, side: Side): string {

@@ -9,8 +9,12 @@ export const SHARED_PROBE = 'cluster-service-shared-health-probe';
 /** The Service's base name in a name that upstream's scheme gives. */
 export const baseIn = (name: string) => /(?:^|-)(a[0-9a-f]{31})(?:-|$)/i.exec(name)?.[1]?.toLowerCase();
 
-export const usualIpName = (cluster: Cluster, service: ServiceRef) =>
-  `${cluster.name}-${uidName(service)}`.slice(0, LONGEST);
+export const usualIpName = (cluster: Cluster, service: ServiceRef, prefixId?: string) =>
+  [cluster.name, uidName(service), nameOf(prefixId)]
+    .filter(Boolean)
+    .join('-')
+    .slice(0, LONGEST)
+    .replace(/\W$/, '_');
 
 /** Whether a public IP is named after a Service. A long cluster name leaves room for only the start of its base. */
 export function isNamedAfter(ipName: string, uid: string): boolean {
@@ -30,7 +34,7 @@ export function namesFor(
   const suffix = family === 'IPv6' && service.families.length > 1 ? '-IPv6' : '';
   const frontend = subnet ? `${base}-${subnet}` : base;
   return {
-    publicIp: usualIpName(cluster, service) + suffix,
+    publicIp: (prefixId: string | undefined) => usualIpName(cluster, service, prefixId) + suffix,
     frontend:
       (frontend.length > LONGEST ? frontend.slice(0, LONGEST).replace(/[^a-z]$/i, '_') : frontend) + suffix,
     rule: (protocol: string, port: number) => {

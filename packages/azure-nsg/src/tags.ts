@@ -122,6 +122,32 @@ export function mergeTags(tags: Tags, added: Tags): Tags {
   return { ...tags, ...Object.fromEntries(entries) };
 }
 
+/** The tags that the config or an annotation asks for. With `keptPrefixes`, tags that begin with none of them go. */
+export interface ConfiguredTags {
+  tags: Tags;
+  keptPrefixes?: string[] | undefined;
+}
+
+/** Fairlead's and upstream's. */
+export const OWNERSHIP_TAG = /^(fairlead-|k8s-azure-|kubernetes-(cluster-name|dns-label-service)$|service$)/i;
+
+export function configuredTags(
+  config: { tags: Tags | undefined; tagsMap: Tags | undefined; systemTags: string | undefined },
+  more?: Tags,
+): ConfiguredTags {
+  const keptPrefixes = config.systemTags?.split(',').flatMap((prefix) => prefix.trim().toLowerCase() || []);
+  return { tags: { ...config.tags, ...config.tagsMap, ...more }, keptPrefixes };
+}
+
+export function withConfigured(current: Tags, { tags, keptPrefixes }: ConfiguredTags): Tags {
+  const prefixes = keptPrefixes?.length ? keptPrefixes : [''];
+  const stays = (key: string) =>
+    OWNERSHIP_TAG.test(key) ||
+    prefixes.some((prefix) => key.toLowerCase().startsWith(prefix)) ||
+    Object.keys(tags).some((wanted) => wanted.toLowerCase() === key.toLowerCase());
+  return mergeTags(pickTags(current, stays), tags);
+}
+
 /** For a resource that several clusters can share, and that therefore names none as its own. */
 export function sharedMark(cluster: Cluster, service: ServiceRef): Tags {
   return pickTags(markTags(cluster, service), (key) => key !== CLUSTER_TAG);

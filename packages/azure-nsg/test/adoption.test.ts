@@ -190,6 +190,14 @@ test.for([false, true])(
   },
 );
 
+test('an inherited Service that cannot be served is refused alone, and left as it is', async () => {
+  const azure = await useAzure();
+  const web = seed(azure, service('web', {}, { 'azure-load-balancer-configurations': 'a' }));
+  await azure.balancer.checkEstate!([web]);
+  expect(await azure.writesOf(() => expect(azure.ensure(web)).rejects.toThrow(/not supported/))).toBe(0);
+  expect([azure.reach(await azure.create('other')), azure.reach(web)]).toEqual([3, 3]);
+});
+
 test('an estate that cannot be maintained fails start-up', async () => {
   const azure = await useAzure();
   const { sim, start, balancer } = azure;
@@ -203,11 +211,6 @@ test('an estate that cannot be maintained fails start-up', async () => {
   await expect(under({ loadBalancerBackendPoolConfigurationType: 'nodeIPConfiguration' })).rejects.toThrow(
     /members of the type nodeIP$/,
   );
-
-  web.metadata.annotations = { 'service.beta.kubernetes.io/azure-pls-create': 'true' };
-  await expect(balancer.checkEstate!([web])).rejects.toThrow(/default\/web: .*pls-create/);
-  web.status!.conditions = [{ type: 'LoadBalancerReady', status: 'False' }];
-  await balancer.checkEstate!([web]);
 
   sim.call('PUT', sim.id('loadBalancers', 'kubernetes-internal'), {
     location: 'eastus',

@@ -1,4 +1,4 @@
-import { capabilities, createAzureCloud } from '@fairlead/azure-nsg';
+import { createAzureCloud, provider } from '@fairlead/azure-nsg';
 import { simulateAzure, type AzureOptions } from '@fairlead/simulator/azure';
 import { runConformance } from '@fairlead/simulator/conformance';
 import { describe, test } from 'vitest';
@@ -16,7 +16,7 @@ describe.for(pools)('with a pool of %s', ([, pool]) => {
     configurations: pools.length,
     simulate: (options) => simulateAzure({ ...pool, ...options, throttle: false }),
     factory: createAzureCloud,
-    capabilities,
+    capabilities: provider.capabilities,
     sharesPools: true,
     annotations: {
       prefix: 'service.beta.kubernetes.io/azure-',

@@ -138,19 +138,22 @@ test.for<[Service['spec'], Record<string, string>, RegExp]>([
   expect(sim.stats().writes).toBe(0);
 });
 
-test('when the load balancer step hits a quota and the Service is deleted, the public IP goes too', async () => {
-  const { sim, ensure, remove } = await useAzure();
-  const body = JSON.stringify({
-    error: { code: 'LoadBalancerFrontendIPConfigurationCountLimitReached', message: 'full' },
-  });
-  sim.intercept(({ label }) =>
-    label === 'PUT loadBalancers' ? { type: 'reply', status: 400, body } : undefined,
-  );
-  const web = service('web');
-  await expect(ensure(web)).rejects.toMatchObject({ kind: 'quota' });
-  await remove(web);
-  expect(sim.resources()).toEqual([]);
-});
+test.for(['LoadBalancerFrontendIPConfigurationCountLimitReached', 'LoadBalancerRuleCountLimitReachedForNic'])(
+  'when the load balancer step meets %s and the Service is deleted, the public IP goes too',
+  async (code) => {
+    const { sim, ensure, remove } = await useAzure();
+    const body = JSON.stringify({
+      error: { code, message: 'full' },
+    });
+    sim.intercept(({ label }) =>
+      label === 'PUT loadBalancers' ? { type: 'reply', status: 400, body } : undefined,
+    );
+    const web = service('web');
+    await expect(ensure(web)).rejects.toMatchObject({ kind: 'quota' });
+    await remove(web);
+    expect(sim.resources()).toEqual([]);
+  },
+);
 
 test('an address in another resource group is found at deletion, when nothing points there any more', async () => {
   const { sim, create, remove, read, reach } = await useAzure();

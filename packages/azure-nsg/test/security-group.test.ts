@@ -1,4 +1,4 @@
-import { planSecurityGroup, type Exposure, type SecurityGroup } from '@fairlead/azure-nsg';
+import { planSecurityGroup, type Exposure, type SecurityGroup } from '@fairlead/azure-nsg/security-rules';
 import { cidrContains, uidName, type Service } from '@fairlead/core';
 import { simulateAzure } from '@fairlead/simulator/azure';
 import * as fc from 'fast-check';

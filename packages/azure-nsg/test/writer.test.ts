@@ -22,7 +22,7 @@ async function useWriter(options: AzureOptions = {}) {
       .rules()
       .map(({ properties }) => properties.destinationAddressPrefix)
       .sort();
-  return { ...azure, expose, exposed };
+  return { ...azure, writer, expose, exposed };
 }
 
 const SSH = {
@@ -36,6 +36,25 @@ test('pending Services share one PUT', async () => {
   const { expose, rules, writesOf } = await useWriter();
   expect(await writesOf(() => Promise.all(Array.from({ length: 50 }, (_, n) => expose(n))))).toBe(1);
   expect(rules()).toHaveLength(50);
+});
+
+test("Services on one address keep each other's rules, through edits and departures", async () => {
+  const { writer, sim, rules } = await useWriter();
+  const [web, ssh] = [service('web', { ports: ports(443) }), service('ssh', { ports: ports(22) })];
+  const addresses = ['198.18.0.1'];
+  const open = () =>
+    [22, 443, 8443].filter((port) =>
+      sim.admits({ from: '192.0.2.7', to: addresses[0], port, protocol: 'TCP' }),
+    );
+  await writer.apply({ service: web, addresses });
+  await writer.apply({ service: ssh, addresses });
+  expect(open()).toEqual([22, 443]);
+  await writer.apply({ service: { ...web, spec: { ports: ports(8443) } }, addresses });
+  expect(open()).toEqual([22, 8443]);
+  await writer.apply({ service: ssh, addresses: [], departing: addresses });
+  expect(open()).toEqual([8443]);
+  await writer.apply({ service: web, addresses: [], departing: addresses });
+  expect([rules(), sim.resources()]).toEqual([[], []]);
 });
 
 test('a change by another writer between our read and our write is not lost', async () => {

@@ -8,7 +8,7 @@ import { GATHER_MS, POLL_MS } from './shared-resource.ts';
 
 export interface CollectionOptions<R> extends Pick<Target<R>, 'trustsState'> {
   schema: z.ZodType<R>;
-  query?: Query;
+  query?: Query | undefined;
 }
 
 export interface Edit<R> extends Pick<Target<R>, 'id' | 'differs'> {

@@ -13,7 +13,7 @@ export interface Target<R> {
   /** One write towards `next`; another follows if something still differs. */
   write(current: R | undefined, next: R | undefined, call: Call): Promise<Operation>;
   /** Its own `Succeeded` proves that the operation ended well, which saves asking. */
-  trustsState?: boolean;
+  trustsState?: boolean | undefined;
   /**
    * `Failed` may have a cause that no write of ours mends, as when a scale set has a broken extension. Such a
    * resource is judged by its content alone, and is neither repaired nor put back.

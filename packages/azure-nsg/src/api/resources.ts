@@ -49,6 +49,8 @@ export const publicIp = resource({
   publicIPAddressVersion: text,
   ipConfiguration: reference.nullish(),
   natGateway: reference.nullish(),
+  publicIPPrefix: reference.nullish(),
+  ipTags: z.array(z.looseObject({ ipTagType: text, tag: text })).nullish(),
   dnsSettings: z.looseObject({ domainNameLabel: text }).nullish(),
 });
 

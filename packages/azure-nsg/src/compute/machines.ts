@@ -32,9 +32,9 @@ export const isPoweredOff = (view: Machine['properties']['instanceView']) =>
   view?.statuses?.some(({ code }) => /^PowerState\/(stopped|deallocating|deallocated)$/i.test(code ?? '')) ??
   false;
 
-export function primaryOf<T extends { properties?: { primary?: boolean | null } | null }>(
-  items: T[] | null | undefined,
-): T | undefined {
+export function primaryOf<
+  T extends { properties?: { primary?: boolean | null | undefined } | null | undefined },
+>(items: T[] | null | undefined): T | undefined {
   return items?.find(({ properties }) => properties?.primary) ?? items?.[0];
 }
 

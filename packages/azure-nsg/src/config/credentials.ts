@@ -73,7 +73,7 @@ export async function createCredential(
   if (secret) return new (await loadLibrary()).ClientSecretCredential(tenantId, clientId, secret, options);
   const certificate = {
     certificate: await readCertificate(loaded),
-    certificatePassword: config.aadClientCertPassword,
+    ...(config.aadClientCertPassword !== undefined && { certificatePassword: config.aadClientCertPassword }),
   };
   return new (await loadLibrary()).ClientCertificateCredential(tenantId, clientId, certificate, {
     ...options,
@@ -111,7 +111,7 @@ async function managedIdentity(
     const { ManagedIdentityCredential } = await loadLibrary();
     return id && byResource
       ? new ManagedIdentityCredential({ resourceId: id })
-      : new ManagedIdentityCredential({ clientId: id });
+      : new ManagedIdentityCredential(id === undefined ? {} : { clientId: id });
   }
   // The library sees only the process's own variables, and would ask the metadata address instead of this endpoint.
   return {

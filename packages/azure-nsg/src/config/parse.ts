@@ -6,9 +6,9 @@ import {
   isUnset,
   printable,
   checkYamlShape,
-  readConfigFile,
+  configReader,
 } from '@fairlead/core';
-import type { Setting, SettingValues } from '@fairlead/core';
+import type { CloudOptions, Setting, SettingValues } from '@fairlead/core';
 import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import { checkedTag } from '../annotations.ts';
 import { same } from '../api/ids.ts';
@@ -103,12 +103,15 @@ function isSet(node: unknown): boolean {
     : isNode(node) && !/^(|false|null)$/i.test(node.toString());
 }
 
-export async function loadConfig(file: string): Promise<LoadedConfig> {
+export async function loadConfig(
+  source: Pick<CloudOptions, 'configFile' | 'configText'>,
+): Promise<LoadedConfig> {
   const config: Record<string, unknown> = defaultValues(configKeys);
   const lines = new Map<string, number>();
   const warnings: string[] = [];
   const idle: string[] = [];
-  const text = await readConfigFile(file);
+  const file = source.configFile;
+  const text = await configReader(source)(file);
   await checkYamlShape(text, file);
   for (const { key, value, line } of readEntries(file, text)) {
     const setting = Object.values<Setting>(configKeys).find((known) => same(known.key, key));

@@ -124,7 +124,11 @@ export const configKeys = {
     },
     tags: {
       type: tagList,
-      doc: 'Added to the load balancers and to the public IPs that Fairlead allocates.',
+      doc: 'Added to the load balancers, the security group and the public IPs that Fairlead allocates.',
+    },
+    systemTags: {
+      type: text,
+      doc: 'A comma-separated list. With it, those resources lose each tag that is not configured and begins with none of these. Tags that record ownership stay.',
     },
     tagsMap: { type: { ...tagList, name: 'map' }, doc: 'The same, as a map. It beats `tags`.' },
   }),
@@ -145,4 +149,4 @@ export const REFUSED_KEYS: Record<string, string> = {
 
 /** Upstream's tuning, its caches, and what belongs to its other components. */
 export const IDLE_KEYS =
-  /^(cloudProvider(Backoff|RateLimit)\w*|\w+(RateLimit|InSeconds)|primary\w+SetName|useInstanceMetadata|cloudConfigType|systemTags|userAgent|identitySystem|disableAvailabilitySetNodes|enable(VmssFlexNodes|MigrateToIPBasedBackendPoolAPI|IPTagMutationForExistingPublicIP|MinimumRetryAfter)|disableAPICallCache|maximumLoadBalancerRuleCount|putVMSSVMBatchSize|listVmssVirtualMachinesWithoutInstanceView|extendedLocationType|providerVault\w+|providerKey\w+)$/i;
+  /^(cloudProvider(Backoff|RateLimit)\w*|\w+(RateLimit|InSeconds)|primary\w+SetName|useInstanceMetadata|cloudConfigType|userAgent|identitySystem|disableAvailabilitySetNodes|enable(VmssFlexNodes|MigrateToIPBasedBackendPoolAPI|IPTagMutationForExistingPublicIP|MinimumRetryAfter)|disableAPICallCache|maximumLoadBalancerRuleCount|putVMSSVMBatchSize|listVmssVirtualMachinesWithoutInstanceView|extendedLocationType|providerVault\w+|providerKey\w+)$/i;

@@ -110,9 +110,26 @@ function onIp({ decided, frontends }: StepList, found: PublicIp): Place {
   return { ip, joins, ipId: found.id, address: addressOf(found) };
 }
 
+/** Other IP tags would take another address, which an edit of a tag should never cost. */
+function ipTagsProblem({ spec }: StepList, { name, properties }: PublicIp): Problem | undefined {
+  const wanted = spec.settings.routingTags;
+  const actual = (properties.ipTags ?? []).map(({ ipTagType, tag }) => lower(`${ipTagType}=${tag}`));
+  if (
+    !wanted ||
+    actual.sort().join() ===
+      Object.entries(wanted)
+        .map((pair) => lower(pair.join('=')))
+        .sort()
+        .join()
+  )
+    return undefined;
+  const fix = `Undo the edit of ${annotations.routingTags.key}, or name a public IP that has those tags in ${annotations.ipName.key}.`;
+  return problems.address(`the public IP ${name} has other IP tags, and Azure cannot change them`, fix);
+}
+
 function publicPlace(list: StepList, wanted: FamilySpec): Place | Problem {
   const { spec, decided, state } = list;
-  const { family, pin } = wanted;
+  const { family, pin, prefixId } = wanted;
   if (pin) {
     const pinned = pinnedIp(list, pin, wanted);
     if ('concerns' in pinned) return pinned;
@@ -121,10 +138,13 @@ function publicPlace(list: StepList, wanted: FamilySpec): Place | Problem {
     return (place.joins && objection(list, place.address ?? found.name, found)) || place;
   }
   const usable = decided.addresses.filter(
-    ({ evidence: { ip } }) => ipFamily(ip) === family && !isAttachedElsewhere(ip, state),
+    ({ evidence: { ip } }) =>
+      ipFamily(ip) === family &&
+      !isAttachedElsewhere(ip, state) &&
+      (!prefixId || same(ip.properties.publicIPPrefix?.id, prefixId)),
   );
   const chosen = chooseAddress(usable, { family, balancerId: decided.balancer?.evidence.id });
-  if (chosen) return onIp(list, chosen.evidence.ip);
+  if (chosen) return ipTagsProblem(list, chosen.evidence.ip) ?? onIp(list, chosen.evidence.ip);
   // The usual name can be held by an address that this Service once had, and that was left to others.
   const usual = `${ipsPath(spec, spec.settings.ipGroup)}/${wanted.ipName}`;
   return { joins: false, ipId: freeName(usual, (id) => state.ips.has(lower(id))) };
@@ -142,7 +162,10 @@ function privatePlace(list: StepList, { family, pin }: FamilySpec): Place | Prob
   }
   const current = had.find(({ frontend }) => same(frontend.properties.subnet?.id, subnet));
   const lost = seen.lostAddresses.find(
-    (address) => familyOf(address) === family && !frontendWithPrivate(state, address),
+    (address) =>
+      familyOf(address) === family &&
+      !spec.settings.moreAddresses?.includes(address) &&
+      !frontendWithPrivate(state, address),
   );
   return { joins: false, subnetId: subnet, address: current?.address ?? lost };
 }

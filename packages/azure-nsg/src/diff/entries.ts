@@ -1,8 +1,21 @@
-import { familyOf, intersectRanges, isCidr, isIp, asRange, problemFrom, problems } from '@fairlead/core';
+import {
+  asRange,
+  FairleadError,
+  familyOf,
+  intersectRanges,
+  isCidr,
+  isIp,
+  isLibraryOwned,
+  problemFrom,
+  problems,
+  type IpFamily,
+} from '@fairlead/core';
+import { same } from '../api/ids.ts';
 import type { Rule } from '../api/resources.ts';
 import { COVERAGE_FIX, coverageGap } from '../observe/coverage.ts';
 import { isSharedAddress } from '../observe/frontends.ts';
 import { addressesIn, findPool, memberAddress, poolOf } from '../observe/pools.ts';
+import type { Spec } from '../parse/index.ts';
 import { mergeDestinations, slot, type Access, type Destination } from '../security/access.ts';
 import type { WantedEntries } from '../security/entries.ts';
 import { readGroup } from '../security/group.ts';
@@ -10,12 +23,21 @@ import { admitsMore, findOpenings } from '../security/openings.ts';
 import { sharedMark } from '../tags.ts';
 import type { StepList } from './step-list.ts';
 
-export const slotOf = ({
-  protocol,
-  backendPort,
-  frontendPort,
-}: Pick<Rule['properties'], 'protocol' | 'backendPort' | 'frontendPort'>) =>
-  slot(protocol, backendPort ?? frontendPort);
+/** A rule for all ports gets entries for the Service's own, as upstream writes them. */
+export function slotsOf(
+  { security }: Spec,
+  {
+    protocol,
+    backendPort,
+    frontendPort,
+  }: Pick<Rule['properties'], 'protocol' | 'backendPort' | 'frontendPort'>,
+): string[] {
+  if (same(protocol, 'All')) return security.ports.map((port) => slot(port.protocol, port.port));
+  return [slot(protocol, backendPort ?? frontendPort)];
+}
+
+export const moreAddresses = ({ settings }: Spec, family: IpFamily) =>
+  settings.moreAddresses?.filter((address) => familyOf(address) === family) ?? [];
 
 /** The whole of a frontend's address, unless it is shared. */
 const wholeOf = (address: string): Destination => ({ addresses: [address], slots: [], nodes: false });
@@ -30,16 +52,17 @@ export function servedNow(
     .flatMap((uid) => owners.of(uid))
     .flatMap((to) => (to.nodes ? to.addresses : []));
   const served = frontends.flatMap(({ side, address, family, rules }) =>
-    rules.filter(among).map((rule) => {
-      const slots = [slotOf(rule.properties)];
-      if (rule.properties.enableFloatingIP)
-        return { addresses: address ? [address] : [], slots, nodes: false };
+    rules.filter(among).flatMap((rule) => {
+      const slots = slotsOf(spec, rule.properties);
+      const more = moreAddresses(spec, family).filter((one) => spec.published.includes(one));
+      const at = (one: string) => ({ addresses: [one], slots, nodes: false });
+      if (rule.properties.enableFloatingIP) return [...(address ? [address] : []), ...more].map(at);
       const own = recorded.filter((one) => familyOf(one) === family);
       // Upstream records nothing, and writes entries for every node.
       const nodes = () => spec.nodes.flatMap(({ node }) => memberAddress(node, family) ?? []);
       const addresses =
         own.length > 0 ? own : [...addressesIn(findPool(state[side], poolOf(rule))), ...nodes()];
-      return { addresses, slots, nodes: true };
+      return [{ addresses, slots, nodes: true }, ...more.map(at)];
     }),
   );
   return mergeDestinations(served.filter(({ addresses }) => addresses.length > 0));
@@ -75,7 +98,7 @@ export function entriesAt(
       isSharedAddress(seen.state, identity, address),
     ),
     remembered: [...owned, ...coming.flatMap(({ address, marked }) => (marked ? address : []))],
-    clusterId: spec.cluster.id,
+    nodeSet: spec.nodeSet,
   };
 }
 
@@ -133,6 +156,25 @@ export function narrowSources(list: StepList): void {
   } catch (error) {
     list.problems.push(problemFrom(error));
   }
+}
+
+/** Nothing in Azure keeps two Services off one port of a target or of an additional address, so this does. */
+export function checkTaken({ spec, state, identity }: StepList, { destinations }: WantedEntries): void {
+  const { owners } = readGroup(state.group);
+  const more = spec.settings.moreAddresses ?? [];
+  const used = more.find((address) => isSharedAddress(state, identity, address));
+  const places = destinations
+    .filter(({ nodes, addresses: [first = ''] }) => (nodes ? isLibraryOwned(spec) : more.includes(first)))
+    .flatMap(({ addresses, slots }) =>
+      addresses.flatMap((address) => slots.map((text) => ({ address, text }))),
+    );
+  const taken = places.find(({ address, text }) => owners.othersAt(address, identity.uids)?.has(text));
+  const what = taken ? `${taken.text} of ${taken.address}` : used;
+  if (!what) return;
+  throw new FairleadError('refused', `${what} is in use by another load balancer`, {
+    fix: 'Use another port or address.',
+    retryable: true,
+  });
 }
 
 /** Reports where the group, once it has these entries, would not enforce the Service's restriction. */

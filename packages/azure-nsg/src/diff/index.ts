@@ -1,4 +1,12 @@
-import { FairleadError, isOwned, problemFrom, type Diff, type Step } from '@fairlead/core';
+import {
+  FairleadError,
+  frozenBy,
+  isOwned,
+  problemFrom,
+  type Diff,
+  type Problem,
+  type Step,
+} from '@fairlead/core';
 import { same } from '../api/ids.ts';
 import type { Operation } from '../edits/operations.ts';
 import { checkPoolType, poolOf } from '../observe/pools.ts';
@@ -91,6 +99,7 @@ function establish(list: StepList): Placement[] {
   narrowSources(list);
   const followed = followServingPools(list);
   const placements = list.allows('widen') ? placeFrontends(list) : [];
+  if (list.problems.length > 0) return [];
   if (placements.length === 0) {
     if (
       spec.side === 'internal' &&
@@ -125,19 +134,14 @@ function flagBreak(step: Step): void {
     takesDown || (step.action !== 'create' && ['frontend', 'rule'].includes(step.resource));
 }
 
-/** Pure. Marks come first, then what narrows, the members, what is added, and what is removed. */
-export function diff(spec: Spec, seen: Observed, decided: AzureDecisions): Diff<Operation> {
-  const identity = decidedIdentity(spec, seen, decided);
-  if (!identity) return { steps: [], rebuilds: false };
+function listSteps(spec: Spec, seen: Observed, decided: AzureDecisions, identity: Identity) {
   const list = new StepList(spec, seen, decided, identity);
-  const { frontends, steps } = list;
-  const unread = frontends.find(({ side, ip }) => side === 'public' && !ip);
+  const unread = list.frontends.find(({ side, ip }) => side === 'public' && !ip);
   if (unread)
     throw new FairleadError(
       'conflict',
       `the public IP of the frontend ${unread.frontend.name} is not listed`,
     );
-
   let placements: Placement[] = [];
   try {
     if (spec.goal === 'present') placements = establish(list);
@@ -148,6 +152,29 @@ export function diff(spec: Spec, seen: Observed, decided: AzureDecisions): Diff<
     if (spec.goal === 'absent') throw error;
     list.problems.push(problemFrom(error));
   }
+  return { list, placements };
+}
+
+/** One problem can hide another, as a refused address hides a port that does not fit. Each freezes what it concerns. */
+function listUnfrozen(spec: Spec, seen: Observed, decided: AzureDecisions, identity: Identity) {
+  const problems: Problem[] = [];
+  for (;;) {
+    const freezes = [...decided.freezes, ...problems.flatMap(frozenBy)];
+    const listed = listSteps(spec, seen, { ...decided, freezes }, identity);
+    const fresh = listed.list.problems.filter(({ cause }) =>
+      problems.every((known) => known.cause !== cause),
+    );
+    if (fresh.length === 0) return { ...listed, problems };
+    problems.push(...fresh);
+  }
+}
+
+/** Pure. Marks come first, then what narrows, the members, what is added, and what is removed. */
+export function diff(spec: Spec, seen: Observed, decided: AzureDecisions): Diff<Operation> {
+  const identity = decidedIdentity(spec, seen, decided);
+  if (!identity) return { steps: [], rebuilds: false };
+  const { list, placements, problems } = listUnfrozen(spec, seen, decided, identity);
+  const { frontends, steps } = list;
   const isLeft = (address: string | undefined) =>
     placements.every(({ desired }) => desired.address !== address);
   if (spec.goal === 'present' && frontends.some(({ address, rules }) => rules.length > 0 && isLeft(address)))
@@ -159,7 +186,7 @@ export function diff(spec: Spec, seen: Observed, decided: AzureDecisions): Diff<
   const moves = spec.goal === 'absent' || placements.length > 0;
   return {
     steps,
-    problems: list.problems,
+    problems,
     notices: list.notices,
     // Services join and leave an address one at a time, so that the last to leave knows that it is the last.
     locks: [...joined, ...(moves ? had.filter(isLeft) : [])].filter((address) => address !== undefined),

@@ -93,7 +93,7 @@ export function planPool(list: StepList, pool: ObservedPool): PoolPlan {
   );
   const { noRoom } = fitNodes(
     list.state.group,
-    spec.cluster.id,
+    spec.nodeSet,
     able.map(({ key }) => key),
   );
   const join = able.filter(({ key }) => !noRoom.includes(key));
@@ -159,9 +159,9 @@ function moveInterfaces(
 /** A node gets every Service's entries before it joins, and others are drained or removed only once it has. */
 export function followNodes(list: StepList, plan: PoolPlan, effect: Effect): void {
   const { pool, join, remove } = plan;
-  const clusterId = list.spec.cluster.id;
-  const { add } = fitNodes(list.state.group, clusterId, plan.nodes);
-  if (add.length > 0) list.add({ kind: 'group', edit: { clusterId, add, remove: [] } }, { effect });
+  const nodeSet = list.spec.nodeSet;
+  const { add } = fitNodes(list.state.group, nodeSet, plan.nodes);
+  if (add.length > 0) list.add({ kind: 'group', edit: { nodeSet, add, remove: [] } }, { effect });
   if (!pool.filled) return;
   const byInterface = joinsByInterface(list.spec);
   const keys = (addresses: string[]) =>
@@ -189,7 +189,7 @@ export function followNodes(list: StepList, plan: PoolPlan, effect: Effect): voi
 /** A node's entries go last, once it is in none of the cluster's pools. */
 export function dropNodeEntries(list: StepList, plans: PoolPlan[]): void {
   const { spec, seen } = list;
-  const recorded = readGroup(list.state.group).owners.nodeAddresses(spec.cluster.id);
+  const recorded = readGroup(list.state.group).owners.nodeAddresses(spec.nodeSet);
   if (recorded.length === 0 || spec.nodes.length === 0) return;
   const needed = seen.pools.flatMap((pool) => {
     const plan = plans.find((one) => one.pool === pool);
@@ -213,7 +213,7 @@ export function dropNodeEntries(list: StepList, plans: PoolPlan[]): void {
     list.add(
       {
         kind: 'group',
-        edit: { clusterId: spec.cluster.id, add: [], remove },
+        edit: { nodeSet: spec.nodeSet, add: [], remove },
         thenAgain: plans.some(({ crowded }) => crowded),
       },
       { effect: 'members' },

@@ -52,7 +52,7 @@ export function removeRest(list: StepList, entries: WantedEntries, staying?: Ser
   const left = SIDES.filter(
     (side) =>
       !(staying && side === spec.side) &&
-      (isThere(side) || (mayHaveBeen(side) && isAbandoned(spec, side, list.state[side]))),
+      (isThere(side) || (mayHaveBeen(side) && isAbandoned(spec, side, list.state[side], identity))),
   );
   const hasEntries = !isMet(list.state.group, entries);
   for (const side of left) leaveBalancer(list, side, hasEntries ? 'serve' : 'release');

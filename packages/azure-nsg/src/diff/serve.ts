@@ -1,4 +1,4 @@
-import { ADDRESS_PART, isOwned, listenerKey, type Tags } from '@fairlead/core';
+import { ADDRESS_PART, isOwned, listenerKey } from '@fairlead/core';
 import { same } from '../api/ids.ts';
 import type { Rule } from '../api/resources.ts';
 import type { ServiceEdit } from '../edits/balancer.ts';
@@ -11,14 +11,16 @@ import { countRules } from '../resources/capacity.ts';
 import type { Destination } from '../security/access.ts';
 import type { WantedEntries } from '../security/entries.ts';
 import { readGroup } from '../security/group.ts';
-import { sharedMark } from '../tags.ts';
+import { configuredTags, sharedMark } from '../tags.ts';
 import { marksIp, type Placement } from './addresses.ts';
 import {
   checkEnforced,
+  checkTaken,
   entriesAt,
   overlaps,
   servedNow,
-  slotOf,
+  moreAddresses,
+  slotsOf,
   wantedAccess,
   whileServing,
 } from './entries.ts';
@@ -29,6 +31,8 @@ import type { StepList } from './step-list.ts';
 /** Puts the Service's mark on what it serves on now, in place of upstream's silence or a namesake's mark. */
 export function markResources(list: StepList): void {
   const { spec, decided, identity, records } = list;
+  // What upstream built for a Service that is refused stays exactly as it is, so that upstream can have it back.
+  if (decided.balancer?.ownership === 'adopted' && !list.allows('widen')) return;
   const serving = list.frontends.filter(({ rules }) => rules.length > 0);
   const marked = decided.addresses.filter(
     (one) => isOwned(one) && serving.some(({ ip }) => ip === one.evidence.ip),
@@ -54,15 +58,15 @@ function usePublicIp(list: StepList, placement: Placement): void {
   if (!desired.ipId) return;
   const known = ip?.evidence.ip;
   const decides = !known || allocatedBy(known, identity) || !hasOtherServices(known, identity);
-  const userTags: Tags = decides
-    ? { ...spec.config.tags, ...spec.config.tagsMap, ...spec.settings.ipTags }
-    : {};
+  const { family } = desired;
+  const { prefixId } = spec.byFamily.find((one) => one.family === family) ?? {};
   const edit: IpEdit = {
     action: 'use',
     id: desired.ipId,
     identity,
-    allocate: known ? undefined : desired.family,
-    tags: marksIp(list, placement) ? { ...userTags, ...records, ...ip?.tagsInUse } : undefined,
+    allocate: known ? undefined : { family, prefixId, ipTags: spec.settings.routingTags },
+    configured: decides ? configuredTags(spec.config, spec.settings.ipTags) : undefined,
+    tags: marksIp(list, placement) ? { ...records, ...ip?.tagsInUse } : undefined,
     dnsLabel: spec.settings.dnsLabel?.toLowerCase(),
   };
   const isNew = list.frontends.every((frontend) => !known || frontend.ip !== known);
@@ -98,13 +102,19 @@ function wantedEntries(
 ): WantedEntries {
   const { security } = list.spec;
   const addressOf = ({ desired }: Placement) => desired.address ?? UNALLOCATED[desired.family];
-  const destinations = placements.map((placement): Destination => {
+  const destinations = placements.flatMap((placement): Destination[] => {
     const { family, rules } = placement.desired;
-    const nodes = !security.floats(family);
-    const addresses = nodes
-      ? (plans.find(({ pool }) => pool.family === family)?.nodes ?? [])
-      : [addressOf(placement)];
-    return { addresses, slots: rules.map(({ properties }) => slotOf(properties)), nodes };
+    const slots = rules.flatMap(({ properties }) => slotsOf(list.spec, properties));
+    const more = moreAddresses(list.spec, family).map((address) => ({
+      addresses: [address],
+      slots,
+      nodes: false,
+    }));
+    if (security.floats(family)) return [{ addresses: [addressOf(placement)], slots, nodes: false }, ...more];
+    return [
+      { addresses: plans.find(({ pool }) => pool.family === family)?.nodes ?? [], slots, nodes: true },
+      ...more,
+    ];
   });
   const all = [...destinations, ...servedNow(list, (rule) => kept.includes(rule))];
   const written = all.filter(
@@ -142,6 +152,7 @@ export function serve(list: StepList, placements: Placement[], plans: PoolPlan[]
   const kept = keptRules(list, placements);
   const edit = serviceEdit(list, placements, kept);
   const entries = wantedEntries(list, placements, plans, kept);
+  checkTaken(list, entries);
   const served = servedNow(list);
   const editBalancer = (stage: ServiceEdit['stage']) =>
     list.add({ kind: 'balancer', side, edit: { ...edit, stage } }, { effect: 'widen' });
@@ -159,7 +170,7 @@ export function serve(list: StepList, placements: Placement[], plans: PoolPlan[]
 
   const hasNodeEntries =
     entries.destinations.some(({ nodes }) => nodes) ||
-    readGroup(list.state.group).owners.onNodes(spec.cluster.id).length > 0;
+    readGroup(list.state.group).owners.onNodes(spec.nodeSet).length > 0;
   const beside = side === 'public' && !security.narrows && !hasNodeEntries && frontends.length === 0;
   list.add({ kind: 'group', edit: whileServing(entries, served), beside }, { effect: 'widen' });
   checkEnforced(list, entries);
@@ -172,5 +183,6 @@ export function serve(list: StepList, placements: Placement[], plans: PoolPlan[]
   }
   editBalancer('serve');
   if (!changesPool) fill();
+  list.add({ kind: 'group', edit: configuredTags(spec.config) }, { effect: 'widen' });
   return { edit, entries };
 }

@@ -2,14 +2,24 @@ import { FairleadError, type IpFamily, type Tags } from '@fairlead/core';
 import { lower, same } from '../api/ids.ts';
 import { withProperties, type Balancer, type Frontend } from '../api/resources.ts';
 import { UPGRADE_BASIC } from '../config/parse.ts';
-import type { Layout, Side } from '../layout.ts';
+import { layoutFor, type Layout, type Side } from '../layout.ts';
 import { baseIn, freeName } from '../names.ts';
 import { frontendsOf, isUsedByOthers, privateAddressOf, rulesOn } from '../observe/frontends.ts';
 import { checkPoolType, findPool, poolFor } from '../observe/pools.ts';
 import { identityOf, owns, type Identity } from '../observe/state.ts';
 import type { DesiredRule } from '../parse/index.ts';
 import { emptyBalancer } from '../resources/balancer-writer.ts';
-import { FRONTEND_TAG, mergeTags, SPARE_TAG, sparesIn, tagsOf, untag, withTags } from '../tags.ts';
+import {
+  configuredTags,
+  FRONTEND_TAG,
+  mergeTags,
+  SPARE_TAG,
+  sparesIn,
+  tagsOf,
+  untag,
+  withConfigured,
+  withTags,
+} from '../tags.ts';
 import { editMembers, type MembersEdit } from './members.ts';
 import { unusedPools, withPoolTags } from './pools.ts';
 import { replaceRules, type RuleOptions } from './rules.ts';
@@ -116,8 +126,9 @@ function serviceTags(
   // The mark leads back to a private frontend for as long as that stays.
   if (frontends.length === 0 && stage !== 'release' && side === 'internal') return tagsOf(balancer);
   const guestOf = held.flatMap(({ name }) => (side === 'public' || owns(identity, name) ? [] : lower(name)));
-  return mergeTags(untag(tagsOf(balancer), identity.uids), {
-    ...(frontends.length > 0 && { ...config.tags, ...config.tagsMap, ...mark }),
+  const others = untag(tagsOf(balancer), identity.uids);
+  return mergeTags(frontends.length > 0 ? withConfigured(others, configuredTags(config)) : others, {
+    ...(frontends.length > 0 && mark),
     ...(guestOf.length > 0 && { [FRONTEND_TAG + identity.uid]: guestOf.sort().join() }),
   });
 }
@@ -179,7 +190,7 @@ function editService(
     backendAddressPools: [...before.properties.backendAddressPools, ...added],
     ...(stage !== 'prepare' && replaceRules(layout, before, sets, edit)),
   });
-  const unused = stage === 'prepare' ? [] : unusedPools(layout, side, filled);
+  const unused = stage === 'prepare' ? [] : unusedPools(layout, side, filled, identity);
   const backendAddressPools = filled.properties.backendAddressPools.filter((pool) => !unused.includes(pool));
   // Azure refuses to take the last frontend from a load balancer that stays.
   const isLast = frontends.length === 0 && backendAddressPools.length > 0;
@@ -211,7 +222,9 @@ export function editBalancer(
   }
   if (!current && edit.frontends.length === 0) return undefined;
   if (edit.frontends.length > 0) checkSku(current);
-  const next = withoutSpares(editService(layout, side, current ?? emptyBalancer(layout, side), edit, zones));
+  const next = withoutSpares(
+    editService(layoutFor(layout, edit.identity), side, current ?? emptyBalancer(layout, side), edit, zones),
+  );
   const { frontendIPConfigurations, backendAddressPools } = next.properties;
   return frontendIPConfigurations.length + backendAddressPools.length > 0 ? next : undefined;
 }

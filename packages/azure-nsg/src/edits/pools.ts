@@ -5,17 +5,19 @@ import { FAMILIES, isPreconfigured, type Layout, type Side } from '../layout.ts'
 import { poolNames } from '../names.ts';
 import { usedByOtherRules } from '../observe/frontends.ts';
 import { findPool, rulesUsing } from '../observe/pools.ts';
+import { owns, type Identity } from '../observe/state.ts';
 import { DRAINING_TAG, MADE_POOL_TAG, pickTags, POOL_TAG, tagsOf } from '../tags.ts';
 
 const isUsual = ({ cluster }: Layout, name: string) =>
   FAMILIES.some((family) => same(poolNames(cluster, family).usual, name));
 
-/** The cluster's pools that no rule uses any more. */
-export function unusedPools(layout: Layout, side: Side, balancer: Balancer): Pool[] {
+/** The cluster's pools, or a program's own, that no rule uses any more. */
+export function unusedPools(layout: Layout, side: Side, balancer: Balancer, identity: Identity): Pool[] {
   const { cluster } = layout;
   const tags = tagsOf(balancer);
   const holder = tags[POOL_TAG] ?? cluster.id;
   const isOurs = (name: string) => {
+    if (owns(identity, name)) return true;
     if (isPreconfigured(layout, side)) return MADE_POOL_TAG + lower(name) in tags;
     if (isUsual(layout, name)) return holder === cluster.id || cluster.adoptFrom?.includes(holder);
     return FAMILIES.some((family) => same(poolNames(cluster, family).own, name));
@@ -29,11 +31,16 @@ export function unusedPools(layout: Layout, side: Side, balancer: Balancer): Poo
 }
 
 /** Whether the cluster has left a load balancer or a pool with no rule, as after a frontend was removed by hand. */
-export function isAbandoned(layout: Layout, side: Side, balancer: Balancer | undefined): boolean {
+export function isAbandoned(
+  layout: Layout,
+  side: Side,
+  balancer: Balancer | undefined,
+  identity: Identity,
+): boolean {
   if (!balancer) return false;
   const holds = tagsOf(balancer)[POOL_TAG] === layout.cluster.id;
   if (holds && balancer.properties.loadBalancingRules.length === 0) return true;
-  return unusedPools(layout, side, balancer).some(
+  return unusedPools(layout, side, balancer, identity).some(
     ({ name }) => holds || isPreconfigured(layout, side) || !isUsual(layout, name),
   );
 }

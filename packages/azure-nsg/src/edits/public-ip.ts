@@ -19,12 +19,31 @@ import {
   upstreamTag,
 } from '../observe/public-ips.ts';
 import type { Identity } from '../observe/state.ts';
-import { marksOf, MAX_TAG_VALUE, mergeTags, pickTags, SPARE_TAG, tagsOf, untag, withTags } from '../tags.ts';
+import {
+  marksOf,
+  MAX_TAG_VALUE,
+  mergeTags,
+  pickTags,
+  SPARE_TAG,
+  tagsOf,
+  untag,
+  withConfigured,
+  withTags,
+  type ConfiguredTags,
+} from '../tags.ts';
+
+/** What Azure fixes when it allocates a public IP. */
+export interface Allocation {
+  family: IpFamily;
+  prefixId: string | undefined;
+  ipTags: Tags | undefined;
+}
 
 interface UseEdit {
   action: 'use';
   /** Given for a public IP that is yet to be allocated. */
-  allocate?: IpFamily | undefined;
+  allocate?: Allocation | undefined;
+  configured?: ConfiguredTags | undefined;
   /** What goes beside the Service's mark. Undefined for a borrowed one, which is never tagged. */
   tags?: Tags | undefined;
   /** Blank removes it. */
@@ -98,14 +117,24 @@ function withoutService(ip: PublicIp, identity: Identity, keepTags: Tags): Publi
   return withTags(ip, withKeepTags(tags, keepTags));
 }
 
-function newIp({ config }: Layout, id: string, family: IpFamily, zones: readonly string[]): PublicIp {
+function newIp(
+  { config }: Layout,
+  id: string,
+  { family, prefixId, ipTags }: Allocation,
+  zones: readonly string[],
+): PublicIp {
   return {
     id,
     name: nameOf(id),
     location: config.location,
     sku: { name: 'Standard' },
     zones: zones.length > 0 ? [...zones] : undefined,
-    properties: { publicIPAllocationMethod: 'Static', publicIPAddressVersion: family },
+    properties: {
+      publicIPAllocationMethod: 'Static',
+      publicIPAddressVersion: family,
+      publicIPPrefix: prefixId ? { id: prefixId } : undefined,
+      ipTags: ipTags && Object.entries(ipTags).map(([ipTagType, tag]) => ({ ipTagType, tag })),
+    },
   };
 }
 
@@ -120,7 +149,8 @@ export function editIp(
   if (edit.action === 'use') {
     const ip = current ?? (edit.allocate && newIp(layout, id, edit.allocate, zones));
     if (!ip) throw new FairleadError('conflict', `the public IP ${id} has just gone`);
-    return withLabel(edit.tags ? withMark(layout, ip, identity, edit.tags) : ip, identity, edit);
+    const tagged = edit.configured ? withTags(ip, withConfigured(tagsOf(ip), edit.configured)) : ip;
+    return withLabel(edit.tags ? withMark(layout, tagged, identity, edit.tags) : ip, identity, edit);
   }
   if (!current) return undefined;
   const tags = tagsOf(current);

@@ -45,7 +45,8 @@ export function portClash(
 ) {
   const holds = ({ name, properties: { protocol, frontendPort } }: Rule) =>
     !owns(identity, name) &&
-    (same(protocol, 'All') || (frontendPort === wanted.frontendPort && same(protocol, wanted.protocol)));
+    ([protocol, wanted.protocol].some((one) => same(one, 'All')) ||
+      (frontendPort === wanted.frontendPort && same(protocol, wanted.protocol)));
   const clash = rulesOn(balancer, frontend).find(holds);
   if (!clash) return undefined;
   const mark = marksOf(balancer).find((known) => uidName(known) === baseIn(clash.name));

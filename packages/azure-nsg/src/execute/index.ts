@@ -1,4 +1,4 @@
-import { allFinished, explain, isKind, warning } from '@fairlead/core';
+import { allFinished, explain, isFrozen, isKind, warning } from '@fairlead/core';
 import type { Done, Intent, PlannedStep, Round } from '@fairlead/core';
 import { isRejection } from '../api/commit.ts';
 import { decidedIdentity } from '../diff/index.ts';
@@ -110,6 +110,11 @@ export async function execute(
     const ip = shown.find((one) => one.family === family)?.address;
     return ip ? { ip } : [];
   });
+  // An additional address is published once it has the Service's entries.
+  const more = (spec.settings.moreAddresses ?? []).filter(
+    (ip) => spec.published.includes(ip) || !isFrozen(decided.freezes, { effect: 'widen' }),
+  );
+  ingress.push(...more.map((ip) => ({ ip })));
   const isBlocked =
     writes.notices.length > 0 ||
     seen.pools.some(({ interfaces }) => [...interfaces.values()].some(({ obstacle }) => obstacle));

@@ -96,15 +96,15 @@ export class Writes {
 
   async #writeIp(edit: IpEdit): Promise<void> {
     const [azure, call, { id }] = [this.#azure, this.#call, edit];
-    const family = edit.action === 'use' ? edit.allocate : undefined;
-    const zones = family ? await azure.zones(call) : [];
+    const allocation = edit.action === 'use' ? edit.allocate : undefined;
+    const zones = allocation ? await azure.zones(call, allocation.prefixId) : [];
     // A public IP's ETag changes when a frontend takes or drops it.
     const known = this.#wrotePublic ? await azure.ips.find(id, call) : this.state.ips.get(lower(id));
     const revise = (current: PublicIp | undefined) => editIp(azure, current, edit, zones);
     const differs = (a: PublicIp | undefined, b: PublicIp | undefined) => ipChanges(a, b).length > 0;
     const write = (onAccepted?: () => void) =>
       azure.ips.edit({ id, known, revise, differs, onAccepted }, call);
-    const ip = await (family
+    const ip = await (allocation
       ? azure.allocations.join(write, this.state.public !== undefined, call)
       : write());
     if (ip) this.#update({ ips: new Map(this.state.ips).set(lower(id), ip) });

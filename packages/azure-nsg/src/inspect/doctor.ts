@@ -1,15 +1,6 @@
-import {
-  explain,
-  FairleadError,
-  isPublished,
-  serviceKey,
-  serviceRef,
-  standingOf,
-  uidName,
-} from '@fairlead/core';
+import { explain, FairleadError, serviceKey, serviceRef, standingOf, uidName } from '@fairlead/core';
 import type { Call, Finding, Node, Service } from '@fairlead/core';
 import * as z from 'zod';
-import { unsupportedAnnotations } from '../annotations.ts';
 import { collectionOf, providerPath, same } from '../api/ids.ts';
 import { hasFailed, loadBalancer } from '../api/resources.ts';
 import { holdersIn } from '../compute/holders.ts';
@@ -51,18 +42,6 @@ export async function checkEstate(
         },
       );
     }
-  }
-  // A Service that Fairlead has served and that was edited since must not keep the controller from starting.
-  const inherited = services.filter(
-    (service) =>
-      isPublished(service) && !service.status?.conditions?.some(({ type }) => type === 'LoadBalancerReady'),
-  );
-  for (const service of inherited) {
-    const refusal = unsupportedAnnotations(service).find(({ kind }) => kind === 'refused');
-    if (!refusal) continue;
-    throw new FairleadError('refused', `the Service ${serviceKey(service.metadata)}: ${refusal.cause}`, {
-      fix: refusal.fix,
-    });
   }
 }
 

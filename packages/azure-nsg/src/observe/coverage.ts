@@ -1,6 +1,7 @@
 import { cidrContains, isKind, listSome, type Call, type Node } from '@fairlead/core';
 import { lower, parentOf, same } from '../api/ids.ts';
 import type { SecurityGroup, SecurityRule, Subnet } from '../api/resources.ts';
+import { holderOf } from '../compute/holders.ts';
 import { machineIdOf } from '../compute/machines.ts';
 import { networkId, type Side } from '../layout.ts';
 import { memo } from '../memo.ts';
@@ -43,10 +44,20 @@ export async function findUncovered(
   if (nodes.length === 0) return [];
   const ranges = await coveredRanges(azure, group, call);
   const isAttached = (id: string | undefined) => attachmentsOf(group).has(lower(id));
+  // A target that is known by its address alone has no machine to look up.
+  const onInterfaces = async () => {
+    const ids = group.properties.networkInterfaces ?? [];
+    return (
+      await Promise.all(
+        ids.map(({ id }) => azure.membership.addressesOf(holderOf(`${id}/ipConfigurations/any`), call)),
+      )
+    ).flat();
+  };
   async function isCovered(node: Node): Promise<boolean> {
     const address = memberAddress(node, 'IPv4') ?? memberAddress(node, 'IPv6');
     if (address && inRanges(address, ranges)) return true;
     const hasGroup = await azure.machines.isConnectedBy(node, isAttached, call);
+    if (hasGroup === undefined && address && (await onInterfaces()).includes(address)) return true;
     // A machine that is gone takes no traffic, but an address whose machine is merely unknown may.
     return hasGroup ?? (!address || machineIdOf(node) !== undefined);
   }

@@ -71,7 +71,7 @@ async function readForService(azure: AzureResources, spec: Spec, call: PassCall)
 
 /** The pools that the Service uses or asks for. Entries on nodes serve all pools, so with those every pool counts. */
 function poolsToRead(spec: Spec, state: NetworkState, found: ServiceResources[]): PoolRef[] {
-  const readsAll = readGroup(state.group).owners.onNodes(spec.cluster.id).length > 0;
+  const readsAll = readGroup(state.group).owners.onNodes(spec.nodeSet).length > 0;
   const used = found.flatMap(({ frontends }) => frontends);
   return SIDES.flatMap((side) =>
     FAMILIES.flatMap((family) => {

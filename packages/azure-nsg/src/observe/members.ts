@@ -1,6 +1,7 @@
 import {
   familyOf,
   isControlPlane,
+  isLibraryOwned,
   type Call,
   type IpFamily,
   type MemberEvidence,
@@ -90,12 +91,12 @@ export async function observePool(
   const nodes = new Map(spec.nodes.map(({ node }) => [memberAddress(node, family), node]));
   const isShared = (key: string) => {
     const node = nodes.get(key);
-    return !node || isControlPlane(node);
+    return !isLibraryOwned(spec) && (!node || isControlPlane(node));
   };
   const byAddress = async () => {
     const check = async (key: string) => ({
       key,
-      machineGone: !nodes.has(key) && (await azure.isAddressFree(key, call)),
+      machineGone: !nodes.has(key) && isShared(key) && (await azure.isAddressFree(key, call)),
     });
     const found: Found = await Promise.all(addressesIn(findPool(state[side], name)).map(check));
     return { found, interfaces: new Map<string, Interface>() };

@@ -1,4 +1,12 @@
-import { FairleadError, nodeAddresses, type IpFamily, type Node, type NodeAddress } from '@fairlead/core';
+import {
+  FairleadError,
+  isLibraryOwned,
+  nodeAddresses,
+  uidName,
+  type IpFamily,
+  type Node,
+  type NodeAddress,
+} from '@fairlead/core';
 import type { ServiceRef } from '@fairlead/core';
 import { lower, nameOf, same } from '../api/ids.ts';
 import type { Balancer, Member, Pool, Rule } from '../api/resources.ts';
@@ -53,6 +61,7 @@ export function poolFor(
   family: IpFamily,
 ): string {
   const { cluster } = layout;
+  if (isLibraryOwned(service)) return uidName(service) + (family === 'IPv6' ? '-IPv6' : '');
   const { usual, own } = poolNames(cluster, family);
   if (isPreconfigured(layout, side)) return usual;
   const holder = tagsOf(balancer)[POOL_TAG] ?? cluster.id;

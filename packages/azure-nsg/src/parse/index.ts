@@ -1,20 +1,28 @@
 import {
   FairleadError,
   familyOf,
+  isLibraryOwned,
   listenerKey,
   parseAnnotations,
   problemFrom,
   problems,
 } from '@fairlead/core';
 import type { Capabilities, Intent, IpFamily, Port, Problem, SettingValues } from '@fairlead/core';
-import { annotations, annotationsForPort, strayAnnotations, unsupportedAnnotations } from '../annotations.ts';
+import {
+  annotations,
+  annotationsForPort,
+  monitorSwitch,
+  strayAnnotations,
+  unsupportedAnnotations,
+} from '../annotations.ts';
 import type { Probe } from '../api/resources.ts';
 import { isStack } from '../config/parse.ts';
-import type { Layout, Side } from '../layout.ts';
+import { layoutFor, type Layout, type Side } from '../layout.ts';
 import { namesFor } from '../names.ts';
 import { privateLinkAnnotations } from '../private-link/annotations.ts';
 import { parseLink, type LinkSpec } from '../private-link/parse.ts';
 import { backendPort, readSecuritySpec, type SecuritySpec } from '../security/access.ts';
+import { nodeSetOf } from '../security/rule-owners.ts';
 import { probeFor, type ProbeContext } from './probes.ts';
 
 export const capabilities: Capabilities = {
@@ -49,6 +57,8 @@ export interface FamilySpec {
   frontendName: string;
   rules: DesiredRule[];
   pin: Pin | undefined;
+  /** The id of the prefix that its public IP is to come from. */
+  prefixId: string | undefined;
 }
 
 export interface Spec extends Intent, Layout {
@@ -57,6 +67,8 @@ export interface Spec extends Intent, Layout {
   side: Side;
   link: LinkSpec;
   byFamily: FamilySpec[];
+  /** Names the nodes that it shares with other Services, in the security group's records. */
+  nodeSet: string;
 }
 
 function pinFor({ loadBalancerIP, families }: Intent, settings: Settings, family: IpFamily): Pin | undefined {
@@ -82,6 +94,19 @@ function serviceProblems(intent: Intent, settings: Settings, { config }: Layout)
         'Change the one or the other.',
         'address',
       ),
+    isLibraryOwned(intent) &&
+      (isStack(config) || !config.vnetName) &&
+      problems.unsupported(
+        'targets join a pool by their address, which needs vnetName and is not possible on Azure Stack Hub',
+        'Set vnetName in the cloud config.',
+      ),
+    settings.internal &&
+      settings.allPorts &&
+      (settings.noFloatingIp || intent.families.includes('IPv6')) &&
+      problems.unsupported(
+        'high-availability ports need floating IP, which internal IPv6 does not have',
+        `Use IPv4 with floating IP, or remove ${annotations.allPorts.key}.`,
+      ),
     settings.internal &&
       !hasSubnet &&
       problems.internal('it needs a subnet', 'Set vnetName and subnetName in the cloud config.'),
@@ -103,48 +128,95 @@ function ruleFor(port: Port, floating: boolean, context: ProbeContext): DesiredR
     enableTcpReset: port.protocol === 'TCP' ? !settings.noTcpReset : undefined,
     loadDistribution: intent.clientIpAffinity ? 'SourceIP' : 'Default',
   };
+  const isProbed =
+    !isLibraryOwned(intent) || parseAnnotations(intent.service, { monitorSwitch }).values.monitorSwitch;
   const name = ruleName(port.protocol, port.port);
-  return { name, listener: listenerKey(port), properties, probe: probeFor(port, context) };
+  return {
+    name,
+    listener: listenerKey(port),
+    properties,
+    probe: isProbed ? probeFor(port, context) : undefined,
+  };
 }
 
-/** Core refuses SCTP, but a port that is left out of the load balancer asks for nothing. */
-function isAboutOmittedPort({ service }: Intent, { concerns }: Problem): boolean {
+/** High-availability ports: one rule for everything, with the first port's name and the first probe that there is. */
+function asOneRule(
+  { service }: Intent,
+  rules: DesiredRule[],
+  ruleName: ProbeContext['ruleName'],
+): DesiredRule[] {
+  const [[first], [port]] = [rules, service.spec.ports ?? []];
+  if (!first || !port) return [];
+  const name = ruleName(port.protocol ?? 'TCP', port.port);
+  const probe = rules.find((rule) => rule.probe)?.probe;
+  const isPortsOwn = rules.some((rule) => rule.name === probe?.name);
+  const properties = { ...first.properties, protocol: 'All', frontendPort: 0, backendPort: 0 };
+  return [{ name, listener: 'ALL:0', properties, probe: probe && isPortsOwn ? { ...probe, name } : probe }];
+}
+
+/** Core refuses SCTP, but a port that is left out asks for nothing, and high-availability ports carry anything. */
+function needsNoRule({ service }: Intent, settings: Settings, { concerns }: Problem): boolean {
   const port = typeof concerns === 'string' ? undefined : /^\w+:(\d+)$/.exec(concerns.part)?.[1];
-  return (
-    port !== undefined &&
-    parseAnnotations(service, { noRule: annotationsForPort(+port).noRule }).values.noRule
-  );
+  if (port === undefined) return false;
+  const { noRule } = annotationsForPort(Number(port));
+  return (settings.internal && settings.allPorts) || parseAnnotations(service, { noRule }).values.noRule;
 }
 
-export function parse(intent: Intent, layout: Layout): Spec {
-  const { service, listeners } = intent;
+function parseFamily(common: Omit<ProbeContext, 'ruleName'>, security: SecuritySpec, family: IpFamily) {
+  const { intent, settings } = common;
+  const names = namesFor(intent.cluster, intent, family, settings.internal ? settings.subnet : undefined);
+  const context = { ...common, ruleName: names.rule };
+  const found: Problem[] = [];
+  const rules = security.ports.flatMap((port) => {
+    try {
+      return ruleFor(port, security.floats(family), context);
+    } catch (error) {
+      found.push(problemFrom(error, { part: listenerKey(port) }));
+      return [];
+    }
+  });
+  const named = pinFor(intent, settings, family);
+  const prefixV6 = settings.prefixV6 ?? (intent.families.length === 1 ? settings.prefix : undefined);
+  const prefixId =
+    settings.internal || named?.name ? undefined : family === 'IPv6' ? prefixV6 : settings.prefix;
+  const wanted: FamilySpec = {
+    family,
+    ipName: names.publicIp(prefixId),
+    frontendName: names.frontend,
+    rules: settings.internal && settings.allPorts ? asOneRule(intent, rules, names.rule) : rules,
+    pin: prefixId ? undefined : named,
+    prefixId,
+  };
+  return { wanted, problems: found };
+}
+
+export function parse(intent: Intent, shared: Layout): Spec {
+  const { service, listeners, cluster } = intent;
+  const layout = layoutFor(shared, intent);
   const { values: settings, problems: unreadable } = parseAnnotations(service, annotations);
   const security = readSecuritySpec(service, { ...intent, ports: listeners });
   const frontend = { internal: settings.internal, subnet: settings.subnet, floats: security.floats('IPv4') };
   const { link, problems: linkProblems } = parseLink(intent, layout, frontend);
-  const found = [
-    ...intent.problems.filter((problem) => !isAboutOmittedPort(intent, problem)),
-    ...unsupportedAnnotations(service),
-    ...unreadable,
-    ...security.problems,
-    ...linkProblems,
-    ...serviceProblems(intent, settings, layout),
-  ];
-  const byFamily = intent.families.map((family) => {
-    const names = namesFor(layout.cluster, intent, family, settings.internal ? settings.subnet : undefined);
-    const context = { intent, settings, link, config: layout.config, ruleName: names.rule };
-    const rules = security.ports.flatMap((port) => {
-      try {
-        return ruleFor(port, security.floats(family), context);
-      } catch (error) {
-        found.push(problemFrom(error, { part: listenerKey(port) }));
-        return [];
-      }
-    });
-    const pin = pinFor(intent, settings, family);
-    return { family, ipName: names.publicIp, frontendName: names.frontend, rules, pin };
-  });
-  const side = settings.internal ? 'internal' : 'public';
-  const notices = [...intent.notices, ...strayAnnotations(service, privateLinkAnnotations)];
-  return { ...intent, ...layout, settings, security, side, link, byFamily, problems: found, notices };
+  const context = { intent, settings, link, config: layout.config };
+  const families = intent.families.map((family) => parseFamily(context, security, family));
+  return {
+    ...intent,
+    ...layout,
+    settings,
+    security,
+    link,
+    side: settings.internal ? 'internal' : 'public',
+    byFamily: families.map(({ wanted }) => wanted),
+    nodeSet: nodeSetOf({ ...intent, clusterId: cluster.id }),
+    problems: [
+      ...intent.problems.filter((problem) => !needsNoRule(intent, settings, problem)),
+      ...unsupportedAnnotations(service),
+      ...unreadable,
+      ...security.problems,
+      ...linkProblems,
+      ...serviceProblems(intent, settings, layout),
+      ...families.flatMap((one) => one.problems),
+    ],
+    notices: [...intent.notices, ...strayAnnotations(service, privateLinkAnnotations)],
+  };
 }

@@ -33,6 +33,7 @@ const provider = z.object({
     z.object({ resourceType: z.string(), zoneMappings: z.array(zoneMapping).nullish() }),
   ),
 });
+const zoned = z.object({ zones: z.array(z.string()).nullish() });
 
 /** The resources that a cluster's Services share, with the reads and writes that they share too. */
 export class AzureResources implements Layout {
@@ -105,8 +106,14 @@ export class AzureResources implements Layout {
     return this.arm.get(subnetId(this, name), subnet, call);
   }
 
-  zones(call: Call): Promise<string[]> {
-    return this.#zones.get(call, -Infinity);
+  /** A public IP needs the zones of its prefix. Without the right to read that, all of the region's are the best guess. */
+  async zones(call: Call, prefixId?: string): Promise<string[]> {
+    const prefix =
+      prefixId &&
+      (await this.arm.get(prefixId, zoned, call).catch((error: unknown) => {
+        if (!isForbidden(error)) throw error;
+      }));
+    return prefix ? (prefix.zones ?? []) : this.#zones.get(call, -Infinity);
   }
 
   /** Whether nothing in the virtual network has a private address. Undefined if Azure will not say. */

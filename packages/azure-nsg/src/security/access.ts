@@ -1,4 +1,11 @@
-import { anywhere, FairleadError, familyOf, parseAnnotations, problems } from '@fairlead/core';
+import {
+  anywhere,
+  FairleadError,
+  familyOf,
+  isLibraryOwned,
+  parseAnnotations,
+  problems,
+} from '@fairlead/core';
 import type { IpFamily, ParsedService, Port, Service } from '@fairlead/core';
 import { mergeCidr } from 'cidr-tools';
 import { annotationsForPort, securityAnnotations } from '../annotations.ts';
@@ -30,7 +37,7 @@ export type SecuritySpec = ReturnType<typeof readSecuritySpec>;
 /** Never throws: what cannot be read or enforced is among its problems. */
 export function readSecuritySpec(
   service: Service,
-  parsed: Pick<ParsedService, 'sourceRanges' | 'families' | 'ports'>,
+  parsed: Pick<ParsedService, 'namespace' | 'sourceRanges' | 'families' | 'ports'>,
 ) {
   const { values, problems: found } = parseAnnotations(service, securityAnnotations);
   const { internal, allowedRanges, serviceTags, denyAll, noFloatingIp, noSecurityRules } = values;
@@ -63,8 +70,9 @@ export function readSecuritySpec(
     writesRules: !noSecurityRules,
     ports,
     problems: found,
-    /** Azure has no floating IP for internal IPv6. */
-    floats: (family: IpFamily) => !noFloatingIp && !(internal && family === 'IPv6'),
+    /** Azure has no floating IP for internal IPv6, and a plain machine would not answer for the frontend's address. */
+    floats: (family: IpFamily) =>
+      !noFloatingIp && !isLibraryOwned(parsed) && !(internal && family === 'IPv6'),
   };
 }
 

@@ -24,10 +24,10 @@ export interface WantedEntries {
   /** Addresses that the caller can always name again, so that they need no record. */
   remembered: readonly string[];
   /**
-   * With it, entries on nodes also cover every node that this cluster has recorded. Otherwise a request that
+   * With it, entries on nodes also cover every node that is recorded for this set. Otherwise a request that
    * waited could take the restriction from a node that joined meanwhile.
    */
-  clusterId?: string | undefined;
+  nodeSet?: string | undefined;
 }
 
 const isDenyAll = (key: string, address: string) => key === keyOf(DENY_ALL, address);
@@ -142,9 +142,9 @@ function toRecord(
 }
 
 function withRecordedNodes(owners: RuleOwners, request: WantedEntries): WantedEntries {
-  const { clusterId, destinations } = request;
-  if (!clusterId || !destinations.some(({ nodes }) => nodes)) return request;
-  const recorded = owners.nodeAddresses(clusterId);
+  const { nodeSet, destinations } = request;
+  if (!nodeSet || !destinations.some(({ nodes }) => nodes)) return request;
+  const recorded = owners.nodeAddresses(nodeSet);
   const widen = (to: Destination) => {
     const family = familyOf(to.addresses[0] ?? '');
     const addresses = [...to.addresses, ...recorded.filter((address) => familyOf(address) === family)];

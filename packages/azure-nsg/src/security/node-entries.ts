@@ -9,7 +9,7 @@ import { LIMITS, totalsOf, type Row, type RuleTable } from './rule-table.ts';
  * of them moves a node moves the entries of all.
  */
 export interface NodeEntriesChange {
-  clusterId: string;
+  nodeSet: string;
   add: string[];
   remove: string[];
 }
@@ -23,9 +23,9 @@ const lacks = ({ nodes, addresses }: Destination, address: string) =>
   nodes && familyOf(address) === familyOf(addresses[0] ?? '') && !addresses.includes(address);
 
 /** Sorts the addresses into those that still need entries and fit, and those for which the group has no room. */
-export function fitNodes(group: SecurityGroup, clusterId: string, addresses: readonly string[]) {
+export function fitNodes(group: SecurityGroup, nodeSet: string, addresses: readonly string[]) {
   const { table, owners } = readGroup(group);
-  const records = owners.onNodes(clusterId).flatMap((uid) => owners.of(uid));
+  const records = owners.onNodes(nodeSet).flatMap((uid) => owners.of(uid));
   const [add, noRoom]: [string[], string[]] = [[], []];
   if (records.length === 0) return { add, noRoom };
   let room = LIMITS.destinations - totalsOf(group.properties.securityRules).destinations;
@@ -53,7 +53,7 @@ export function withNodeEntries(group: SecurityGroup, change: NodeEntriesChange)
     return { ...to, addresses: all.filter((address) => !removed.includes(address)) };
   };
   table.transact(() => {
-    for (const uid of owners.onNodes(change.clusterId))
+    for (const uid of owners.onNodes(change.nodeSet))
       owners.set(uid, mergeDestinations(owners.of(uid).map(move)));
   });
   return closeGroup(group, table, owners);

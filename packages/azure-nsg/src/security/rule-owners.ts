@@ -1,8 +1,10 @@
-import { readMarks, type Tags } from '@fairlead/core';
+import { isLibraryOwned, readMarks, type Mark, type Tags } from '@fairlead/core';
 import { untag } from '../tags.ts';
 import type { Destination } from './access.ts';
 
 const ENTRIES = 'fairlead-entries-';
+
+export const nodeSetOf = (mark: Mark) => (isLibraryOwned(mark) ? mark.uid : mark.clusterId);
 
 const encode = (destinations: readonly Destination[]) =>
   destinations
@@ -50,15 +52,15 @@ export class RuleOwners {
     return others.length > 0 ? new Set(others.flatMap(([, slots]) => slots)) : undefined;
   }
 
-  /** The Services of a cluster that have entries on node addresses. */
-  onNodes(clusterId: string): string[] {
-    return readMarks(this.#tags).flatMap(({ uid, clusterId: id }) =>
-      id === clusterId && this.of(uid).some(({ nodes }) => nodes) ? uid : [],
+  /** The Services that have entries on a set of nodes. A cluster's id names its set, and a program's UID its targets. */
+  onNodes(nodeSet: string): string[] {
+    return readMarks(this.#tags).flatMap((mark) =>
+      nodeSetOf(mark) === nodeSet && this.of(mark.uid).some(({ nodes }) => nodes) ? mark.uid : [],
     );
   }
 
-  nodeAddresses(clusterId: string): string[] {
-    const records = this.onNodes(clusterId).flatMap((uid) => this.of(uid));
+  nodeAddresses(nodeSet: string): string[] {
+    const records = this.onNodes(nodeSet).flatMap((uid) => this.of(uid));
     return [...new Set(records.flatMap(({ nodes, addresses }) => (nodes ? addresses : [])))];
   }
 

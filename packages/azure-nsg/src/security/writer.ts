@@ -1,14 +1,15 @@
 import { FairleadError, type Call, type Notice } from '@fairlead/core';
 import { securityGroup, type SecurityGroup } from '../api/resources.ts';
 import { SharedResource } from '../api/shared-resource.ts';
-import { connect, securityGroupId, type AzureOptions, type Connection } from '../connection.ts';
+import { openConnection, securityGroupId, type AzureOptions, type Connection } from '../connection.ts';
+import { tagsOf, withConfigured, withTags, type ConfiguredTags } from '../tags.ts';
 import { withEntries, type WantedEntries } from './entries.ts';
 import { groupChanges } from './group.ts';
 import { withNodeEntries, type NodeEntriesChange } from './node-entries.ts';
 import { findOpenings, openingNotices } from './openings.ts';
 import { toWantedEntries, type Exposure } from './plan.ts';
 
-export type GroupEdit = WantedEntries | NodeEntriesChange;
+export type GroupEdit = WantedEntries | NodeEntriesChange | ConfiguredTags;
 
 export function reviseGroup(
   group: SecurityGroup,
@@ -33,7 +34,8 @@ export function reviseGroup(
       for (const copy of copies) refuse(copy, error);
     }
   }
-  return revised;
+  const configured = edits.findLast((edit) => 'tags' in edit);
+  return configured ? withTags(revised, withConfigured(tagsOf(revised), configured)) : revised;
 }
 
 /** The configured group, which must exist: Fairlead never creates it. */
@@ -80,7 +82,7 @@ export interface SecurityGroupWriter {
 
 /** The security rules alone, for a load balancer that something else manages. */
 export async function openSecurityGroup(options: AzureOptions): Promise<SecurityGroupWriter> {
-  const connection = await connect(options);
+  const connection = await openConnection(options);
   await connection.checkGroup({}).catch(async (error: unknown) => {
     await connection.close();
     throw error;
