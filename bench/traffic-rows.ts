@@ -9,6 +9,7 @@ const MONITOR = { [`${PREFIX}enable-health-monitor`]: 'true' };
 export const SERVICES = {
   cluster: { policy: 'Cluster', protocol: 'TCP', forUpstream: {} },
   monitored: { policy: 'Cluster', protocol: 'TCP', forUpstream: MONITOR },
+  internal: { policy: 'Cluster', protocol: 'TCP', forUpstream: MONITOR },
   local: { policy: 'Local', protocol: 'TCP', forUpstream: MONITOR },
   udp: { policy: 'Local', protocol: 'UDP', forUpstream: MONITOR },
 } as const;
@@ -54,9 +55,10 @@ async function movePod({ nodes, pods }: TrafficCluster, { grace }: Timing): Prom
   }
 }
 
-async function editService({ kubernetes, atRest }: TrafficCluster, patch: unknown): Promise<void> {
+async function editService({ kubernetes, atRest, serving }: TrafficCluster, patch: unknown): Promise<void> {
   await kubernetes.patchService('web', patch);
   await atRest('web');
+  await serving(await kubernetes.addressOf('web'));
 }
 
 const rolls = Object.entries(TOOLS).map(([name, tool]): [string, Row] => [
@@ -80,6 +82,7 @@ export const ROWS: Record<string, Row> = {
   },
   'death/defaults': { service: 'cluster', podNodes: 0, event: suddenDeath },
   'death/monitored': { service: 'monitored', podNodes: 0, event: suddenDeath },
+  'death/internal': { service: 'internal', podNodes: 0, only: 'ovn', event: suddenDeath },
   'local/steady': { service: 'local', podNodes: 2, event: () => sleep(5000) },
   'local/update': { service: 'local', podNodes: 1, varies: 'grace', event: movePod },
   'local/roll': {

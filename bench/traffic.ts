@@ -15,6 +15,7 @@ import {
   type TrafficCluster,
 } from '../e2e/traffic/cluster.ts';
 import { lossesDuring, type Losses } from '../e2e/traffic/measure.ts';
+import { power } from '../e2e/traffic/namespaces.ts';
 import { podPlaces, ROWS, SERVICES, type Row, type Timing } from './traffic-rows.ts';
 
 const USAGE = `npm run bench -- traffic [row ...] [--providers amphora,ovn] [--who fairlead,upstream]
@@ -29,6 +30,8 @@ Upstream runs where FAIRLEAD_UPSTREAM_OPENSTACK holds the path of its binary.`;
 
 /** Long enough for upstream's monitors, at their default timings, to mark a node without a pod as down. */
 const SETTLE_SECONDS = 20;
+
+const INTERNAL = { 'service.beta.kubernetes.io/openstack-internal-load-balancer': 'true' };
 
 type Who = 'fairlead' | 'upstream';
 
@@ -86,6 +89,13 @@ function trialsOf(name: string, row: Row, timings: Record<keyof Timing, number[]
   }));
 }
 
+/** An internal address is reached from a machine on the nodes' network that is not in the cluster. */
+async function senderFor({ nodes }: TrafficCluster, { service }: Row): Promise<number | undefined> {
+  const sender = service === 'internal' ? nodes.spare[0] : undefined;
+  if (sender !== undefined) await power(sender, 'on');
+  return sender;
+}
+
 /** Brings the cluster to the row's starting point, and gives the Service's address. */
 async function prepare(cluster: TrafficCluster, row: Row, who: Who, isNewKind: boolean): Promise<string> {
   const { kubernetes, nodes, pods } = cluster;
@@ -94,7 +104,10 @@ async function prepare(cluster: TrafficCluster, row: Row, who: Who, isNewKind: b
   for (const node of nodes.spare.slice(0, NODE_COUNT - nodes.running.length)) await nodes.join(node);
   await pods.moveTo(...podPlaces(cluster, row));
   if (isNewKind) {
-    const annotations = who === 'upstream' ? forUpstream : {};
+    const annotations = {
+      ...(who === 'upstream' && forUpstream),
+      ...(row.service === 'internal' && INTERNAL),
+    };
     await cluster.createService('web', { externalTrafficPolicy: policy }, annotations, protocol);
   }
   const read = async () =>
@@ -103,7 +116,7 @@ async function prepare(cluster: TrafficCluster, row: Row, who: Who, isNewKind: b
   await cluster.atRest('web');
   // Some rows lose requests even at rest, so a Local Service is given time instead of being waited for.
   if (policy === 'Local') await sleep(SETTLE_SECONDS * 1000);
-  else await cluster.serving(address, { count: 30 });
+  else await cluster.serving(address, { count: 30, from: await senderFor(cluster, row) });
   return address;
 }
 
@@ -123,8 +136,9 @@ async function* measure(
     for (const { name, row, timing } of trials.filter(({ row }) => (row.only ?? provider) === provider)) {
       const address = await prepare(cluster, row, who, row.service !== kind);
       kind = row.service;
+      const from = await senderFor(cluster, row);
       const udp = SERVICES[kind].protocol === 'UDP';
-      const losses = await lossesDuring(cluster, address, () => row.event(cluster, timing), { udp });
+      const losses = await lossesDuring(cluster, address, () => row.event(cluster, timing), { udp, from });
       yield { row: name, provider, who, ...losses, load: loadavg()[0] ?? 0 };
     }
   } finally {

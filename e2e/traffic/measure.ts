@@ -1,9 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventually } from '../support/kubernetes.ts';
 import type { TrafficCluster } from './cluster.ts';
-import { failures, now, startProbe, type Outcome } from './probe.ts';
+import { failures, now, startProbe, type Outcome, type ProbeOptions } from './probe.ts';
 
 const HELD_CONNECTIONS = 9;
+
+/** A connection that hangs is reported only after ten seconds. */
+const AFTERMATH_SECONDS = 11;
 
 /** A request that was under way when its node or pod went has a start just before that. */
 const IN_FLIGHT_SECONDS = 1;
@@ -37,22 +40,21 @@ function tally({ nodes, pods }: TrafficCluster, outcomes: Outcome[], begunAt: nu
   };
 }
 
-/** Sends 10 requests a second to the address during `event`, and for `afterSeconds` more. */
+/** Sends 10 requests a second to the address during `event`, and for a while after it. */
 export async function lossesDuring(
   cluster: TrafficCluster,
   address: string,
   event: () => Promise<unknown>,
-  { udp = false, afterSeconds = 11, timeout = 3 } = {},
+  options: ProbeOptions = {},
 ): Promise<Losses> {
-  const held = udp ? 0 : HELD_CONNECTIONS;
-  const probe = startProbe(address, { rate: 10, timeout, held, udp });
+  const held = options.udp ? 0 : HELD_CONNECTIONS;
+  const probe = startProbe(address, { rate: 10, timeout: 3, held, ...options });
   let begunAt: number;
   try {
     await eventually('the probe to start', () => probe.outcomes.length >= held + 10);
     begunAt = now();
     await event();
-    // A connection that hangs is reported after ten seconds.
-    await sleep(afterSeconds * 1000);
+    await sleep(AFTERMATH_SECONDS * 1000);
   } finally {
     await probe.stop();
   }

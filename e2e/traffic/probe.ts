@@ -21,6 +21,8 @@ export interface Outcome {
 }
 
 export interface ProbeOptions {
+  /** A node to send from, in place of the client outside the cloud. */
+  from?: number | undefined;
   source?: string;
   /** Requests a second, each on a new connection. */
   rate?: number;
@@ -35,11 +37,13 @@ export interface ProbeOptions {
 export const now = () => Date.now() / 1000;
 
 /** Sends requests from the client to port 80 of an address, until `stop` or the `count`. */
-export function startProbe(address: string, options: ProbeOptions = {}) {
-  const flags = Object.entries({ source: CLIENT, ...options })
+export function startProbe(address: string, { from, ...options }: ProbeOptions = {}) {
+  const [namespace, source] =
+    from === undefined ? (['client', CLIENT] as const) : ([`node-${from}`, '0.0.0.0'] as const);
+  const flags = Object.entries({ source, ...options })
     .filter(([, value]) => value !== false)
     .map(([name, value]) => (value === true ? `--${name}` : `--${name}=${value}`));
-  const [command = '', ...args] = inside('client', ...python('probe.py'), address, '80', ...flags);
+  const [command = '', ...args] = inside(namespace, ...python('probe.py'), address, '80', ...flags);
   const child = spawn(command, args, { stdio: ['pipe', 'pipe', 'inherit'] });
   const outcomes: Outcome[] = [];
   createInterface(child.stdout).on('line', (line) => outcomes.push(JSON.parse(line) as Outcome));
