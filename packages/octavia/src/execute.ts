@@ -140,14 +140,13 @@ class Execution {
     return !this.#monitorFailed && !(await this.#unfinishedListener(ids));
   }
 
+  /** Without an id, the one that serves the Service. */
   #balancer(id?: string): Balancer {
     const { balancers, balancer } = this.#round.decided;
-    const found = id
-      ? balancers.find(({ evidence }) => evidence.id === id)
-      : this.built
-        ? undefined
-        : balancer;
-    return (found?.evidence.balancer ?? this.built) as Balancer;
+    const named = balancers.find(({ evidence }) => evidence.id === id)?.evidence.balancer;
+    const found = named ?? this.built ?? balancer?.evidence.balancer;
+    if (!found) throw new Error('A step needs a load balancer that was never made');
+    return found;
   }
 
   #features(id?: string) {
@@ -200,6 +199,7 @@ class Execution {
   async #checkParts(): Promise<void> {
     const made = [...this.#parts.values()];
     this.#parts.clear();
+    if (made.length === 0 || this.#round.spec.goal === 'absent') return;
     const monitorIds = made.flatMap(({ monitorId }) => (monitorId && this.#features().ovn ? monitorId : []));
     const [failed, monitors] = await Promise.all([
       this.#unfinishedListener(made.flatMap(({ listenerId }) => listenerId ?? [])),
@@ -217,6 +217,7 @@ class Execution {
   }
 
   async #unfinishedListener(ids: string[]) {
+    if (ids.length === 0) return undefined;
     const listeners = await this.#context.inventory.listeners.get(this.#balancer(), ids, this.#round.call);
     return listeners.find((listener) => isListenerUnfinished(listener, this.#features()));
   }

@@ -202,6 +202,13 @@ describe('what a policy forbids', () => {
     expect(sim.resources()).toEqual(before);
   });
 
+  test('a public Service is not called internal while its floating IP cannot be seen', async () => {
+    const { ensure, sim } = await setUp();
+    const web = await ensure(service('web'));
+    sim.behaviour.forbidden = ['/floatingips'];
+    await expect(ensure(edit(web, {}, { [INTERNAL]: 'true' }))).rejects.toMatchObject({ status: 403 });
+  });
+
   test('doctor finds groups that cannot be managed, and an OVN that cannot probe', async () => {
     const cloud = await setUp({ release: 'zed', lbProvider: 'ovn', forbidden: ['/security-groups'] });
     expect(await findings(cloud)).toEqual(['warning monitors', 'error security groups']);

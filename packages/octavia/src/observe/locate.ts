@@ -93,10 +93,10 @@ async function locateAddresses(
   const descriptions = [
     ...new Set([...clues.descriptions, ...hosts.map((text) => `Floating IP for ${text}`)]),
   ];
-  const ips = await floatingIpsIfNeeded(
-    spec,
-    context.floatingIps.complete(known, { ...clues, vipPorts }, call),
-  );
+  // A Service that has been public is not internal until its floating IP is seen to be gone.
+  const wasPublic = spec.published.some((address) => !uses.some((use) => hasVip(use.balancer, address)));
+  const read = context.floatingIps.complete(known, { ...clues, vipPorts }, call);
+  const ips = await (wasPublic && balancer ? read : floatingIpsIfNeeded(spec, read));
   const addresses = addressEvidence(
     ips,
     { ...clues, descriptions, vipPorts: { ...portsOf(uses), ...vipPorts } },
