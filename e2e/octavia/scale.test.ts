@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { testNode } from '@fairlead/simulator';
 import { expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { eventually } from '../support/kubernetes.ts';
@@ -46,6 +47,8 @@ test(
       eventually(
         `${members} members, and the group on ${holders} ports`,
         async () =>
+          // The worker shares its process with the API, so every look slows it.
+          (await sleep(2000, true)) &&
           (await cloud.octavia.loadBalancers.get(balancer.id)).provisioning_status === 'ACTIVE' &&
           (await cloud.octavia.pools.get(listeners['TCP:80'].pool!.id)).members.length === members &&
           (await cloud.network.ports.all({ security_groups: group.id })).length === holders,
