@@ -71,6 +71,7 @@ function applyChanges(
 
 /** Each Node's pod ranges as routes in one table. All pending changes share one conditional write. */
 export class TableRoutes implements Routes {
+  readonly optional = true;
   readonly #machines: Machines;
   readonly #table: SharedResource<RouteTable, Change>;
 

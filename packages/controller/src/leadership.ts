@@ -60,6 +60,7 @@ export function chooseControllers(
       );
     } else if (name === 'route' && routes) {
       const { clusterCidrs = [], periodMs } = options.routes || {};
+      if (routes.optional && clusterCidrs.length === 0) continue;
       const cidrs = checkClusterCidrs(
         clusterCidrs,
         'the cloud config asks for routes',

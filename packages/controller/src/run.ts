@@ -185,20 +185,19 @@ class Run {
     const starters = chooseControllers(cloud, this.#options, { services, estateChecked });
     await this.#listEverything({ starters, nodes, services });
     if (starters.has('service')) await this.#awaitEstate(estateChecked);
-    const { routes } = this.#options;
-    if (
-      routes &&
-      routes.clusterCidrs?.length &&
-      !cloud.routes &&
-      wantedControllers(this.#options).includes('route')
-    )
-      this.#runtime.logger.warn(
-        { cloud: cloud.name },
-        'no pod routes are made, since this cloud or its config has none',
-      );
+    if (!starters.has('route')) this.#explainNoRoutes(cloud);
     const fields = { cloud: cloud.name, clusterId: cluster.id, controllers: [...starters.keys()] };
     this.#runtime.logger.info(fields, 'ready');
     return { starters, nodes, services };
+  }
+
+  /** Says nothing if neither the flags nor the cloud config speak of routes. */
+  #explainNoRoutes({ name, routes: table }: Cloud): void {
+    const { routes } = this.#options;
+    const hasCidr = routes && routes.clusterCidrs?.length;
+    if (!wantedControllers(this.#options).includes('route') || !(table ?? hasCidr)) return;
+    const cause = table ? 'no cluster CIDR is given' : 'this cloud or its config has none';
+    this.#runtime.logger.warn({ cloud: name }, `no pod routes are made, since ${cause}`);
   }
 
   async #listEverything({ starters, nodes, services }: Prepared): Promise<void> {

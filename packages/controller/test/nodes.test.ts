@@ -437,3 +437,11 @@ test('routes that are asked of a cloud without any get a warning', async () => {
   const { replica } = await startAll({ routes: { clusterCidrs: ['10.244.0.0/16'] } });
   expect(replica.logs).toContainEqual(expect.stringMatching(/^warn no pod routes/));
 });
+
+test('a route table that every config names needs no cluster CIDR, and gets a warning', async () => {
+  const { replica } = await start([], { routes: { optional: true } });
+  await replica.leading();
+  expect(replica.logs).toContainEqual(
+    expect.stringMatching(/^warn no pod routes are made, since no cluster CIDR/),
+  );
+});

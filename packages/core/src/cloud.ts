@@ -159,6 +159,8 @@ export interface Route {
 }
 
 export interface Routes {
+  /** The config names a route table whether or not routes are wanted, so without a cluster CIDR none are made. */
+  optional?: boolean | undefined;
   /** Leaves out a node's route that is only half made, so that it is created again. */
   listRoutes(nodes: readonly Node[], call?: Call): Promise<Route[]>;
   createRoute(node: Node, destination: string, call?: Call): Promise<void>;
