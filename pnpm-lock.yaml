@@ -189,6 +189,9 @@ catalogs:
     '@azure/identity':
       specifier: ^4.14.1
       version: 4.14.1
+    '@types/node-forge':
+      specifier: ^1.3.14
+      version: 1.3.14
     cidr-tools:
       specifier: ^13.0.0
       version: 13.0.0
@@ -204,6 +207,9 @@ catalogs:
     log-update:
       specifier: ^8.0.0
       version: 8.0.0
+    node-forge:
+      specifier: ^1.7.0
+      version: 1.7.0
     p-queue:
       specifier: ^10.0.0
       version: 10.0.0
@@ -371,6 +377,9 @@ importers:
       cidr-tools:
         specifier: 'catalog:'
         version: 13.0.0
+      node-forge:
+        specifier: 'catalog:'
+        version: 1.7.0
       yaml:
         specifier: 'catalog:'
         version: 2.9.1
@@ -381,6 +390,9 @@ importers:
       '@fairlead/core':
         specifier: workspace:^
         version: link:../core
+      '@types/node-forge':
+        specifier: 'catalog:'
+        version: 1.3.14
 
   packages/cloudstack:
     dependencies:
@@ -1554,6 +1566,9 @@ packages:
   '@types/json-schema@7.0.15':
     resolution: {integrity: sha512-5+fP8P8MFNC+AyZCDxrB2pkZFPGzqQWUzpSeuuVLvm8VMcorNYavBqoFcxK8bQz4Qsbn4oUEEem4wDLfcysGHA==}
 
+  '@types/node-forge@1.3.14':
+    resolution: {integrity: sha512-mhVF2BnD4BO+jtOp7z1CdzaK4mbuK0LLQYAvdOLqHTavxFNq4zA1EmYkpnFjP8HOUzedfQkRnp0E2ulSAYSzAw==}
+
   '@types/node@24.19.5':
     resolution: {integrity: sha512-ec/rFZqAUZi/EC7ULlCz+5PA1LhVyJRuKosNWxIwxqmTBl2s3HrNfHePxJboPKzzjPl4POoSp1b0bSyrjz2sRQ==}
 
@@ -2517,6 +2532,10 @@ packages:
   node-emoji@2.2.0:
     resolution: {integrity: sha512-Z3lTE9pLaJF47NyMhd4ww1yFTAP8YhYI8SleJiHzM46Fgpm5cnNzSl9XfzFNqbaz+VlJrIj3fXQ4DeN1Rjm6cw==}
     engines: {node: '>=18'}
+
+  node-forge@1.7.0:
+    resolution: {integrity: sha512-eE8X2Vwr9PRJiSjqY5fNwHJDOd5YWiCYv9x72Ur0NnK5NtqfMdgoKePqTZLgz59fOwdEzM/a/S9IK83AXN08XQ==}
+    engines: {node: '>= 6.13.0'}
 
   object-assign@4.1.1:
     resolution: {integrity: sha512-rJgTQnkUnH1sFw8yT6VSU3zD3sWmu6sZhIseY8VX+GRu3P6F7Fu+JNDoXfklElbLJSnc3FUQHVe4cU5hj+BcUg==}
@@ -3904,6 +3923,10 @@ snapshots:
 
   '@types/json-schema@7.0.15': {}
 
+  '@types/node-forge@1.3.14':
+    dependencies:
+      '@types/node': 24.19.5
+
   '@types/node@24.19.5':
     dependencies:
       undici-types: 7.24.6
@@ -4807,6 +4830,8 @@ snapshots:
       char-regex: 1.0.2
       emojilib: 2.4.0
       skin-tone: 2.0.0
+
+  node-forge@1.7.0: {}
 
   object-assign@4.1.1: {}
 

@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process';
+import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -280,6 +282,26 @@ test("only the configured kind of credential is made, in upstream's order", asyn
     {},
   ]);
   await expect(byFile('binary')).rejects.toMatchObject({ fix: expect.stringContaining('openssl pkcs12') });
+});
+
+test.for([
+  ['hunter22', []],
+  ['', []],
+  ['hunter22', ['-keypbe', 'PBE-SHA1-3DES', '-certpbe', 'PBE-SHA1-3DES', '-macalg', 'sha1']],
+] as const)('a PFX certificate is opened with the password "%s": %j', async ([password, cipher]) => {
+  const [pem, pfx] = [await saved('client.pem', ''), await saved('client.pfx', '')];
+  const openssl = (...args: string[]) => execFileSync('openssl', args, { stdio: 'pipe' });
+  openssl(...'req -x509 -newkey rsa:2048 -nodes -subj /CN=client'.split(' '), '-keyout', pem, '-out', pem);
+  openssl('pkcs12', '-export', '-in', pem, '-out', pfx, '-passout', `pass:${password}`, ...cipher);
+  const openWith = (aadClientCertPassword: string) =>
+    open(json({ aadClientSecret: '', aadClientCertPath: pfx, aadClientCertPassword }));
+  await openWith(password);
+  const { certificate } = (made.at(-1) as any)[3];
+  expect(new X509Certificate(certificate).checkPrivateKey(createPrivateKey(certificate))).toBe(true);
+  await expect(openWith('wrong')).rejects.toMatchObject({
+    kind: 'config',
+    fix: expect.stringContaining('aadClientCertPassword'),
+  });
 });
 
 test('changed credentials load without a restart, once they work', async () => {

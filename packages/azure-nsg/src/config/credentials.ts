@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { same } from '../api/ids.ts';
 import type { Endpoints } from './endpoints.ts';
 import type { LoadedConfig } from './parse.ts';
+import { pfxToPem } from './pfx.ts';
 import { ONE_TENANT } from './settings.ts';
 
 const RENEW_BEFORE_MS = 4 * 60_000;
@@ -82,20 +83,23 @@ export async function createCredential(
 }
 
 async function readCertificate({
-  config: { aadClientCertPath = '' },
+  config: { aadClientCertPath = '', aadClientCertPassword },
   texts,
   errorAt,
 }: LoadedConfig): Promise<string> {
-  const text = await readFile(aadClientCertPath, 'utf8').catch((error: unknown) => {
+  const file = await readFile(aadClientCertPath).catch((error: unknown) => {
     throw errorAt('aadClientCertPath', `the certificate cannot be read (${explain(error)})`);
   });
+  const text = file.toString();
   texts.set(aadClientCertPath, text);
   if (text.includes('-----BEGIN CERTIFICATE-----')) return text;
-  throw errorAt(
-    'aadClientCertPath',
-    `${aadClientCertPath} is not a PEM file`,
-    'Convert a PFX file with: openssl pkcs12 -in client.pfx -out client.pem',
-  );
+  return pfxToPem(file, aadClientCertPassword).catch((error: unknown) => {
+    throw errorAt(
+      'aadClientCertPath',
+      `${aadClientCertPath} is no PEM file, and cannot be read as PFX (${printable(explain(error), 200)})`,
+      'Check aadClientCertPassword, or convert the file with: openssl pkcs12 -in client.pfx -out client.pem',
+    );
+  });
 }
 
 const identityToken = z.object({ access_token: z.string(), expires_on: z.coerce.number() });

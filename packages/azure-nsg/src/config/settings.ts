@@ -36,7 +36,7 @@ export const credentialKeys = declare({
     doc: "The client id or resource id of a managed identity other than the machine's own.",
   },
   aadClientSecret: { type: secret, doc: '`AZURE_CLIENT_SECRET` beats it.' },
-  aadClientCertPath: { type: text, doc: 'A PEM file with the certificate and its key.' },
+  aadClientCertPath: { type: text, doc: 'A PEM or PFX file with the certificate and its key.' },
   aadClientCertPassword: { type: secret, doc: "The password of the certificate's key." },
 });
 
