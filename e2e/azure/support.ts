@@ -9,14 +9,22 @@ import { startController } from '../support/program.ts';
 export const PREFIX = 'service.beta.kubernetes.io/';
 export const INTERNAL = { [`${PREFIX}azure-load-balancer-internal`]: 'true' };
 
+export const ROUTE_FLAGS = [
+  '--configure-cloud-routes=true',
+  '--cluster-cidr=10.244.0.0/16',
+  '--route-reconciliation-period=1s',
+];
+/** Upstream otherwise waits 30 seconds before a write of routes, and 30 after it. */
+export const QUICK_ROUTES = { routeUpdateIntervalInSeconds: 1, routeUpdateWaitingInSeconds: 1 };
+
 /** The real Kubernetes API with a Node for each machine of a simulated Azure. */
-export async function useCluster(options: AzureOptions) {
+export async function useCluster(options: AzureOptions, config: Record<string, unknown> = {}) {
   const kubernetes = await useKubernetes();
   await kubernetes.reset();
   const sim = await simulateAzure(options);
   const directory = await mkdtemp(join(tmpdir(), 'fairlead-'));
   const cloudConfig = join(directory, 'azure.json');
-  await writeFile(cloudConfig, sim.cloudConfig);
+  await writeFile(cloudConfig, sim.config(config));
   for (const node of sim.nodes()) await kubernetes.createNode(node);
   onTestFinished(async () => {
     await Promise.all([sim.close(), rm(directory, { recursive: true }), kubernetes.reset()]);
@@ -48,8 +56,17 @@ export async function useCluster(options: AzureOptions) {
   return {
     kubernetes,
     sim,
+    cloudConfig,
     start,
     reach,
+    routed: (count: number) =>
+      eventually(`${count} routes`, () => {
+        const { value } = sim.call('GET', sim.id('routeTables', '').slice(0, -1)) as any;
+        return (
+          value[0]?.properties.provisioningState === 'Succeeded' &&
+          value[0].properties.routes.length === count
+        );
+      }),
     ready: (name: string) => eventually(`${name} to be ready`, () => isReady(name)),
   };
 }

@@ -1,10 +1,11 @@
 import { networkInterfaces } from 'node:os';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { eventually } from '../support/kubernetes.ts';
-import { INTERNAL, PREFIX, useCluster } from './support.ts';
+import { INTERNAL, PREFIX, QUICK_ROUTES, ROUTE_FLAGS, useCluster } from './support.ts';
+import { CLUSTERS, tour, upstreamShapesFile } from './tour.ts';
 
 const binary = process.env.FAIRLEAD_UPSTREAM_AZURE ?? '';
-const FLAGS = ['--cluster-name=kubernetes', '--controllers=service-lb-controller'];
+const FLAGS = ['--cluster-name=kubernetes', '--controllers=service-lb-controller,node-route-controller'];
 
 describe.skipIf(!binary)("upstream's controller", () => {
   // With one wrong setting it falls back to the metadata address or to Azure itself.
@@ -29,6 +30,65 @@ describe.skipIf(!binary)("upstream's controller", () => {
     expect(reach(await kubernetes.addressOf('web'))).toBe(3);
     await kubernetes.deleteService('web');
     expect(sim.resources()).toEqual([]);
+  });
+
+  // `vitest --update` writes the files again.
+  test.for(CLUSTERS)('sends the shapes that are on file, with a pool of %s', async ([name, options]) => {
+    const shapes = await tour(options, [binary], FLAGS);
+    await expect(`${shapes.join('\n')}\n`).toMatchFileSnapshot(upstreamShapesFile(name));
+  });
+
+  test('hands an estate with routes and Private Link back and forth with no change', async () => {
+    const config = { routeTableName: 'pods', ...QUICK_ROUTES };
+    const { kubernetes, sim, start, ready, routed } = await useCluster(
+      { pool: 'nodeIPConfiguration' },
+      config,
+    );
+    async function build(serial: number) {
+      const [name, node] = [`link-${serial}`, sim.nodes()[serial].metadata.name];
+      const settings = {
+        create: 'true',
+        name,
+        'ip-configuration-ip-address-count': '2',
+        fqdns: 'a.example.com',
+        visibility: '*',
+      };
+      const annotations = Object.fromEntries(
+        Object.entries(settings).map(([key, value]) => [`${PREFIX}azure-pls-${key}`, value]),
+      );
+      await kubernetes.api('PATCH', `/api/v1/nodes/${node}`, { spec: { podCIDR: `10.244.${serial}.0/24` } });
+      await kubernetes.createService(name, {}, { annotations: { ...INTERNAL, ...annotations } });
+      await Promise.all([kubernetes.addressOf(name), routed(serial + 1)]);
+    }
+    const written: string[] = [];
+    sim.onWrite(({ id }) => /routeTables|privateLink|subnets/.test(id) && written.push(id));
+    const looksAtRoutes = async () => {
+      const reads = () => sim.requestCounts()['GET routeTables'];
+      const before = reads();
+      await eventually('a look at the routes', () => reads() > before);
+    };
+
+    const upstream = start([binary], [...FLAGS, ...ROUTE_FLAGS]);
+    await build(0);
+    await upstream.stop('SIGKILL');
+    written.length = 0;
+    const fairlead = start(undefined, ROUTE_FLAGS);
+    await Promise.all([ready('link-0'), looksAtRoutes()]);
+    await looksAtRoutes();
+    expect(written).toEqual([]);
+
+    await build(1);
+    await fairlead.stop();
+    written.length = 0;
+    const back = start([binary], [...FLAGS, ...ROUTE_FLAGS]);
+    const ensured = () => (back.output().match(/EnsuredLoadBalancer/g) ?? []).length >= 2;
+    await Promise.all([eventually('upstream to ensure both Services', ensured), looksAtRoutes()]);
+    const reached = [0, 1].map(
+      (n) => sim.reachThroughLink(sim.id('privateLinkServices', `link-${n}`), 80).length,
+    );
+    expect([written, reached]).toEqual([[], [3, 3]]);
+    await Promise.all(['link-0', 'link-1'].map((name) => kubernetes.deleteService(name)));
+    expect(sim.resources().filter(({ kind }) => kind !== 'tag')).toEqual([]);
   });
 
   test('builds an estate with its default pool type, which Fairlead adopts with marks alone, and takes it back', async () => {
