@@ -280,6 +280,19 @@ test('a Failed interface that blocks the load balancer is written again, or else
   expect(writes.length).toBeLessThanOrEqual(3);
 });
 
+test('doctor names the machines that cannot join, and the lists that the role forbids', async () => {
+  const { sim, balancer } = await useAzure({ pool, scaleSet: true, role: 'minimal' });
+  sim.holdState(sim.idsOf('workers000000').machine, 'Updating');
+  sim.joinOtherBalancer('workers000001');
+  const findings = (await balancer.check!(sim.nodes())).filter(({ level }) => level === 'warning');
+  expect(findings.map(({ message }) => message)).toEqual(
+    expect.arrayContaining([
+      expect.stringMatching(/workers_0 is in the state Updating; .*workers_1 is in the load balancer other/),
+      expect.stringMatching(/may not list .*workers\/networkInterfaces/),
+    ]),
+  );
+});
+
 test('a busy instance joins as soon as it is free', async () => {
   const { sim, create, ensure, reach } = await useAzure({ pool, scaleSet: true });
   const { machine } = sim.idsOf('workers000000');
