@@ -90,6 +90,15 @@ test('a port that is taken on a shared address is refused alone', async () => {
   expect([notices, reach(guest, ANYONE, 82)]).toMatchObject([[{ reason: 'PortRefused' }], 3]);
 });
 
+test('a pass ends although a node joins during each of its writes', async () => {
+  const { sim, create, ensure, reach } = await useAzure();
+  const web = await create('web');
+  sim.addNode();
+  sim.intercept(({ kind }) => void (kind === 'write' && sim.addNode()));
+  await ensure(web);
+  expect(reach(web)).toBe(sim.nodes().length - 1);
+});
+
 test('a Local Service and a UDP port need no node port', async () => {
   const { create, reach } = await useAzure();
   const local = await create('local', {

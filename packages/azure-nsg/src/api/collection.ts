@@ -92,7 +92,7 @@ export class Collection<R extends Resource> {
   }
 }
 
-export function cached<T>(known: Map<string, T>, id: string, create: () => T): T {
+function cached<T>(known: Map<string, T>, id: string, create: () => T): T {
   const value = known.get(lower(id)) ?? create();
   known.set(lower(id), value);
   return value;

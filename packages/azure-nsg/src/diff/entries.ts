@@ -45,7 +45,7 @@ const wholeOf = (address: string): Destination => ({ addresses: [address], slots
 /** Where the rules that the Service has now send their traffic. */
 export function servedNow(
   { spec, state, frontends, identity }: StepList,
-  among = (_: Rule) => true,
+  among: (rule: Rule) => boolean = () => true,
 ): Destination[] {
   const { owners } = readGroup(state.group);
   const recorded = identity.uids

@@ -1,5 +1,14 @@
-import { notices, planMembers, warning, type Effect, type Step, type Target } from '@fairlead/core';
+import {
+  notices,
+  planMembers,
+  warning,
+  type Effect,
+  type Node,
+  type Step,
+  type Target,
+} from '@fairlead/core';
 import { lower, nameOf } from '../api/ids.ts';
+import type { Probe } from '../api/resources.ts';
 import { describeHolder } from '../compute/holders.ts';
 import { isStack } from '../config/parse.ts';
 import type { MembersEdit } from '../edits/members.ts';
@@ -26,15 +35,13 @@ export interface PoolPlan {
   crowded: boolean;
 }
 
+const keysOf = (targets: Target[]) => targets.map(({ key }) => key);
 const nameOfTarget = ({ node, key }: Target) => node?.metadata.name ?? key;
 
 /** `Down` covers every rule of a pool, so each `Local` Service on it must first be able to do without the node. */
 function dispensableToAll({ seen }: StepList, { side, name }: ObservedPool): (address: string) => boolean {
   const balancer = seen.state[side];
-  const isHealthCheck = ({
-    name: probe,
-    properties,
-  }: NonNullable<typeof balancer>['properties']['probes'][number]) =>
+  const isHealthCheck = ({ name: probe, properties }: Probe) =>
     properties.requestPath === '/healthz' && new RegExp(`-TCP-${properties.port}(-IPv6)?$`, 'i').test(probe);
   const checks = new Set(balancer?.properties.probes.filter(isHealthCheck).map((probe) => lower(probe.name)));
   const locals = rulesUsing(balancer, name).filter(({ properties }) =>
@@ -66,67 +73,61 @@ function admit(list: StepList, pool: ObservedPool, newcomers: Target[]): Target[
   });
 }
 
-export function planPool(list: StepList, pool: ObservedPool): PoolPlan {
-  const { spec, seen, decided } = list;
-  const { family } = pool;
-  const eligible = spec.nodes.flatMap(
-    ({ node }) => (mayJoin(spec, node) && memberAddress(node, family)) || [],
-  );
-  if (!pool.filled)
-    return { pool, join: [], drain: [], restore: [], remove: [], nodes: eligible, crowded: false };
+/** The newcomers for whose entries the security group has room. */
+function fit(list: StepList, able: Target[]): Target[] {
+  const { group } = list.state;
+  const { noRoom } = fitNodes(group, list.spec.nodeSet, keysOf(able));
+  if (noRoom.length === 0) return able;
+  const names = able.filter(({ key }) => noRoom.includes(key)).map(nameOfTarget);
+  const cause = `${group.name} has no room for their security rules until other nodes go`;
+  list.notices.push(notices.nodesSkipped(names, cause));
+  return able.filter(({ key }) => !noRoom.includes(key));
+}
 
-  const current = new Set(pool.members.map(({ key }) => key));
-  const keyOf: Parameters<typeof planMembers>[1]['keyOf'] = (node) => {
+/** Core's plan for the pool, with the leaving members sorted into those to drain and those to remove. */
+function sortMembers({ spec, seen, decided }: StepList, { side, name, family, members }: ObservedPool) {
+  const current = new Set(members.map(({ key }) => key));
+  const keyOf = (node: Node) => {
     const address = memberAddress(node, family);
     return mayJoin(spec, node) || (current.has(address ?? '') && !isUnmanaged(node)) ? address : undefined;
   };
-  const isProbed = rulesUsing(seen.state[pool.side], pool.name).every(({ properties }) => properties.probe);
-  const plan = planMembers(
-    spec,
-    { family, keyOf, current: [...current], monitor: isProbed ? 'port' : 'none' },
-    decided.keptMembers,
-  );
-  const able = admit(
-    list,
-    pool,
-    plan.wanted.filter(({ key }) => !current.has(key)),
-  );
-  const { noRoom } = fitNodes(
-    list.state.group,
-    spec.nodeSet,
-    able.map(({ key }) => key),
-  );
-  const join = able.filter(({ key }) => !noRoom.includes(key));
-  if (noRoom.length > 0) {
-    const names = able.filter((target) => !join.includes(target)).map(nameOfTarget);
-    list.notices.push(
-      notices.nodesSkipped(
-        names,
-        `${seen.state.group.name} has no room for their security rules until other nodes go`,
-      ),
-    );
-  }
-
-  const staying = plan.wanted.filter(({ key }) => current.has(key)).map(({ key }) => key);
-  const hasSuccessor = staying.length + join.length > 0;
-  const isDispensable = dispensableToAll(list, pool);
+  const isProbed = rulesUsing(seen.state[side], name).every(({ properties }) => properties.probe);
+  const facts = { family, keyOf, current: [...current], monitor: isProbed ? 'port' : 'none' } as const;
+  const { wanted, leaving, remove } = planMembers(spec, facts, decided.keptMembers);
   // `Down` does nothing for a rule without a probe, so there a node that is dead has to leave the pool.
   const isDead = ({ node }: Target) =>
     !isProbed && spec.nodes.some((one) => one.node === node && (one.sign === 'off' || one.sign === 'silent'));
-  const draining = plan.leaving.filter((target) => !isDead(target)).map(({ key }) => key);
-  const needed = spec.local
-    ? draining.filter((key) => !seen.dispensable.get(list.identity.bases[0] ?? '')?.has(key))
-    : [];
-  const going = [...plan.remove, ...plan.leaving.filter(isDead).map(({ key }) => key)];
-  const remove = hasSuccessor || going.length < current.size ? going : going.slice(1);
+  return {
+    newcomers: wanted.filter(({ key }) => !current.has(key)),
+    staying: keysOf(wanted).filter((key) => current.has(key)),
+    draining: keysOf(leaving.filter((target) => !isDead(target))),
+    going: [...remove, ...keysOf(leaving.filter(isDead))],
+  };
+}
+
+export function planPool(list: StepList, pool: ObservedPool): PoolPlan {
+  const { spec, seen, identity } = list;
+  if (!pool.filled) {
+    const nodes = spec.nodes.flatMap(
+      ({ node }) => (mayJoin(spec, node) && memberAddress(node, pool.family)) || [],
+    );
+    return { pool, join: [], drain: [], restore: [], remove: [], nodes, crowded: false };
+  }
+  const { newcomers, staying, draining, going } = sortMembers(list, pool);
+  const able = admit(list, pool, newcomers);
+  const join = fit(list, able);
+  // Until another node can serve, the leaving ones go on, and the pool is never emptied.
+  const hasSuccessor = staying.length + join.length > 0;
+  const dispensable = seen.dispensable.get(identity.bases[0] ?? '');
+  const needed = draining.filter((key) => !hasSuccessor || (spec.local && !dispensable?.has(key)));
   return {
     pool,
     join,
-    drain: hasSuccessor && !isStack(spec.config) ? draining.filter(isDispensable) : [],
-    restore: [...staying, ...needed, ...(hasSuccessor ? [] : draining)],
-    remove,
-    nodes: [...staying, ...draining, ...join.map(({ key }) => key)],
-    crowded: noRoom.length > 0,
+    drain: hasSuccessor && !isStack(spec.config) ? draining.filter(dispensableToAll(list, pool)) : [],
+    restore: [...staying, ...needed],
+    remove: hasSuccessor || going.length < pool.members.length ? going : going.slice(1),
+    nodes: [...staying, ...draining, ...keysOf(join)],
+    crowded: join.length < able.length,
   };
 }
 
@@ -174,14 +175,7 @@ export function followNodes(list: StepList, plan: PoolPlan, effect: Effect): voi
     drain: keys(plan.drain),
     restore: keys(plan.restore),
   };
-  if (byInterface)
-    moveInterfaces(
-      list,
-      plan,
-      join.map(({ key }) => key),
-      true,
-      effect,
-    );
+  if (byInterface) moveInterfaces(list, plan, keysOf(join), true, effect);
   list.add({ kind: 'balancer', side: pool.side, edit }, { effect });
   if (byInterface) moveInterfaces(list, plan, remove, false, effect);
 }

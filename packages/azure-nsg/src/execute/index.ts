@@ -1,5 +1,5 @@
 import { allFinished, explain, isFrozen, isKind, warning } from '@fairlead/core';
-import type { Done, Intent, PlannedStep, Round } from '@fairlead/core';
+import type { Done, Intent, PassCall, PlannedStep, Round } from '@fairlead/core';
 import { isRejection } from '../api/commit.ts';
 import { decidedIdentity } from '../diff/index.ts';
 import type { Operation } from '../edits/operations.ts';
@@ -45,6 +45,18 @@ const fingerprint = ({ nodes }: Intent) =>
     .sort()
     .join();
 
+/** In a long roll the nodes change during every write. The pass still has to end; the next one follows them. */
+const MOST_CATCH_UPS = 5;
+const catchUps = new WeakMap<PassCall, number>();
+
+/** Whether the nodes have changed since the diff, so that it has to be made again. */
+function mustCatchUp({ spec, call, newest }: AzureRound): boolean {
+  const count = catchUps.get(call) ?? 0;
+  if (count === MOST_CATCH_UPS || fingerprint(newest()) === fingerprint(spec)) return false;
+  catchUps.set(call, count + 1);
+  return true;
+}
+
 /** Runs the writes in order. It stops, and asks for a new diff, where Azure or the nodes have left the plan behind. */
 async function run(
   azure: AzureResources,
@@ -59,7 +71,7 @@ async function run(
   const movesMembers = ops.some(
     (op) => op.kind === 'interfaces' || (op.kind === 'balancer' && op.edit.stage === 'members'),
   );
-  if (movesMembers && writes.count > 0 && fingerprint(round.newest()) !== fingerprint(spec)) return 'again';
+  if (movesMembers && writes.count > 0 && mustCatchUp(round)) return 'again';
 
   async function writeAndGoOn(): Promise<'again' | undefined> {
     if (!(await writes.isReadyFor(ops, steps?.some(({ effect }) => effect === 'remove') ?? false)))
@@ -101,7 +113,7 @@ export async function execute(
   if (!(await writes.confirm(spec.goal === 'present' ? spec.side : undefined)) || writes.isOutdated)
     return 'again';
   if (spec.goal === 'absent') return {};
-  if (steps.length > 0 && fingerprint(round.newest()) !== fingerprint(spec)) return 'again';
+  if (steps.length > 0 && mustCatchUp(round)) return 'again';
 
   const frontends = actualFrontends(writes.state, identity);
   const serving = frontends.filter(({ rules }) => rules.length > 0);

@@ -21,7 +21,7 @@ export interface ActualFrontend {
   shared: boolean;
 }
 
-export const frontendOf = memo((rule: Rule) => lower(nameOf(rule.properties.frontendIPConfiguration.id)));
+const frontendOf = memo((rule: Rule) => lower(nameOf(rule.properties.frontendIPConfiguration.id)));
 
 export const privateAddressOf = ({ properties }: Frontend) =>
   properties.privateIPAddress ? canonical(properties.privateIPAddress) : undefined;

@@ -21,11 +21,8 @@ export function reviseGroup(
     edits.filter((edit) => 'add' in edit),
     (edit) => JSON.stringify(edit),
   );
-  let revised = withEntries(
-    group,
-    edits.filter((edit) => 'uids' in edit),
-    refuse,
-  );
+  const entries = edits.filter((edit) => 'uids' in edit);
+  let revised = entries.length > 0 ? withEntries(group, entries, refuse) : group;
   for (const copies of ofNodes.values()) {
     try {
       if (copies[0]) revised = withNodeEntries(revised, copies[0]);
