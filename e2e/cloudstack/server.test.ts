@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { createCloudStackCloud } from '@fairlead/cloudstack';
+import { connect as connectLibrary, createCloudStackCloud } from '@fairlead/cloudstack';
 import { systemClock, type Node, type Service } from '@fairlead/core';
 import { connectTo, testNode, testService, withOutcome } from '@fairlead/simulator';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -243,6 +243,29 @@ function suite(open: () => Promise<Server>) {
     await expect(ensure(testService('elsewhere', { loadBalancerIP: '192.0.2.1' }))).rejects.toThrow(
       'cannot be allocated',
     );
+  });
+
+  test('a program with no Kubernetes runs twice, and writes once', async () => {
+    const { apiUrl, apiKey, secretKey } = server;
+    const targets = nodes.slice(0, 2).map(({ status }) => status!.addresses![0]!.address);
+    async function program() {
+      const cloud = await connectLibrary({
+        owner: 'fairlead-test',
+        config: { apiUrl, apiKey, secretKey },
+        env: {},
+      });
+      const web = cloud.loadBalancer('web');
+      cleanUps.push(() => web.delete().finally(() => cloud.close()));
+      const plan = await web.plan({
+        listeners: [{ port: 80, targetPort: 8080 }],
+        targets,
+        settings: { networkId: server.networkId },
+      });
+      return plan.apply();
+    }
+    const { address } = await program();
+    expect(await portsOn(address)).toMatchObject([{ privateport: '8080', members: 2 }]);
+    expect(await program()).toMatchObject({ address, applied: [] });
   });
 
   test('ten Services at once get ten addresses', async () => {

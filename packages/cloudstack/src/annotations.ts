@@ -53,10 +53,14 @@ export const annotations = {
     default: 'false',
     doc: "Written by the controller when it allocated the address that the Service names. Read once, at adoption, and kept current for upstream's sake.",
   },
+  networkId: {
+    key: `${PREFIX}network-id`,
+    type: values.text,
+    doc: 'The network for a new load balancer, where the machines share several or their addresses repeat across networks.',
+  },
   forkState: {
     key: `${PREFIX}id`,
-    aliases: [`${PREFIX}network-id`],
     type: values.text,
-    doc: "Written by Leaseweb's controller. They have no effect.",
+    doc: "Written by Leaseweb's controller. It has no effect.",
   },
 } satisfies Settings;

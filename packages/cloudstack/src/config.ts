@@ -43,7 +43,7 @@ export const configSchema = {
   },
 } as const satisfies IniSchema;
 
-export interface CloudStackConfig {
+export interface Config {
   apiUrl: string;
   apiKey: string;
   secretKey: string;
@@ -53,7 +53,7 @@ export interface CloudStackConfig {
   haproxyStatsPort: number;
 }
 
-export function parseConfig(text: string, file: string): { config: CloudStackConfig; warnings: string[] } {
+export function parseConfig(text: string, file: string): { config: Config; warnings: string[] } {
   const ini = readIni(text, file, configSchema);
   const given = ini.sections.Global;
   const required = (name: 'apiUrl' | 'apiKey' | 'secretKey') => {

@@ -1,4 +1,5 @@
 import {
+  isIp,
   nodeAddresses,
   SharedRead,
   unlessMissing,
@@ -31,11 +32,16 @@ export class Fleet {
   readonly machines: Machine[];
   readonly #byId: Map<string, Machine>;
   readonly #byName: Map<string, Machine[]>;
+  readonly #byAddress: Map<string | undefined, { machine: Machine }[]>;
 
   constructor(machines: Machine[]) {
     this.machines = machines.filter(exists);
     this.#byId = new Map(this.machines.map((machine) => [machine.id, machine]));
     this.#byName = Map.groupBy(this.machines, ({ name }) => name.toLowerCase());
+    const nics = this.machines.flatMap((machine) =>
+      machine.nic.map(({ ipaddress }) => ({ machine, ipaddress })),
+    );
+    this.#byAddress = Map.groupBy(nics, ({ ipaddress }) => ipaddress);
   }
 
   /** The machine that is surely the node's: by provider id, or else by name and address together. */
@@ -49,10 +55,11 @@ export class Fleet {
     return found.length === 1 ? found[0] : undefined;
   }
 
-  /** The machines that a node without a provider id could be. */
+  /** The machines that a node without a provider id could be. A target of the library is named by its address. */
   namesakes(node: Node): Machine[] {
     if (machineIdOf(node)) return [];
     const name = node.metadata.name.toLowerCase();
+    if (isIp(name)) return this.#byAddress.get(name)?.map(({ machine }) => machine) ?? [];
     return this.#byName.get(name) ?? this.#byName.get(name.replace(/\..*/s, '')) ?? [];
   }
 

@@ -1,4 +1,4 @@
-import { capabilities, createCloudStackCloud } from '@fairlead/cloudstack';
+import { createCloudStackCloud, provider } from '@fairlead/cloudstack';
 import {
   simulateCloudStack,
   type CloudStackOptions,
@@ -24,7 +24,7 @@ describe.for(clouds)('on %s', ([, cloud]) => {
     simulate: (options) => simulateCloudStack({ ...cloud, ...options }),
     factory: createCloudStackCloud,
     annotations: { prefix, keepAddress: `${prefix}keep-ip` },
-    capabilities,
+    capabilities: provider.capabilities,
     lacks: ['listenerQuota', 'healthChecks', cloud.appliance ? 'monitors' : 'udp'],
     mayLeak: ['address'],
     rotateCredentials: (simulator) => (simulator as SimulatedCloudStack).rotateCredentials(),

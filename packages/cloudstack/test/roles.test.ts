@@ -43,6 +43,14 @@ describe.for(['isolated', 'vpc'] as const)('on %s', (network) => {
   );
 });
 
+test('a user who cannot see the version gets a restricted Service on an isolated network, and deletes it', async () => {
+  const { sim, lb, ensure, reach } = await start({ role: 'user', denied: ['listCapabilities'] });
+  const web = await ensure(testService('web', restricted(OFFICE)));
+  expect([OFFICE, STRANGER].map((from) => reach(addressOf(web), 80, from).length)).toEqual([3, 0]);
+  await lb.ensureLoadBalancerDeleted(web);
+  expect(sim.resources()).toEqual([]);
+});
+
 describe('without tags', () => {
   const denied = ['createTags', 'deleteTags'];
 

@@ -1,7 +1,7 @@
 import { FairleadError, HttpClient, parseReply } from '@fairlead/core';
 import type { Call, CloudOptions, HttpRequest, Runtime } from '@fairlead/core';
 import * as z from 'zod';
-import type { CloudStackConfig } from '../config.ts';
+import type { Config } from '../config.ts';
 import { isDenial, readFailure, unlessDenied } from './failures.ts';
 import { sign } from './signing.ts';
 
@@ -54,7 +54,7 @@ function wrapped<T>(schema: z.ZodType<T>): z.ZodType<T> {
 
 /** Signed commands and whole lists. */
 export class Client {
-  readonly config: CloudStackConfig;
+  readonly config: Config;
   readonly #runtime: Runtime;
   readonly #http: HttpClient;
   #pageSize = 500;
@@ -63,7 +63,7 @@ export class Client {
   /** The pace that the server's throttle allows. It is kept only once it has bitten, since admins are exempt. */
   #pace = { spacingMs: 0, enforced: false, nextAt: 0 };
 
-  private constructor(config: CloudStackConfig, { runtime, env, userAgent }: ClientOptions) {
+  private constructor(config: Config, { runtime, env, userAgent }: ClientOptions) {
     runtime.secrets.protect('cloudstack api-key', config.apiKey);
     runtime.secrets.protect('cloudstack secret-key', config.secretKey);
     this.config = config;
@@ -78,7 +78,7 @@ export class Client {
   }
 
   /** Proves the credentials and learns the server's version. */
-  static async connect(config: CloudStackConfig, options: ClientOptions): Promise<Client> {
+  static async connect(config: Config, options: ClientOptions): Promise<Client> {
     const client = new Client(config, options);
     try {
       const { capability } =

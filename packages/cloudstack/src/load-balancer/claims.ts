@@ -3,8 +3,8 @@ import type { Session } from '../api/session.ts';
 import type { Inventory, Site } from './inventory.ts';
 import { CLAIM_TAG, marksOf, tagsStarting } from './tags.ts';
 
-/** A request waits up to 10 minutes for the account's lock, and makes its job only afterwards. */
-export const REQUEST_LIFE_MS = 11 * 60_000;
+/** A request waits up to 5 minutes for the account's lock, and makes its job only afterwards. */
+export const REQUEST_LIFE_MS = 6 * 60_000;
 
 /**
  * An allocation takes no name or tag, but it does take the id of its job. That id is recorded beforehand, as a claim,

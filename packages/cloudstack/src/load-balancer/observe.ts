@@ -1,4 +1,12 @@
-import { allFinished, isKind, readKeepTags, waitFor, type Call, type PassCall } from '@fairlead/core';
+import {
+  allFinished,
+  isKind,
+  isLibraryOwned,
+  readKeepTags,
+  waitFor,
+  type Call,
+  type PassCall,
+} from '@fairlead/core';
 import type { Forwarding, Network } from '../api/records.ts';
 import type { Session } from '../api/session.ts';
 import { Fleet, type Machines } from '../machines.ts';
@@ -104,19 +112,22 @@ async function locate(readers: Readers, spec: Spec, call: Call) {
   const fleet = await readers.machines.fleet(call);
   const read = (ids: string[]) =>
     allFinished([...new Set(ids)].map((id) => readers.inventory.network(id, call)));
-  const shared = await read(fleet.sharedNetworks(spec.nodes));
+  const hasNodes = (id: string) => spec.nodes.some(({ node }) => fleet.within(id, node));
+  const shared = await read(
+    spec.networkId && hasNodes(spec.networkId) ? [spec.networkId] : fleet.sharedNetworks(spec.nodes),
+  );
   const likely = shared.find(({ balances }) => balances) ?? shared[0];
   const near = await findShares(readers, spec, likely, call);
-  const lacksRules =
-    (spec.isPublished || shared.length > 1) && near.shares.every(({ rules }) => rules.length === 0);
+  // A library's load balancer has no status to say that it exists.
+  const mayBeElsewhere = spec.isPublished || isLibraryOwned(spec) || shared.length > 1;
+  const lacksRules = mayBeElsewhere && near.shares.every(({ rules }) => rules.length === 0);
   const lacksAddress = spec.pinned !== undefined && missingAddress(spec, near.sites) !== undefined;
   const found =
     likely && (lacksRules || lacksAddress) ? await findShares(readers, spec, undefined, call) : near;
 
   // A load balancer stays on its network while any node is there, so that one stray node holds nothing up.
   const inUse = await read(found.shares.flatMap(({ rules }) => rules.map(({ networkid }) => networkid)));
-  const hasNodes = ({ id }: Network) => spec.nodes.some(({ node }) => fleet.within(id, node));
-  const network = inUse.find(hasNodes) ?? likely ?? inUse[0];
+  const network = inUse.find(({ id }) => hasNodes(id)) ?? likely ?? inUse[0];
   return { ...found, fleet, network, networks: new Map(inUse.map((one) => [one.id, one])) };
 }
 

@@ -38,6 +38,7 @@ export interface Spec extends Intent {
   /** Upstream's record that it allocated the pinned address. */
   allocatedByController: boolean;
   hostname: string | undefined;
+  networkId: string | undefined;
   /** The spec's source ranges, which upstream puts in the firewall. */
   ranges: string[];
   /** The annotation's, which upstream puts on the rule. */
@@ -62,6 +63,7 @@ export function parse(intent: Intent): Spec {
     keep: values.keepAddress,
     allocatedByController: values.allocatedByController,
     hostname: values.hostname,
+    networkId: values.networkId,
     ranges,
     cidrs,
     sources: intersectRanges(ranges, cidrs),

@@ -7,6 +7,7 @@ import {
   type Notice,
   type Problem,
 } from '@fairlead/core';
+import { annotations } from '../../annotations.ts';
 import { ANYWHERE, type Network } from '../../api/records.ts';
 import { nicsOf } from '../../machines.ts';
 import type { Seen } from '../observe.ts';
@@ -40,6 +41,12 @@ export function networkProblem(nodes: Spec['nodes'], { fleet, network }: NodesSe
       `the nodes are on different networks (${listSome(groups.map(([id, [machine]]) => `${machine?.name} is on ${id}`))}), and a load balancer serves one`,
       'Label the nodes of the other networks node.kubernetes.io/exclude-from-external-load-balancers.',
       RETRYABLE,
+    );
+  const unclear = nodes.find(({ node }) => fleet.namesakes(node).length > 1)?.node.metadata.name;
+  if (!network && unclear)
+    return problems.unsupported(
+      `several machines match ${unclear}`,
+      `Name the network with the setting networkId, or the annotation ${annotations.networkId.key}.`,
     );
   const names = listSome(nodes.map(({ node }) => node.metadata.name)) || 'a node, since there is none';
   return problems.unsupported(

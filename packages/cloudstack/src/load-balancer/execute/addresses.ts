@@ -136,5 +136,6 @@ export async function release(
   const run = () => session.run('disassociateIpAddress', { id }, call);
   await (site.rules.length > 0 ? lanes.balancer(router, call, run) : run());
   // Before 4.17.1 the tags would pass to the address's next holder.
-  if (!session.client.atLeast('4.17.1')) await retagAddress(writers, id, tags, {}, call);
+  if (session.client.version && !session.client.atLeast('4.17.1'))
+    await retagAddress(writers, id, tags, {}, call);
 }
