@@ -19,7 +19,7 @@ function edited(service: Service, spec: Service['spec'], annotations: Record<str
 // The same expectations hold the simulator to what the real server does. No test dials an address.
 describe('the simulator, isolated', () => suite(() => simulatedServer('isolated')));
 describe('the simulator, VPC', () => suite(() => simulatedServer('vpc')));
-describe.skipIf(!hasRealServer)('a real server', () => suite(realServer));
+describe.skipIf(!hasRealServer)('a real server', { timeout: 900_000 }, () => suite(realServer));
 
 function suite(open: () => Promise<Server>) {
   let server: Server;

@@ -157,7 +157,7 @@ test.for([
   const web = await ensure(testService('web', { ports: [tcp(80), tcp(443)] }));
   await expect(ensure(edited(web, { ports: [tcp(80)] }))).rejects.toThrow('failed');
   sim.behaviour.routerFails = undefined;
-  await ensure(web);
+  await ensure(edited(web, { sessionAffinity: 'ClientIP' }));
   expect([...sim.state[table].values()].map(({ state }) => state)).toEqual(['Active', 'Active']);
 });
 

@@ -33,7 +33,13 @@ const address = z.object({
   ...{ account: optional, domainid: optional },
 });
 
-const rule = z.object({
+/**
+ * On a rule whose deletion the router failed. The server shows it as Active with all its members, but holds those
+ * for revoked, and leaves them out of the router's next config. So such a rule is read as one that is being deleted.
+ */
+export const REVOKED_TAG = 'fairlead-revoked';
+
+const storedRule = z.object({
   ...{ id, name: z.string(), algorithm: z.string(), protocol, state: z.string(), tags },
   ...{
     publicport: port,
@@ -44,6 +50,8 @@ const rule = z.object({
     cidrlist: cidrs,
   },
 });
+
+const rule = storedRule.transform((one) => (REVOKED_TAG in one.tags ? { ...one, state: 'Deleting' } : one));
 
 const firewallRule = z.object({
   ...{ id, ipaddressid: id, ipaddress: optional, protocol, state: z.string(), tags },

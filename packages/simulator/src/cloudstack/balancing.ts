@@ -22,6 +22,7 @@ function show(world: World, rule: BalancerRule) {
 }
 
 export function applyToRouter(rule: BalancerRule): void {
+  for (const id of rule.revoked?.splice(0) ?? []) rule.members.delete(id);
   rule.live = { cidrs: rule.cidrs, members: new Set(rule.members), protocol: rule.protocol };
   if (rule.state !== 'Revoke') restoreState(rule);
 }
@@ -186,7 +187,7 @@ export const balancingCommands: Commands = {
         return reconfigure(rule(), 'delete rule');
       },
       finish: () => removeRule(world, rule()),
-      undo: () => restoreState(rule()),
+      undo: () => restoreState(Object.assign(rule(), { revoked: [...rule().members] })),
     });
   },
 

@@ -39,7 +39,7 @@ export function resources(world: World): SimulatedResource[] {
     ...[...world.addresses.values()]
       .filter(({ state, issourcenat, issystem }) => state !== 'Free' && !issourcenat && !issystem)
       .map(({ id, ipaddress, tags }) => resource('address', id, ipaddress, { ipaddress, tags: { ...tags } })),
-    ...[...world.rules.values()].map(({ id, name, address, members, tags, state, live, ...rest }) =>
+    ...[...world.rules.values()].map(({ id, name, address, members, tags, state, live, revoked, ...rest }) =>
       resource('load balancer rule', id, name, {
         ...rest,
         name,

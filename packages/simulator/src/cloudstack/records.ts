@@ -50,6 +50,8 @@ export interface BalancerRule extends AddressRule {
   privateport: number;
   cidrs: string[];
   members: Set<string>;
+  /** A failed deletion leaves the members revoked. They are listed until the rule is next applied. */
+  revoked?: string[] | undefined;
   /** What the router has been told, which lags behind the database. */
   live?: { cidrs: string[]; members: Set<string>; protocol?: string | undefined } | undefined;
 }

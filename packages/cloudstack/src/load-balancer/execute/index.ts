@@ -2,6 +2,7 @@ import { allFinished, isKind, markTags, unlessMissing } from '@fairlead/core';
 import type { Done, Round } from '@fairlead/core';
 import type { Parameters } from '../../api/client.ts';
 import { isDenial } from '../../api/failures.ts';
+import { REVOKED_TAG } from '../../api/records.ts';
 import { wantedMembers } from '../diff/members.ts';
 import { NEW_ADDRESS, routerOf, type NewRule, type Stage, type Step, type Write } from '../diff/ops.ts';
 import type { AddressFacts, BalancerFacts } from '../facts.ts';
@@ -86,7 +87,7 @@ export class Execution {
       case 'updateRule':
         return lanes.balancer(op.router, call, run('updateLoadBalancerRule', { ...op.fields, id: op.id }));
       case 'deleteRule':
-        return unlessMissing(lanes.balancer(op.router, call, run('deleteLoadBalancerRule', { id: op.id })));
+        return this.#deleteRule(op);
       case 'members':
         return lanes.balancer(op.router, { ...call, followsNodes: !op.isNew }, () => this.#followTargets(op));
       case 'open': {
@@ -99,6 +100,21 @@ export class Execution {
         return unlessMissing(
           lanes.other(op.networkId, call, run('deleteFirewallRule', { id: this.#id(op.id) })),
         );
+    }
+  }
+
+  async #deleteRule({ id, router }: Write & { kind: 'deleteRule' }): Promise<void> {
+    const { session, lanes } = this.#writers;
+    const { call } = this.#round;
+    try {
+      await unlessMissing(
+        lanes.balancer(router, call, () => session.run('deleteLoadBalancerRule', { id }, call)),
+      );
+    } catch (error) {
+      const change = { type: 'LoadBalancer', id, from: {}, to: { [REVOKED_TAG]: 'true' } } as const;
+      // After a second failure the tag is there already, and the write is refused.
+      if (isKind(error, 'failed')) await retag(session, change, call).catch(() => {});
+      throw error;
     }
   }
 
