@@ -1,6 +1,8 @@
 import { values, type Settings } from '@fairlead/core';
 import { groupName, resourceName, tagList } from '../annotations.ts';
 
+const tagMap: typeof tagList = { ...tagList, name: 'map' };
+
 const declare = <const S extends Record<string, Omit<Settings[string], 'key'>>>(settings: S) =>
   Object.fromEntries(Object.entries(settings).map(([key, setting]) => [key, { key, ...setting }])) as {
     [Key in keyof S]: S[Key] & { key: string };
@@ -130,7 +132,7 @@ export const configKeys = {
       type: text,
       doc: 'A comma-separated list. With it, those resources lose each tag that is not configured and begins with none of these. Tags that record ownership stay.',
     },
-    tagsMap: { type: { ...tagList, name: 'map' }, doc: 'The same, as a map. It beats `tags`.' },
+    tagsMap: { type: tagMap, doc: 'The same, as a map. It beats `tags`.' },
   }),
   ...credentialKeys,
 };
