@@ -268,7 +268,12 @@ describe('start-up', () => {
   );
 
   test('--controllers takes both spellings, and the first mention wins', () => {
-    expect(selectControllers(['*', '-cloud-node'])).toEqual(['service', 'cloud-node-lifecycle', 'route']);
+    expect(selectControllers(['*', '-cloud-node'])).toEqual([
+      'service',
+      'cloud-node-lifecycle',
+      'route',
+      'node-ipam',
+    ]);
     expect(selectControllers(['-route', 'node-route-controller', 'service-lb-controller'])).toEqual([
       'service',
     ]);
