@@ -38,22 +38,38 @@ const isInferred = (node: ts.Node): node is ts.TypeAliasDeclaration =>
 const spellOut = (node: ts.TypeAliasDeclaration) =>
   checker.typeToString(checker.getTypeAtLocation(node), undefined, IN_FULL);
 
-/** Longest first, so that a type is recognised before those that it holds. */
-const INFERRED = program
-  .getSourceFiles()
-  .filter(({ fileName }) => !fileName.includes('/node_modules/'))
-  .flatMap(({ statements }) => statements.filter(isInferred))
-  .map((node) => ({ name: node.name.text, text: spellOut(node) }))
-  .filter(({ text }) => text.length > 80)
-  .sort((a, b) => b.text.length - a.text.length);
+const shapeOf = (fields: string[]) => fields.toSorted().join();
+
+/** The inferred object types, by their fields. A few fields alone could be another type's by chance. */
+const NAMES_BY_SHAPE = new Map(
+  program
+    .getSourceFiles()
+    .filter(({ fileName }) => !fileName.includes('/node_modules/'))
+    .flatMap(({ statements }) => statements.filter(isInferred))
+    .flatMap((node) => {
+      const fields = checker
+        .getTypeAtLocation(node)
+        .getProperties()
+        .map(({ name }) => name);
+      return fields.length < 5 ? [] : [[shapeOf(fields), node.name.text] as const];
+    }),
+);
 
 /** Inference loses the names of the types inside, and this puts them back. */
-function spellOutWithNames(node: ts.TypeAliasDeclaration): string {
-  const whole = spellOut(node);
-  return INFERRED.reduce(
-    (type, { name, text }) => (text === whole ? type : type.replaceAll(text, name)),
-    whole,
-  );
+function spellOutWithNames(alias: ts.TypeAliasDeclaration): string {
+  const source = ts.createSourceFile('type.ts', `type T = ${spellOut(alias)}`, ts.ScriptTarget.Latest, true);
+  let [text, position] = ['', 'type T = '.length];
+  function visit(node: ts.Node): void {
+    const fields = ts.isTypeLiteralNode(node)
+      ? node.members.map(({ name }) => name?.getText().replace(/["']/g, '') ?? '')
+      : [];
+    const name = NAMES_BY_SHAPE.get(shapeOf(fields));
+    if (!name || name === alias.name.text) return void node.forEachChild(visit);
+    text += source.text.slice(position, node.getStart()) + name;
+    position = node.end;
+  }
+  visit(source);
+  return text + source.text.slice(position);
 }
 
 function textOf(node: ts.Node): string {
