@@ -64,7 +64,7 @@ async function run(
   pending: Steps[],
   round: AzureRound,
 ): Promise<'again' | undefined> {
-  const { spec, seen, call, perform } = round;
+  const { seen, call, perform } = round;
   const [steps, ...rest] = pending;
   if (!steps) return undefined;
   const ops = [...new Set(steps.map(({ op }) => op))];
