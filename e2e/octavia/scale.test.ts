@@ -27,8 +27,10 @@ test(
     );
     onTestFailed(() => console.log(estate.output()));
     onTestFinished(async () => {
-      for (const { id } of ports) await cloud.network.ports.delete(id);
-      await estate.close();
+      // The newest Neutron lets only Nova or an administrator delete a machine's port.
+      await Promise.all(ports.map(({ id }) => estate.admin.network.ports.delete(id))).finally(() =>
+        estate.close(),
+      );
     }, PATIENCE_MS);
     const before = await estate.inventory();
     await estate.configure(['manage-security-groups=true']);
