@@ -47,7 +47,7 @@ describe('plan', () => {
     azure.call('PUT', id, group);
     expect(await run('plan')).toMatchObject({
       code: 1,
-      stdout: expect.stringMatching(/refused: the security rule wide .*\n\n1 error\.\n$/),
+      stdout: expect.stringMatching(/refused: .*the security rule wide .*\n\n1 error\.\n$/),
     });
   });
 
