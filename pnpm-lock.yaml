@@ -248,6 +248,9 @@ importers:
       '@fairlead/azure-nsg':
         specifier: workspace:^
         version: link:packages/azure-nsg
+      '@fairlead/ccm':
+        specifier: workspace:^
+        version: link:apps/ccm
       '@fairlead/cloudstack':
         specifier: workspace:^
         version: link:packages/cloudstack

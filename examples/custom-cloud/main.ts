@@ -1,21 +1,5 @@
-// A controller for the made-up cloud: node main.ts CLOUD_CONFIG [KUBECONFIG]
-import { runControllers } from '@fairlead/controller';
-import { explain } from '@fairlead/core';
+// The `fairlead` command with this cloud built in: node main.ts --cloud-provider=acme --cloud-config=cloud.conf
+import { main } from '@fairlead/ccm';
 import provider from './provider.ts';
 
-const [configFile, kubeconfig] = process.argv.slice(2);
-const stopping = new AbortController();
-for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stopping.abort());
-
-try {
-  if (!configFile) throw new Error('Usage: node main.ts CLOUD_CONFIG [KUBECONFIG]');
-  await runControllers({
-    cloud: ({ cluster, runtime }) => provider.createCloud({ configFile, cluster, runtime }),
-    kubernetes: { kubeconfig },
-    controllers: ['service'],
-    signal: stopping.signal,
-  });
-} catch (error) {
-  console.error(explain(error));
-  process.exitCode = 1;
-}
+await main({ providers: [provider] });

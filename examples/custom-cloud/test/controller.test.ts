@@ -6,7 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { simulateKubernetes } from '@fairlead/simulator/kubernetes';
 import { simulateAcme } from '../simulator.ts';
 
-test('the example serves a Service from a controller of its own', async () => {
+test('the example serves a Service from a command of its own', async () => {
   const cloud = await simulateAcme({ nodes: 2 });
   const k8s = await simulateKubernetes({ nodes: cloud.nodes() });
   const configFile = join(dirname(k8s.kubeconfigFile), 'cloud.conf');
@@ -14,7 +14,14 @@ test('the example serves a Service from a controller of its own', async () => {
   const main = join(import.meta.dirname, '../main.ts');
   const controller = spawn(
     process.execPath,
-    ['--conditions=fairlead-source', main, configFile, k8s.kubeconfigFile],
+    [
+      '--conditions=fairlead-source',
+      main,
+      '--cloud-provider=acme',
+      `--cloud-config=${configFile}`,
+      `--kubeconfig=${k8s.kubeconfigFile}`,
+      '--secure-port=0',
+    ],
     {
       stdio: 'inherit',
     },
