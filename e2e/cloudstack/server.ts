@@ -2,7 +2,7 @@ import { createHmac } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { simulateCloudStack } from '@fairlead/simulator/cloudstack';
 
-export interface Keys {
+interface Keys {
   apiUrl: string;
   apiKey: string;
   secretKey: string;

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { readMarks, type Call, type Mark, type Tags } from '@fairlead/core';
 import type { Session } from '../api/session.ts';
 
-export type Taggable = 'PublicIpAddress' | 'LoadBalancer' | 'FirewallRule';
+type Taggable = 'PublicIpAddress' | 'LoadBalancer' | 'FirewallRule';
 
 /** On an address that CloudStack picked: the Service that it was picked for. If that one names it later, it is kept. */
 export const CHOSEN_TAG = 'fairlead-chosen-for';

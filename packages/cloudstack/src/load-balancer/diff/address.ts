@@ -18,7 +18,7 @@ import { addressTags, chosenTag, tagsAfterLeaving, type OwnShare } from './marks
 import { routerOf, tagSteps, type Unplaced } from './ops.ts';
 
 /** Where the Service is to serve. With neither an address nor an allocation, it can serve nowhere for now. */
-export interface Placement {
+interface Placement {
   address?: OwnShare['address'] | undefined;
   allocation?: Unplaced | undefined;
   problem?: Problem | undefined;

@@ -5,7 +5,7 @@ import { closeStep, type Unplaced } from './ops.ts';
 /** Each rule costs a router command, so a longer list of single addresses shares one. */
 const MOST_SEPARATE_ADDRESSES = 8;
 
-export interface FirewallPort {
+interface FirewallPort {
   addressId: string;
   networkId: string;
   protocol: 'tcp' | 'udp';
