@@ -2,7 +2,7 @@ import { createEngine, FairleadError, problems, readKeepTags } from '@fairlead/c
 import { hurriedClock, testNode, testService } from '@fairlead/simulator';
 import { expect, test, vi } from 'vitest';
 
-const cluster = { name: 'kubernetes', id: 'here' };
+const cluster = { name: 'kubernetes', id: 'here', adoptFrom: ['there'] };
 const capabilities = {
   protocols: ['TCP'],
   families: ['IPv4'],
@@ -123,6 +123,37 @@ test.for<[string, any, string]>([
   const { ensureLoadBalancer, written } = backend(ALL);
   await expect(ensureLoadBalancer(service, nodes)).rejects.toMatchObject({ kind: 'invalid' });
   expect(written().join(' ')).toBe(done);
+});
+
+const leftBy = (clusterId) => (spec) => ({
+  balancers: [{ id: 'lb', label: 'the load balancer', marks: [{ ...markOf(spec), uid: 'old', clusterId }] }],
+});
+
+test('a refused Service takes nothing over', async () => {
+  const { ensureLoadBalancer, written } = backend(ALL, leftBy('there'));
+  for (const status of [undefined, { loadBalancer }]) {
+    const mistyped = { ...live({ 'fairlead/targets': 'x' }), status };
+    await expect(ensureLoadBalancer(mistyped, nodes)).rejects.toMatchObject({ kind: 'invalid' });
+  }
+  expect(written()).toEqual([]);
+  await ensureLoadBalancer(live(), nodes);
+  expect(written()).toHaveLength(ALL.length);
+});
+
+test('an inherited load balancer does not lead to a new Service that is refused', async () => {
+  const { ensureLoadBalancer, written } = backend(ALL, leftBy(cluster.id));
+  const mistyped = testService('web', { loadBalancerSourceRanges: ['x'] });
+  await expect(ensureLoadBalancer(mistyped, nodes)).rejects.toMatchObject({ kind: 'invalid' });
+  expect(written()).toEqual(['mark']);
+});
+
+test.for(['mark', 'narrow'])('nor does it after the cloud has failed to %s it', async (effect) => {
+  const { ensureLoadBalancer, write, written } = backend(ALL, leftBy(cluster.id));
+  write.mockImplementation(async (summary) => {
+    if (summary === effect) throw new FairleadError('failed', 'it broke');
+  });
+  await expect(ensureLoadBalancer(testService('web'), nodes)).rejects.toThrow('it broke');
+  expect(written()).not.toContain('members');
 });
 
 test('after a quota error the rest goes on, nothing is removed, and the error is thrown', async () => {

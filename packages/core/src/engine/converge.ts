@@ -121,13 +121,16 @@ export class Convergence<Spec extends Intent, Seen, Op> {
     { steps, spec, decided }: Planned<Spec, Seen, Op>,
   ): boolean {
     if (spec.goal === 'absent' || !isKind(error, 'refused', 'invalid', 'quota', 'failed')) return false;
-    // One write can carry several steps. The boldest are blamed first, so that the others get a write without them.
+    // One write can carry several steps. Those likeliest to be refused are frozen first, and the rest are sent again.
     const effect = (['widen', 'remove', 'members', 'narrow', 'mark'] as const).find((one) =>
       culprits.some((step) => step.effect === one),
     );
     const blamed = culprits.filter((step) => step.effect === effect);
     if (blamed.length === 0) return false;
     this.#pass.freezes.push(...blamed.flatMap(frozenAfter));
+    // An inherited load balancer must not lead to a new Service before it has that Service's mark and restrictions.
+    if (!spec.isPublished && (effect === 'mark' || effect === 'narrow'))
+      this.#pass.freezes.push({ effect: 'members' });
 
     const [part, ...otherParts] = new Set(blamed.flatMap(({ parts }) => (parts?.length ? parts : [''])));
     if (error.kind === 'refused' && effect === 'widen' && part && otherParts.length === 0) {
@@ -136,7 +139,7 @@ export class Convergence<Spec extends Intent, Seen, Op> {
     }
     this.#failure ??= error;
     const left = steps.filter((step) => !this.#applied.has(step) && !blamed.includes(step));
-    // What was to be removed now stays, and has to follow its targets.
+    // A removal that is now frozen needs another round too, since the part that stays must follow its targets.
     const isDue = (step: PlannedStep) => step.effect === 'remove' || !isFrozen(this.#pass.freezes, step);
     return decided.balancer !== undefined && left.some(isDue);
   }

@@ -1,14 +1,14 @@
 import { FairleadError } from '../errors.ts';
 import type { Notice, Step } from '../plan.ts';
 import type { Decisions } from '../rules/decisions.ts';
-import { frozenBy, isFrozen, type Freeze, type PlannedStep } from '../rules/gate.ts';
+import { frozenBy, isFrozen, type Effect, type Freeze, type PlannedStep } from '../rules/gate.ts';
 import { describeOwner, isOwned, type Judged } from '../rules/ownership.ts';
-import { ADDRESS_PART, errorOf, noticeOf, problems, type Problem } from '../rules/problems.ts';
+import { ADDRESS_PART, errorOf, noticeOf, type Problem } from '../rules/problems.ts';
 import { listenerKey } from '../service.ts';
 import type { Diff } from './backend.ts';
 import type { Intent } from './intent.ts';
 
-/** A diff that the rules have been over. */
+/** A diff without its frozen steps, and with all that the Service is to be told. */
 export interface Draft<Op> {
   steps: PlannedStep<Op>[];
   notices: Notice[];
@@ -31,12 +31,23 @@ function fatalProblems(intent: Intent, found: readonly Problem[]): Problem[] {
   });
 }
 
+const freezing = (...effects: Effect[]): Freeze[] => effects.map((effect) => ({ effect }));
+
 /** Nothing is built for a new Service that cannot serve as it asks, and a live one keeps its last ports. */
-export function freezesFor(intent: Intent, found: readonly Problem[]): Freeze[] {
+export function freezesFor(
+  intent: Intent,
+  found: readonly Problem[],
+  balancer: Judged | undefined,
+): Freeze[] {
   const stopsAll = fatalProblems(intent, found).some(
     ({ concerns }) => !intent.isPublished || typeof concerns === 'string' || concerns.part !== ADDRESS_PART,
   );
-  return [...found.flatMap(frozenBy), ...(stopsAll ? frozenBy(problems.unsupported('', undefined)) : [])];
+  const freezes = [...found.flatMap(frozenBy), ...(stopsAll ? freezing('widen', 'remove') : [])];
+  if (!isFrozen(freezes, { effect: 'widen' })) return freezes;
+  // A refused Service takes nothing over, so the other cluster goes on serving until this one can.
+  if (balancer?.ownership === 'takenOver') return freezing('mark', 'narrow', 'members', 'widen', 'remove');
+  // A refused new Service gets no traffic. An inherited listener would bring it some, without its restrictions.
+  return intent.isPublished ? freezes : [...freezes, ...freezing('members')];
 }
 
 export function lostError({ evidence, namesake }: Judged, intent: Intent): FairleadError {

@@ -104,7 +104,7 @@ export class Planner<Spec extends Intent, Seen, Op> {
     const decidedWith = (found: Problem[]): Decisions => ({
       ...rulings,
       keptMembers: kept,
-      freezes: [...freezesFor(spec, found), ...pass.freezes],
+      freezes: [...freezesFor(spec, found, rulings.balancer), ...pass.freezes],
     });
     const diff = backend.diff(spec, seen, decidedWith(known));
     const found = deletes ? [] : [...known, ...(diff.problems ?? [])];

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
+import { commonAnnotations } from '@fairlead/core';
 import { has } from '../backend.ts';
-import { deleteAsGc, onWrite, type Check, type Checks } from '../check.ts';
+import { deleteAsGc, expectRefusal, onWrite, type Check, type Checks } from '../check.ts';
 import { expectNoMore } from '../ledger.ts';
 import { withLabel } from '../node-watch.ts';
 import { reasonsIn } from '../scenarios.ts';
@@ -13,6 +14,8 @@ export const handOvers: Checks = (check, backend) => {
   if (has(backend, 'marks')) inheritance(check);
   if (backend.sharesPools) check("others' machines stay in a shared pool", othersStay);
 };
+
+const MISTYPED = { [commonAnnotations.targets.key]: 'noeds' };
 
 const adopter = (world: World) =>
   world.newController({ id: 'green', adoptFrom: [world.main.cluster.id] }).start();
@@ -62,6 +65,14 @@ function takeovers(check: Check): void {
     );
   });
 
+  check('a Service that is refused takes nothing over', async (world) => {
+    const blue = await world.create({}, { name: 'dns' });
+    const controller = await adopter(world);
+    const green = world.declare({ annotations: MISTYPED }, { name: 'dns', controller });
+    await world.expectNoWrite('a refused takeover', () => expectRefusal(world, green));
+    await world.expectNoWrite("the other cluster's next pass", () => world.apply(blue));
+  });
+
   check('a takeover that a crash cuts short is finished, and leaves nothing', (world) =>
     atEachWrite(world, async () => {
       const blue = await world.create({}, { name: 'dns' });
@@ -107,6 +118,16 @@ function inheritance(check: Check): void {
       });
     },
   );
+
+  check('a Service made again gets no traffic while its source ranges cannot be read', async (world) => {
+    const old = await world.create({}, { name: 'web' });
+    const heir = world.makeAgain(old, { ranges: ['198.51.100.0/33'] });
+    const outsider = { ...world.referee.packetFor(old), from: '198.51.100.200' };
+    const before = world.simulator.reach(outsider);
+    await expectRefusal(world, heir);
+    assert.deepEqual(world.simulator.reach(outsider), before, 'promise 2: the new node port is open to all');
+    await world.apply(heir.edit({ ranges: undefined }));
+  });
 
   check('an inheritance that a crash cuts short is finished, and leaves nothing', (world) =>
     atEachWrite(world, async () => ({ heir: world.makeAgain(await world.create({}, { name: 'web' })) })),
