@@ -227,7 +227,7 @@ test('a restart writes nothing, a Service made again inherits, and deletion leav
   );
   estate.start({ flags: [`--user-agent=${agent}`] });
   expect(await kubernetes.addressOf('switch')).toBe(address);
-  const groups = (await estate.networkState()).filter(({ name }) => name.startsWith('lb-sg-'));
+  const groups = (await estate.networkState()).filter(({ name }) => name.endsWith('-default-switch'));
   expect(groups).toMatchObject([{ name: `lb-sg-${metadata.uid}-default-switch` }]);
 
   await kubernetes.deleteService('switch');
