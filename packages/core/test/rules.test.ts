@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 
 const me = { uid: 'me', namespace: 'shop', name: 'web' };
 const owner: any = {
+  nodes: [{ node: { metadata: { name: 'a' } }, state: 'active' }],
   ...me,
   cluster: { name: 'kubernetes', id: 'here', adoptFrom: ['blue'] },
   goal: 'present',

@@ -24,12 +24,6 @@ export interface BalancerUse extends Evidence {
   isHost: boolean;
 }
 
-/**
- * Holds the id of the cluster that the load balancer was taken from. A restored cluster has the same UIDs, so the
- * mark alone would not tell the former one to stop.
- */
-export const takenFromTag = ({ uid }: ServiceRef) => `fairlead-taken-${uid}`;
-
 export type JudgedUse = Judged<BalancerUse>;
 
 export const balancerDescription = (clusterName: string, service: ServiceRef) =>

@@ -46,6 +46,16 @@ describe('a load balancer in ERROR', () => {
     ]);
   });
 
+  test('is not deleted by a restored cluster that would take it over', async () => {
+    const { ensure, sim, state, connect } = await setUp();
+    const manifest = service('web');
+    const id = idOf(await ensure(manifest));
+    sim.failLoadBalancer(id);
+    const restored = await connect({ id: 'restored', adoptFrom: ['ours'] });
+    await expect(restored.ensure(manifest)).rejects.toThrow(/is in ERROR/);
+    expect(state.loadBalancers.size).toBe(1);
+  });
+
   test('is only reported if it served, and can still be deleted', async () => {
     const { ensure, sim, state, connect } = await setUp();
     const web = await ensure(service('web'));

@@ -230,3 +230,16 @@ test('a default provider that cannot enforce the ranges gets no listener', async
   expect(await ensure(web).catch(explain)).toMatch(/provider "octavia"/);
   expect([parts.listeners.size, sim.state.floatingIps.size]).toEqual([0, 0]);
 });
+
+test("a restored cluster with the same UIDs keeps its group when the former one's Service is deleted", async () => {
+  const { ensure, remove, connect, sim } = await setUp({ ...V2, closedNodePorts: true });
+  const before = sim.resources();
+  const web = await ensure(testService('web', RANGES));
+  const restored = await connect(undefined, { id: 'restored', adoptFrom: ['ours'] });
+  expect(addressOf(await restored.ensure(web))).toBe(addressOf(web));
+  await expect(ensure(web)).rejects.toThrow(/of cluster restored/);
+  await remove(web);
+  expect((await restored.ensure(web)).applied).toEqual([]);
+  await restored.remove(web);
+  expect(sim.resources()).toEqual(before);
+});

@@ -1,6 +1,7 @@
 import type { Service } from '../kubernetes.ts';
 import type { Cluster, Mark } from '../marks.ts';
 import { serviceKey, type ServiceRef } from '../service.ts';
+import type { NodeStanding } from './nodes.ts';
 
 /** The Service that a pass is for. */
 export interface Owner extends ServiceRef {
@@ -9,6 +10,8 @@ export interface Owner extends ServiceRef {
   goal: 'present' | 'absent';
   /** The cluster's Services, where the caller knows them. */
   services: readonly Service[] | undefined;
+  /** Empty for a deletion. */
+  nodes: readonly NodeStanding[];
 }
 
 /** What a backend saw of a load balancer or an address that may be this Service's. */
@@ -85,7 +88,9 @@ function relationOf(mark: Omit<Mark, 'uid'> & { uid?: string }, evidence: Eviden
   if (mark.namespace !== owner.namespace || mark.name !== owner.name) return isHere ? 'sibling' : 'stranger';
   if (!isHere) return mayTake ? 'takenOver' : 'rival';
   const isLive = mark.uid !== undefined && owner.services?.some(({ metadata }) => metadata.uid === mark.uid);
-  return isLive || (evidence.servesOtherNodes && !evidence.pointedTo) ? 'rival' : 'inherited';
+  // With no Node listed, every member looks like a stranger's. Believing that would cost the Service its address.
+  const servesStrangers = evidence.servesOtherNodes && !evidence.pointedTo && owner.nodes.length > 0;
+  return isLive || servesStrangers ? 'rival' : 'inherited';
 }
 
 /** Judges one resource as if there were no other. */

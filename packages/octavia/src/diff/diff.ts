@@ -9,9 +9,16 @@ import {
 } from '@fairlead/core';
 import { uidName, withoutMark, type Diff, type Tags } from '@fairlead/core';
 import type { BalancerDraft } from '@fairlead/openstack';
-import { diffGroup, giveUpAddress, markAddress, portKey, retagged } from '@fairlead/openstack/internal';
+import {
+  diffGroup,
+  giveUpAddress,
+  markAddress,
+  portKey,
+  retagged,
+  takenFromTags,
+} from '@fairlead/openstack/internal';
 import { fitsInBody } from '@fairlead/openstack/internal';
-import { balancerDescription, goesWithService, takenFromTag, type JudgedUse } from '../balancer-use.ts';
+import { balancerDescription, goesWithService, type JudgedUse } from '../balancer-use.ts';
 import type { Seen } from '../observe/observe.ts';
 import type { Placement } from '../observe/placement.ts';
 import { type Spec } from '../parse.ts';
@@ -87,16 +94,10 @@ const othersTags = ({ evidence, ownMarks }: JudgedUse) =>
 
 function markBalancer(design: Design, one: JudgedUse): OctaviaStep[] {
   const use = one.evidence;
-  const { spec } = design;
-  const twin = one.ownMarks.find(
-    ({ uid, clusterId }) =>
-      uid === spec.uid && spec.cluster.adoptFrom?.includes(clusterId) && clusterId !== spec.cluster.id,
-  );
-  const takenFrom = twin?.clusterId ?? tagsFromStrings(use.balancer.tags)[takenFromTag(spec)];
   const ours = {
     ...othersTags(one),
     ...ownTags(design),
-    ...(takenFrom && { [takenFromTag(spec)]: takenFrom }),
+    ...takenFromTags(use.balancer, design.spec, one.ownMarks),
   };
   const tags = [...new Set([...retagged(use.balancer, ours), use.tag])];
   // The mark is how a guest joins, so one that is refused must not write it.

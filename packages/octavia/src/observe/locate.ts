@@ -7,18 +7,22 @@ import {
   serviceKey,
   uidName,
 } from '@fairlead/core';
-import { tagsFromStrings, unlessMissing, type Call, type Ownerships } from '@fairlead/core';
+import { unlessMissing, type Call, type Ownerships } from '@fairlead/core';
 import type { Balancer, FloatingIp } from '@fairlead/openstack';
 import { addressEvidence, clusterTag, floatingIpDescription, marksOn } from '@fairlead/openstack/internal';
 import { mayBeMarkedFor, nodeTargets, oldestFirst, serviceTag } from '@fairlead/openstack/internal';
-import { uniqueById, unlessForbidden, type FloatingIpEvidence } from '@fairlead/openstack/internal';
+import {
+  uniqueById,
+  unlessForbidden,
+  wasTakenFrom,
+  type FloatingIpEvidence,
+} from '@fairlead/openstack/internal';
 import type { Context } from '../api/context.ts';
 import {
   annotatedId,
   goesWithService,
   hasVip,
   isControllerMade,
-  takenFromTag,
   useOf,
   type BalancerUse,
 } from '../balancer-use.ts';
@@ -205,7 +209,7 @@ function weigh(
         proof: use.proof === 'uid' && !tagged ? 'record' : use.proof,
         pointedTo,
         requested: balancer.id === id,
-        takenFromUs: tagsFromStrings(balancer.tags)[takenFromTag(spec)] === spec.cluster.id,
+        takenFromUs: wasTakenFrom(balancer, spec),
         servesOtherNodes:
           isNamesakes && !pointedTo && (await servesOtherNodes(context, balancer, spec, call)),
       };

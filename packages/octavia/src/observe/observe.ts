@@ -1,5 +1,5 @@
 import { cidrContains, FairleadError, isOwned, type Call, type PassCall, type Problem } from '@fairlead/core';
-import { isPending, unlessForbidden, type SeenGroups } from '@fairlead/openstack/internal';
+import { isPending, unlessForbidden, type SeenGroups, isUidElsewhere } from '@fairlead/openstack/internal';
 import { annotations } from '../annotations.ts';
 import type { Context } from '../api/context.ts';
 import { annotatedId, goesWithService, type JudgedUse } from '../balancer-use.ts';
@@ -70,8 +70,8 @@ function isFailedBuild(
 ): boolean {
   const { id, balancer, isHost } = one.evidence;
   if (balancer.provisioning_status !== 'ERROR' || !isHost || !goesWithService(one)) return false;
-  if (memories.get(spec.uid)?.servedBy === id || one.ownMarks.some(({ uid }) => uid !== spec.uid))
-    return false;
+  const wasAnothers = one.ownership === 'takenOver' || one.ownMarks.some(({ uid }) => uid !== spec.uid);
+  if (wasAnothers || memories.get(spec.uid)?.servedBy === id) return false;
   const isAnnounced = spec.isPublished || spec.given.loadBalancerAddress !== undefined;
   return !isAnnounced || id !== (annotatedId(spec.service) ?? chosen?.evidence.id);
 }
@@ -98,10 +98,7 @@ function refuseIfUnusable(spec: Spec, chosen: JudgedUse | undefined): void {
 /** The Service's group, and those of the Services whose place it takes. */
 async function observeGroups({ groups, config }: Context, spec: Spec, { ownerships }: Located, call: Call) {
   if (!config.manageSecurityGroups && !ownerships.balancer && spec.goal === 'present') return NO_GROUPS;
-  // A Service of another cluster that has the same UID has a group of the same name.
-  const isTwins = ({ ownership, evidence }: JudgedUse) =>
-    ownership === 'foreign' && evidence.marks.some(({ uid }) => uid === spec.uid);
-  if (spec.goal === 'absent' && ownerships.balancers.some(isTwins)) return NO_GROUPS;
+  if (spec.goal === 'absent' && isUidElsewhere(spec, ownerships.balancers)) return NO_GROUPS;
   const former = [...ownerships.balancers, ...ownerships.addresses].flatMap(({ ownMarks }) => ownMarks);
   const read = groups.observe([spec, ...former], call);
   return config.manageSecurityGroups ? read : ((await unlessForbidden(read)) ?? NO_GROUPS);

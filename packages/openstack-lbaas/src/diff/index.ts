@@ -8,7 +8,7 @@ import {
   notices,
 } from '@fairlead/core';
 import { nodeAddresses, type Diff, type Notice } from '@fairlead/core';
-import { diffGroup, retagged } from '@fairlead/openstack/internal';
+import { diffGroup, retagged, takenFromTags } from '@fairlead/openstack/internal';
 import { NO_PARTS } from '../api/model.ts';
 import type { Spec } from '../parse.ts';
 import type { Decided, Found, Seen } from '../seen.ts';
@@ -102,7 +102,9 @@ function diffPresence(build: Build): Diff<Op> {
 
 function mark({ spec, seen, decided, target }: Build): Step[] {
   const port = target?.port ?? { tags: [] };
-  const tags = retagged(port, { ...markTags(spec.cluster, spec), ...decided.deferred.tags });
+  const { ownMarks = [] } = decided.balancers.find(({ evidence }) => evidence === target) ?? {};
+  const records = { ...decided.deferred.tags, ...takenFromTags(port, spec, ownMarks) };
+  const tags = retagged(port, { ...markTags(spec.cluster, spec), ...records });
   const changes = diffFields(port, { tags });
   if (seen.tags !== 'allowed' || (target && !target.port) || changes.length === 0) return [];
   const more = { effect: target ? 'mark' : 'widen', subject: target?.id, changes } as const;

@@ -2,7 +2,12 @@ import { ADDRESS_PART, FairleadError, isKind, isOwned, legacySecurityGroupNames 
 import { listenerKey, printable, problemFrom, problems, securityGroupName } from '@fairlead/core';
 import type { Call, Node, Ownerships, Problem } from '@fairlead/core';
 import type { SecurityGroup, Subnet } from '@fairlead/openstack';
-import { findFloatingSource, unlessForbidden, type FloatingIpEvidence } from '@fairlead/openstack/internal';
+import {
+  findFloatingSource,
+  unlessForbidden,
+  type FloatingIpEvidence,
+  isUidElsewhere,
+} from '@fairlead/openstack/internal';
 import { readQuotas } from '../api/neutron.ts';
 import { V1Api } from '../api/v1.ts';
 import type { Context } from '../context.ts';
@@ -152,7 +157,8 @@ async function checkRoomForVip(
 
 /** Where groups are not managed, a Service can do without a right to read them. */
 async function observeAccess(context: Context, spec: Spec, owners: Owners, call: Call): Promise<SeenAccess> {
-  if (context.version === 'lbaas-v1') return NO_ACCESS;
+  if (context.version === 'lbaas-v1' || (spec.goal === 'absent' && isUidElsewhere(spec, owners.balancers)))
+    return NO_ACCESS;
   const reading = observeGroups(context, spec, owners, call);
   return context.managesGroups ? reading : ((await unlessForbidden(reading)) ?? NO_ACCESS);
 }

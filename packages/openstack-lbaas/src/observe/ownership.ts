@@ -1,7 +1,7 @@
 import { cidrContains, decideOwnership, isOwned, nodeAddresses, type Call } from '@fairlead/core';
 import type { FloatingIp } from '@fairlead/openstack';
 import { addressEvidence, clusterTag, floatingIpDescription, marksOn } from '@fairlead/openstack/internal';
-import { mayBeMarkedFor, serviceTag, uniqueById } from '@fairlead/openstack/internal';
+import { mayBeMarkedFor, serviceTag, uniqueById, wasTakenFrom } from '@fairlead/openstack/internal';
 import { NO_PARTS, type Balancer } from '../api/model.ts';
 import type { Context } from '../context.ts';
 import type { Spec } from '../parse.ts';
@@ -133,7 +133,8 @@ export async function observeOwnership(context: Context, spec: Spec, call: Call,
     const isInTree = pointedTo && spec.stored.held === undefined;
     const isNamed = name === spec.balancerName || (pointedTo && context.lastSeen.get(spec.uid) === id);
     const proof = isNamed ? (isInTree ? 'uid' : 'record') : undefined;
-    return { ...one, id, label: `load balancer ${id}`, pointedTo, proof };
+    const takenFromUs = one.port !== undefined && wasTakenFrom(one.port, spec);
+    return { ...one, id, label: `load balancer ${id}`, pointedTo, proof, takenFromUs };
   });
   // These APIs do not say which is the oldest, so the one that is furthest along comes first.
   const rank = ({ id, balancer }: Found) => {

@@ -73,6 +73,15 @@ function takeovers(check: Check): void {
     await world.expectNoWrite("the other cluster's next pass", () => world.apply(blue));
   });
 
+  check('a cluster that was restored with the same UIDs keeps what it took over', async (world) => {
+    const blue = await world.create({}, { name: 'dns' });
+    const { ref, nodePortOffset } = blue;
+    const green = world.declare({}, { ...ref, controller: await adopter(world), nodePortOffset });
+    await world.apply(green.copyRecordOf(blue));
+    await world.expectNoWrite('the former owner', () => expectRefusal(world, blue));
+    await world.expectNoWrite("the former owner's deletion", () => world.apply(blue.delete(), green));
+  });
+
   check('a takeover that a crash cuts short is finished, and leaves nothing', (world) =>
     atEachWrite(world, async () => {
       const blue = await world.create({}, { name: 'dns' });
@@ -127,6 +136,16 @@ function inheritance(check: Check): void {
     await expectRefusal(world, heir);
     assert.deepEqual(world.simulator.reach(outsider), before, 'promise 2: the new node port is open to all');
     await world.apply(heir.edit({ ranges: undefined }));
+  });
+
+  check('a Service made again while no Node is listed keeps the address', async (world) => {
+    const old = await world.create({}, { name: 'web' });
+    const [heir, { nodes }] = [world.makeAgain(old), world];
+    world.nodes = [];
+    await world.pass([heir]);
+    world.nodes = nodes;
+    await world.converge([heir]);
+    assert.equal(heir.address, old.address);
   });
 
   check('an inheritance that a crash cuts short is finished, and leaves nothing', (world) =>
