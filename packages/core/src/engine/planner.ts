@@ -8,7 +8,7 @@ import { decide, type Decisions, type Facts } from '../rules/decisions.ts';
 import type { Freeze } from '../rules/gate.ts';
 import { judgeMembers } from '../rules/members.ts';
 import { notices } from '../rules/notices.ts';
-import type { Problem } from '../rules/problems.ts';
+import { problems, type Problem } from '../rules/problems.ts';
 import { isPublished, nodeAddresses } from '../service.ts';
 import type { Backend, PassCall } from './backend.ts';
 import { draftOf, freezesFor, lostError, type Draft } from './draft.ts';
@@ -19,6 +19,12 @@ const SECOND_LOOK_MS = 1000;
 const REBUILD_HOLD_MS = 60 * 60_000;
 /** Nothing announces that a held member's machine has gone. */
 const HELD_MEMBERS_LOOK_MS = 30_000;
+/** The other cluster's nodes would stay as members, and would get this cluster's node ports. */
+const NO_NODES_FOR_TAKEOVER = problems.unsupported(
+  "this cluster has no node that could serve, so the other cluster's load balancer is not taken over yet",
+  'Add a node.',
+  { retryable: true },
+);
 
 /** One call for one Service, over all its rounds. */
 export interface Pass extends Pick<ServiceCall, 'beforeSteps' | 'onStep'> {
@@ -96,11 +102,12 @@ export class Planner<Spec extends Intent, Seen, Op> {
     const deletes = spec.goal === 'absent';
     if (rulings.lost && !deletes) throw lostError(rulings.lost, spec);
     const { kept, held } = await this.#keptMembers(pass, nodes, spec, seen, facts);
-    if (!deletes && spec.targetKind === 'nodes' && spec.nodes.length === 0)
-      rulings.notices.push(notices.noNodes());
+    const lacksNodes = !deletes && spec.targetKind === 'nodes' && spec.nodes.length === 0;
+    if (lacksNodes) rulings.notices.push(notices.noNodes());
     if (held.length > 0) rulings.notices.push(notices.membersHeld(held));
 
     const known = deletes ? [] : [...spec.problems, ...(facts.problems ?? []), ...pass.problems];
+    if (lacksNodes && rulings.balancer?.ownership === 'takenOver') known.push(NO_NODES_FOR_TAKEOVER);
     const decidedWith = (found: Problem[]): Decisions => ({
       ...rulings,
       keptMembers: kept,

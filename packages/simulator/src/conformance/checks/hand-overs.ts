@@ -73,6 +73,16 @@ function takeovers(check: Check): void {
     await world.expectNoWrite("the other cluster's next pass", () => world.apply(blue));
   });
 
+  check('a cluster takes nothing over until it has a node', async (world) => {
+    const blue = await world.create({}, { name: 'dns' });
+    const green = world.declare({}, { name: 'dns', controller: await adopter(world) });
+    const { nodes } = world;
+    world.nodes = [];
+    await world.expectNoWrite('a takeover with no node', () => expectRefusal(world, green));
+    world.nodes = nodes;
+    await world.expectNoWrite("the other cluster's next pass", () => world.apply(blue));
+  });
+
   check('a cluster that was restored with the same UIDs keeps what it took over', async (world) => {
     const blue = await world.create({}, { name: 'dns' });
     const { ref, nodePortOffset } = blue;
