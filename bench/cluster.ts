@@ -1,5 +1,6 @@
 import { createInterface } from 'node:readline';
-import { isPublished, type Service } from '@fairlead/core';
+import type { Service } from '@fairlead/core';
+import { isPublished } from '@fairlead/core/internal';
 import { useKubernetes } from '../e2e/support/kubernetes.ts';
 import { startController, type ControllerSetup, type Program } from '../e2e/support/program.ts';
 import type { Contender } from './contenders.ts';

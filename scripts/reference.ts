@@ -1,7 +1,8 @@
 // Fills each reference block of the docs from the declarations that it names. With --check, only compares.
 import { globSync, readFileSync, writeFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { referenceTable, type IniSchema, type Settings } from '@fairlead/core';
+import type { IniSchema, Settings } from '@fairlead/core';
+import { referenceTable } from '@fairlead/core/internal';
 import { format } from 'prettier';
 
 const BLOCK = /(<!-- reference: (\S+) (\S+) -->)\n.*?(<!-- \/reference -->)/gs;

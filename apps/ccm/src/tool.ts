@@ -6,7 +6,6 @@ import {
   type KubernetesClient,
 } from '@fairlead/controller';
 import {
-  abortable,
   FairleadError,
   values,
   type Cloud,
@@ -14,6 +13,7 @@ import {
   type LoadBalancer,
   type Runtime,
 } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import { cloudOpener, type OpenCloud } from './cloud.ts';
 import type { Command, Invocation } from './command.ts';
 import { connectionFlags, controllerFlags } from './flags/controller.ts';

@@ -1,4 +1,5 @@
-import { checkClusterId, createEngine, FairleadError, serviceRef, uidName } from '@fairlead/core';
+import { createEngine, FairleadError, serviceRef, uidName } from '@fairlead/core';
+import { checkClusterId } from '@fairlead/core/internal';
 import type { Cloud, CloudOptions, LoadBalancer } from '@fairlead/core';
 import { createInstances } from './compute/instances.ts';
 import { Machines } from './compute/machines.ts';
@@ -9,7 +10,7 @@ import { describe, statusOf } from './inspect/describe.ts';
 import { check, checkEstate } from './inspect/doctor.ts';
 import { listOwned } from './inspect/inventory.ts';
 import { adoption } from './observe/adoption.ts';
-import { facts } from './observe/facts.ts';
+import { facts } from './facts.ts';
 import { observe, type Observed } from './observe/index.ts';
 import { capabilities, parse } from './parse/index.ts';
 import { AzureResources } from './resources/index.ts';

@@ -1,11 +1,5 @@
-import {
-  configReader,
-  createRuntime,
-  HttpClient,
-  watchConfig,
-  type Call,
-  type CloudOptions,
-} from '@fairlead/core';
+import { createRuntime, HttpClient, watchConfig, type Call, type CloudOptions } from '@fairlead/core';
+import { configReader } from '@fairlead/core/internal';
 import { Arm } from './api/client.ts';
 import { readFailure } from './api/errors.ts';
 import { providerPath } from './api/ids.ts';

@@ -1,4 +1,5 @@
-import { isLibraryOwned, type Cluster, type ServiceRef } from '@fairlead/core';
+import type { Cluster, ServiceRef } from '@fairlead/core';
+import { isLibraryOwned } from '@fairlead/core/internal';
 import type { AzureConfig } from './config/parse.ts';
 import { networkPath } from './connection.ts';
 

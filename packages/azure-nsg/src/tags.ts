@@ -1,6 +1,5 @@
 import { deflateRawSync, inflateRawSync } from 'node:zlib';
 import {
-  CLUSTER_TAG,
   FairleadError,
   markTags,
   readMarks,
@@ -9,6 +8,7 @@ import {
   type ServiceRef,
   type Tags,
 } from '@fairlead/core';
+import { CLUSTER_TAG } from '@fairlead/core/internal';
 import { changedFields } from './api/changes.ts';
 import { memo } from './memo.ts';
 

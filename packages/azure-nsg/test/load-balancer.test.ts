@@ -104,7 +104,6 @@ test('the shared probe stays while any Service uses it', async () => {
 });
 
 test.for<[Service['spec'], Record<string, string>, RegExp]>([
-  [{}, { 'azure-pls-create': 'true' }, /azure-pls-create is not supported/],
   [{}, { 'azure-load-balancer-configurations': 'a' }, /configurations is not supported/],
   [{}, { 'azure-load-balancer-tcp-idle-timeout': '3' }, /from 4 to 100/],
   [

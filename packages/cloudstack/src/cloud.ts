@@ -1,9 +1,10 @@
-import { configError, configReader, createRuntime, watchConfig, type CloudFactory } from '@fairlead/core';
+import { configError, createRuntime, watchConfig, type CloudFactory } from '@fairlead/core';
+import { configReader } from '@fairlead/core/internal';
 import { Client } from './api/client.ts';
 import { Session } from './api/session.ts';
 import { parseConfig } from './config.ts';
 import { createInstances } from './instances.ts';
-import { createLoadBalancer } from './load-balancer/index.ts';
+import { createLoadBalancer } from './backend.ts';
 import { Machines } from './machines.ts';
 
 /** Long enough for every request on the old keys to end. */

@@ -1,9 +1,10 @@
-import { connectProvider, writeIni } from '@fairlead/core';
+import { connectProvider } from '@fairlead/core';
+import { writeIni } from '@fairlead/core/internal';
 import type { Connection, ConnectOptions, Provider, SettingInputs } from '@fairlead/core';
 import { annotations, PREFIX } from './annotations.ts';
 import { createCloudStackCloud } from './cloud.ts';
 import { configSchema } from './config.ts';
-import { capabilities } from './load-balancer/parse.ts';
+import { capabilities } from './parse.ts';
 
 const settings = { proxyProtocol: annotations.proxyProtocol, networkId: annotations.networkId };
 

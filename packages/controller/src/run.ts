@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { abortable, checkClusterId, createRuntime, FairleadError } from '@fairlead/core';
+import { createRuntime, FairleadError } from '@fairlead/core';
+import { abortable, checkClusterId } from '@fairlead/core/internal';
 import type { Cloud, Cluster, Node, Runtime, Service } from '@fairlead/core';
 import { findClusterId, NO_CLUSTER_ID } from './cluster-reads.ts';
 import { describeError } from './describe.ts';

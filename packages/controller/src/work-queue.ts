@@ -1,4 +1,5 @@
-import { backoffMs, FairleadError } from '@fairlead/core';
+import { FairleadError } from '@fairlead/core';
+import { backoffMs } from '@fairlead/core/internal';
 import type { Context } from './context.ts';
 
 const RETRY = { firstMs: 1000, maxMs: 240_000 };

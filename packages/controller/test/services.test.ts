@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { finalizerFor, listEligibleNodes, connectKubernetes } from '@fairlead/controller';
-import { FairleadError, refusal, Secrets, systemClock, warning } from '@fairlead/core';
+import { FairleadError, Secrets, systemClock, warning } from '@fairlead/core';
+import { refusal } from '@fairlead/core/internal';
 import { testNode } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
 import { FINALIZER, memoryCloud, service, startAll, startCluster, startReplica } from './harness.ts';

@@ -1,5 +1,6 @@
 import { requiredPermissions, type ControllerOptions } from '@fairlead/controller';
-import { standingOf, systemClock } from '@fairlead/core';
+import { systemClock } from '@fairlead/core';
+import { standingOf } from '@fairlead/core/internal';
 import { testNode } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
 import { service, skippingClock, startAll, startCluster } from './harness.ts';

@@ -2,11 +2,12 @@ import { mkdirSync, mkdtempSync, renameSync, rmSync, symlinkSync, writeFileSync 
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as core from '@fairlead/core';
+import * as internal from '@fairlead/core/internal';
 import { hurriedClock } from '@fairlead/simulator';
 import * as fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
-const { FairleadError, parseDuration, readConfigFile, readIni, values } = core;
+const { FairleadError, parseDuration, readConfigFile, readIni, values } = { ...core, ...internal };
 const key = (name, type, more = {}) => ({ key: name, type, doc: 'A | B', ...more });
 const schema = {
   sections: {
@@ -195,7 +196,7 @@ describe('values', () => {
   });
 
   test('a reference table escapes its cells', () => {
-    expect(core.referenceTable({ delay: schema.sections.Global.keys.delay }).split('\n')[2]).toBe(
+    expect(internal.referenceTable({ delay: schema.sections.Global.keys.delay }).split('\n')[2]).toBe(
       '| `monitor-delay` | duration | `5s` | A \\| B |',
     );
   });
@@ -204,7 +205,7 @@ describe('values', () => {
 describe('files', () => {
   test.each([
     [Buffer.from('\uFEFF[Global]', 'utf16le'), /is not UTF-8 text/],
-    [Buffer.alloc(core.MAX_CONFIG_BYTES + 1), /is larger than 4 MiB/],
+    [Buffer.alloc(internal.MAX_CONFIG_BYTES + 1), /is larger than 4 MiB/],
     [undefined, /cannot be read \(ENOENT: no such file or directory\)/],
   ])('an unreadable file names the cause (%#)', async (bytes, cause) => {
     const file = join(scratch(), 'cloud.conf');
@@ -265,11 +266,11 @@ describe('the shape of YAML', () => {
     [`{${keys(6000)}}`, 'has a map of over 5000 keys'],
     [`a: &a x\nb: [${'*a,'.repeat(300)}]`, 'has over 200 aliases'],
   ])('is refused past a limit (%#)', async (text, cause) => {
-    await expect(core.checkYamlShape(text, 'a.yaml')).rejects.toThrow(`a.yaml: ${cause}`);
+    await expect(internal.checkYamlShape(text, 'a.yaml')).rejects.toThrow(`a.yaml: ${cause}`);
   });
 
   test('is judged a document at a time', async () => {
     const text = '---\na: &a x\nb: *a\n'.repeat(300);
-    await expect(core.checkYamlShape(text, 'a.yaml')).resolves.toBeUndefined();
+    await expect(internal.checkYamlShape(text, 'a.yaml')).resolves.toBeUndefined();
   });
 });

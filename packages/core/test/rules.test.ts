@@ -1,4 +1,5 @@
 import * as core from '@fairlead/core';
+import * as internal from '@fairlead/core/internal';
 import { testNode } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
 
@@ -118,7 +119,7 @@ describe('ownership', () => {
 describe("an address's fate", () => {
   const address = '192.0.2.1';
   const decide = (marks, more, wish, who = owner) =>
-    core.decide(who, {
+    internal.decide(who, {
       balancers: [],
       addresses: [marked(marks, { address, ...more })],
       wish: { pinned: [], keep: false, ...wish },
@@ -163,10 +164,10 @@ test.for<[string, string, string, boolean, string[]]>([
   ['once it no longer differs', 'ours', 'ClientIP', false, []],
 ])('a difference %s', ([, ownership, affinity, differs, fields]) => {
   const mark = ownership === 'takenOver' ? MARKS.blue : MARKS.mine;
-  const record = ownership === 'adopted' ? {} : core.holdTags(mark, { affinity: 'ClientIP' });
+  const record = ownership === 'adopted' ? {} : internal.holdTags(mark, { affinity: 'ClientIP' });
   const table = { affinity: { difference: 'the pool has none', edit: 'spec.sessionAffinity' } };
   const facts = { inputs: { affinity }, differing: differs ? ['affinity'] : [], record };
-  const deferred = core.deferChanges(me, { ownership, ownMarks: [mark] } as any, table, facts);
+  const deferred = internal.deferChanges(me, { ownership, ownMarks: [mark] } as any, table, facts);
   expect([deferred.fields, deferred.notices.length]).toEqual([fields, fields.length]);
 });
 
@@ -177,7 +178,7 @@ test.for<[string, string]>([
   ['widen', 'mark narrow members widen'],
   ['remove', 'mark narrow members widen'],
 ])("after one port's %s step fails, what runs for another port is: %s", ([effect, runs]) => {
-  const freezes = core.frozenAfter({
+  const freezes = internal.frozenAfter({
     effect,
     parts: effect === 'widen' || effect === 'members' ? ['TCP:80'] : [],
   } as any);
@@ -253,7 +254,7 @@ describe('the absence guard', () => {
   const MINUTE = 60_000;
   const start = () => {
     const clock: any = { time: 0, now: () => clock.time };
-    return { clock, guard: new core.AbsenceGuard(clock) };
+    return { clock, guard: new internal.AbsenceGuard(clock) };
   };
 
   test.for([
@@ -288,7 +289,7 @@ test.for([
   ['failed', ['healthy'], 'failed'],
 ] as const)('a %s part with children %j is %s', ([own, children, health]) => {
   expect(
-    core.rollUpHealth(
+    internal.rollUpHealth(
       own,
       children.map((health) => ({ health })),
     ),
@@ -324,10 +325,10 @@ test('a typed config reads back as it was given', () => {
   const schema: any = { sections: { Global: { keys }, Class: { keys, labelled: true } } };
   const Global = { name: ' a "b" \\ #;\n[x]', wait: 1500, nets: ['a', 'b'], on: false };
   const { sections }: any = core.readIni(
-    core.writeIni(schema, { Global, Class: { one: Global } } as any),
+    internal.writeIni(schema, { Global, Class: { one: Global } } as any),
     'config',
     schema,
   );
   expect([sections.Global, sections.Class.get('one')]).toEqual([Global, Global]);
-  expect(() => core.writeIni(schema, { Global: { nane: 'x' } } as any)).toThrow('has no "nane"');
+  expect(() => internal.writeIni(schema, { Global: { nane: 'x' } } as any)).toThrow('has no "nane"');
 });

@@ -1,4 +1,5 @@
 import * as core from '@fairlead/core';
+import * as internal from '@fairlead/core/internal';
 import { testService } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
 
@@ -46,7 +47,9 @@ describe('the parsed Service', () => {
       { annotations: { 'fairlead/pause': 'true', 'other/pause': 'true' } },
     );
     expect(
-      core.unknownAnnotations(service, core.commonAnnotations, ['fairlead/']).map(({ message }) => message),
+      core
+        .unknownAnnotations(service, internal.commonAnnotations, ['fairlead/'])
+        .map(({ message }) => message),
     ).toEqual(['Annotation fairlead/pause is not known, and has no effect. Did you mean fairlead/paused?']);
   });
 
@@ -58,7 +61,7 @@ describe('the parsed Service', () => {
     ['*', true],
   ])('share-with %j admits shop/web: %s', (list, admitted) => {
     const owner = testService('owner', {}, { annotations: list ? { 'fairlead/share-with': list } : {} });
-    expect(core.sharesWith(owner, testService('web', {}, { namespace: 'shop' }))).toBe(admitted);
+    expect(internal.sharesWith(owner, testService('web', {}, { namespace: 'shop' }))).toBe(admitted);
   });
 });
 
@@ -66,9 +69,9 @@ test("names are upstream's", () => {
   expect(core.uidName(web)).toBe('a0123456789abcdef0123456789abcde');
   expect(core.kubeServiceName('prod', web)).toBe('kube_service_prod_shop_web');
   expect(core.securityGroupName(web)).toBe(`lb-sg-${web.uid}-shop-web`);
-  expect(core.legacySecurityGroupNames('prod', web)).toEqual(['lb-sg-prod-shop-web', 'lb-sg-prod-web']);
+  expect(internal.legacySecurityGroupNames('prod', web)).toEqual(['lb-sg-prod-shop-web', 'lb-sg-prod-web']);
   expect(core.kubeServiceName('x'.repeat(300), web)).toHaveLength(255);
-  expect(core.cutName('é'.repeat(200))).toBe('é'.repeat(127));
+  expect(internal.cutName('é'.repeat(200))).toBe('é'.repeat(127));
 });
 
 describe('marks', () => {
@@ -81,16 +84,19 @@ describe('marks', () => {
       `fairlead-held-${web.uid}=monitor:1c28f2eb`,
     ];
     expect(
-      core.tagsToStrings({ ...core.markTags(cluster, web), ...core.holdTags(web, { monitor: true }) }),
+      internal.tagsToStrings({
+        ...core.markTags(cluster, web),
+        ...internal.holdTags(web, { monitor: true }),
+      }),
     ).toEqual(stored);
-    expect(core.readMarks(core.tagsFromStrings(['kube_service_x', ...stored]))).toEqual([
+    expect(core.readMarks(internal.tagsFromStrings(['kube_service_x', ...stored]))).toEqual([
       { ...web, clusterId: 'blue' },
     ]);
   });
 
   test('the longest mark fits a tag', () => {
     const long = 'x'.repeat(63);
-    const tags = core.tagsToStrings(
+    const tags = internal.tagsToStrings(
       core.markTags({ name: 'k', id: long }, { ...web, namespace: long, name: long }),
     );
     expect(Math.max(...tags.map((tag) => tag.length))).toBeLessThanOrEqual(255);
@@ -104,9 +110,9 @@ describe('marks', () => {
   });
 
   test('a hold lasts until its field is edited', () => {
-    const tags = core.holdTags(web, { address: '192.0.2.1', monitor: undefined });
+    const tags = internal.holdTags(web, { address: '192.0.2.1', monitor: undefined });
     expect(
-      Object.keys(core.heldFields(tags, web, { address: '192.0.2.2', monitor: undefined, deny: 1 })),
+      Object.keys(internal.heldFields(tags, web, { address: '192.0.2.2', monitor: undefined, deny: 1 })),
     ).toEqual(['monitor']);
   });
 });

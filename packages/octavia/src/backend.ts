@@ -2,13 +2,13 @@ import { configError, createEngine } from '@fairlead/core';
 import type { CloudFactory, Cluster, LoadBalancer, LoadBalancerClient } from '@fairlead/core';
 import { createOpenStackCloud, type OpenStack } from '@fairlead/openstack';
 import { createContext } from './api/context.ts';
-import { diff } from './diff/diff.ts';
+import { diff } from './diff/index.ts';
 import { check, checkEstate } from './doctor.ts';
 import { execute } from './execute.ts';
 import { adoption, facts } from './facts.ts';
 import { describe, getStatus, listOwned, nameOf } from './inspect.ts';
-import { findGoneMachines, observe } from './observe/observe.ts';
-import type { Seen } from './observe/observe.ts';
+import { findGoneMachines, observe } from './observe/index.ts';
+import type { Seen } from './observe/index.ts';
 import { capabilities, parse } from './parse.ts';
 
 /** Reads cloud.conf, logs in, and gives load balancers on Octavia beside OpenStack's nodes and routes. */

@@ -1,12 +1,7 @@
-import {
-  canonicalIp,
-  cutName,
-  decideOwnership,
-  isOwned,
-  kubeServiceName,
-  objectionToJoining,
-} from '@fairlead/core';
-import { problems, serviceKey, serviceRef, uidName } from '@fairlead/core';
+import { objectionToJoining, canonicalIp, decideOwnership, isOwned, kubeServiceName } from '@fairlead/core';
+import { cutName } from '@fairlead/core/internal';
+import { problems, serviceRef, uidName } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import type { Evidence, Judged, Owner, Problem, Service, ServiceRef } from '@fairlead/core';
 import type { Balancer, Listener, Pool } from '@fairlead/openstack';
 import { marksOn } from '@fairlead/openstack/internal';

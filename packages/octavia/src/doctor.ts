@@ -1,14 +1,5 @@
-import {
-  errorOf,
-  isOwned,
-  explain,
-  FairleadError,
-  HttpError,
-  isKind,
-  isPublished,
-  parseReply,
-  path,
-} from '@fairlead/core';
+import { isOwned, explain, FairleadError, HttpError, isKind, parseReply, path } from '@fairlead/core';
+import { errorOf, isPublished } from '@fairlead/core/internal';
 import type { Call, Finding, Node, Service } from '@fairlead/core';
 import {
   checkNetworkQuotas,

@@ -13,7 +13,7 @@ import { designOf, type Design } from './diff/design.ts';
 import type { BalancerOp, OctaviaStep, TreeOp } from './diff/steps.ts';
 import { losesAffinity } from './diff/tree.ts';
 import { featuresOf } from './features.ts';
-import type { Seen } from './observe/observe.ts';
+import type { Seen } from './observe/index.ts';
 import type { Spec } from './parse.ts';
 import { addressesOf, statusOf } from './status.ts';
 

@@ -1,8 +1,9 @@
-import { holdTags, tagsFromStrings, type AdoptionTable, type Facts } from '@fairlead/core';
+import type { AdoptionTable, Facts } from '@fairlead/core';
+import { holdTags, tagsFromStrings } from '@fairlead/core/internal';
 import { addressOn, attachedAddress, portKey, type FloatingIpEvidence } from '@fairlead/openstack/internal';
 import { isPod } from './api/members.ts';
 import { hasVip, type BalancerUse } from './balancer-use.ts';
-import type { Seen } from './observe/observe.ts';
+import type { Seen } from './observe/index.ts';
 import { monitorAsked, type Spec } from './parse.ts';
 
 export const adoption = {

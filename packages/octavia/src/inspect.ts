@@ -1,4 +1,5 @@
-import { isOwned, kubeServiceName, readIntent } from '@fairlead/core';
+import { isOwned, kubeServiceName } from '@fairlead/core';
+import { readIntent } from '@fairlead/core/internal';
 import type { Description, LoadBalancerStatus, OwnedResource, Service, ServiceCall } from '@fairlead/core';
 import type { Balancer } from '@fairlead/openstack';
 import { attachedAddress, describeTree, marksOn, unlessForbidden } from '@fairlead/openstack/internal';

@@ -1,4 +1,5 @@
-import { decideOwnership, diffFields, tagsFromStrings, type Facts } from '@fairlead/core';
+import { decideOwnership, diffFields, type Facts } from '@fairlead/core';
+import { tagsFromStrings } from '@fairlead/core/internal';
 import type { FloatingIpEvidence } from '@fairlead/openstack/internal';
 import type { Context } from './context.ts';
 import { tuningOf } from './diff/ports.ts';

@@ -1,12 +1,7 @@
-import {
-  FairleadError,
-  isLibraryOwned,
-  isPublished,
-  printable,
-  publishedAddresses,
-  readIntent,
-} from '@fairlead/core';
-import { serviceKey, serviceRef, uidName } from '@fairlead/core';
+import { FairleadError, printable, publishedAddresses } from '@fairlead/core';
+import { isLibraryOwned, isPublished, readIntent } from '@fairlead/core/internal';
+import { serviceRef, uidName } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import type { Call, Finding, Node, OwnedResource, Service, ServiceCall } from '@fairlead/core';
 import { checkNetworkQuotas, checkRouting, finding, marksOn } from '@fairlead/openstack/internal';
 import { isProviderName, type Balancer } from './api/model.ts';

@@ -1,6 +1,8 @@
-import { connectProvider, writeIni } from '@fairlead/core';
-import type { Connection, ConnectOptions, IniInput, Provider } from '@fairlead/core';
-import { cloudConfSchema } from '@fairlead/openstack';
+import { connectProvider } from '@fairlead/core';
+import { writeIni } from '@fairlead/core/internal';
+import type { Connection, ConnectOptions, Provider } from '@fairlead/core';
+import type { IniInput } from '@fairlead/core/internal';
+import { cloudConfSchema } from '@fairlead/openstack/internal';
 import { annotations, PREFIX } from './annotations.ts';
 import { createLbaasCloud } from './backend.ts';
 import { capabilities } from './parse.ts';

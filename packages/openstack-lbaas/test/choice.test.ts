@@ -2,7 +2,7 @@ import type { CloudFactory } from '@fairlead/core';
 import { createOctaviaLoadBalancer } from '@fairlead/octavia';
 import { createOpenStackCloud } from '@fairlead/openstack';
 import { createLbaasLoadBalancer } from '@fairlead/openstack-lbaas';
-import { chooseBackend } from '@fairlead/openstack/load-balancing';
+import { chooseBackend } from '@fairlead/openstack/internal';
 import { testService } from '@fairlead/simulator';
 import { expect, test } from 'vitest';
 import { addressOf, setUp } from './support.ts';

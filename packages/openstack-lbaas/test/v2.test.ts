@@ -1,4 +1,4 @@
-import { describeRule } from '@fairlead/openstack/load-balancing';
+import { describeRule } from '@fairlead/openstack/internal';
 import { testService } from '@fairlead/simulator';
 import { describe, expect, test } from 'vitest';
 import { addressOf, CLOUDS, edit, ELSEWHERE, nameOf, NEUTRON, ports, setUp } from './support.ts';

@@ -1,4 +1,5 @@
-import { abortable, explain, FairleadError, isKind } from '@fairlead/core';
+import { explain, FairleadError, isKind } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import type { Call, LoadBalancer, Logger } from '@fairlead/core';
 
 export interface Backend {

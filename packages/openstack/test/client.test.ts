@@ -1,5 +1,6 @@
 import { explain, Secrets } from '@fairlead/core';
-import { hasCode, isBusy, MAX_LIST_ITEMS } from '@fairlead/openstack';
+import { hasCode, isBusy } from '@fairlead/openstack';
+import { MAX_LIST_ITEMS } from '@fairlead/openstack/internal';
 import { hurriedClock } from '@fairlead/simulator';
 import { describe, expect, test, vi } from 'vitest';
 import { connect, failure, openCloud, record, reply, simulate } from './support.ts';

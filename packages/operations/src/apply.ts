@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { serviceSchema, type KubernetesClient } from '@fairlead/controller';
-import { parseReply, path, serviceKey, type Call, type Service } from '@fairlead/core';
+import { parseReply, path, type Call, type Service } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import * as z from 'zod';
 import type { ServiceManifest } from './manifests.ts';
 import { mergeInto } from './merge.ts';

@@ -1,16 +1,8 @@
 import { findClusterId, isAllowed, isEligible, listNodes, listServices } from '@fairlead/controller';
 import type { ControllerName, ControllerOptions, KubernetesClient, Permission } from '@fairlead/controller';
 import { NO_CLUSTER_ID, wantedControllers } from '@fairlead/controller/internal';
-import {
-  isKind,
-  isLibraryOwned,
-  standingOf,
-  type Call,
-  type Cloud,
-  type Cluster,
-  type Finding,
-  type LoadBalancer,
-} from '@fairlead/core';
+import { isKind, type Call, type Cloud, type Cluster, type Finding, type LoadBalancer } from '@fairlead/core';
+import { isLibraryOwned, standingOf } from '@fairlead/core/internal';
 import type { Node, Service } from '@fairlead/core';
 import { goalOf, toProblem } from './inquiry.ts';
 import { unusedSuspects } from './orphans.ts';

@@ -1,5 +1,6 @@
 import { findClusterId, listServices, type KubernetesClient } from '@fairlead/controller';
-import { explain, FairleadError, isLibraryOwned, serviceKey } from '@fairlead/core';
+import { explain, FairleadError } from '@fairlead/core';
+import { isLibraryOwned, serviceKey } from '@fairlead/core/internal';
 import type { Call, LoadBalancer, Service } from '@fairlead/core';
 import { sortOut, type Orphan, type Sorted } from './orphans.ts';
 import { together, toProblem, type Problem, type Inquiry } from './inquiry.ts';

@@ -1,5 +1,6 @@
 import { isEligible, needsCleanup, wantsLoadBalancer } from '@fairlead/controller';
-import { explain, FairleadError, serviceKey } from '@fairlead/core';
+import { explain, FairleadError } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import type { Endpoint, LoadBalancer, Node, Plan, Service, ServiceCall } from '@fairlead/core';
 
 export interface Inquiry {

@@ -2,15 +2,8 @@ import { readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
 import { nodeSchema } from '@fairlead/controller';
-import {
-  checkYamlShape,
-  closest,
-  configError,
-  parseJson,
-  readConfigFile,
-  serviceKey,
-  type Node,
-} from '@fairlead/core';
+import { configError, readConfigFile, type Node } from '@fairlead/core';
+import { checkYamlShape, closest, parseJson, serviceKey } from '@fairlead/core/internal';
 import * as z from 'zod';
 
 const MAX_MANIFEST_BYTES = 32 * 2 ** 20;

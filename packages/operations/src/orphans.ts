@@ -1,12 +1,5 @@
-import {
-  isLibraryOwned,
-  publishedAddresses,
-  serviceKey,
-  uidName,
-  type Mark,
-  type OwnedResource,
-  type Service,
-} from '@fairlead/core';
+import { publishedAddresses, uidName, type Mark, type OwnedResource, type Service } from '@fairlead/core';
+import { isLibraryOwned, serviceKey } from '@fairlead/core/internal';
 import { compareKeys, keyOf } from './inquiry.ts';
 
 /** What one Service's mark is on. */

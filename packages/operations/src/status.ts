@@ -1,12 +1,6 @@
 import { READY_CONDITION } from '@fairlead/controller';
-import {
-  explain,
-  FairleadError,
-  isPublished,
-  type Description,
-  type Plan,
-  type Service,
-} from '@fairlead/core';
+import { explain, FairleadError, type Description, type Plan, type Service } from '@fairlead/core';
+import { isPublished } from '@fairlead/core/internal';
 import {
   byKey,
   dryRunner,

@@ -3,12 +3,12 @@ import { createServer, type ServerResponse } from 'node:http';
 import { connectKubernetes } from '@fairlead/controller';
 import {
   FairleadError,
-  LIBRARY_NAMESPACE,
   type LoadBalancer,
   type Mark,
   type OwnedResource,
   type Service,
 } from '@fairlead/core';
+import { LIBRARY_NAMESPACE } from '@fairlead/core/internal';
 import { deleteGarbage, findGarbage, listClusters, type GarbageOptions } from '@fairlead/operations';
 import { hurriedClock } from '@fairlead/simulator';
 import { simulateKubernetes } from '@fairlead/simulator/kubernetes';

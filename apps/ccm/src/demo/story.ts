@@ -6,8 +6,8 @@ import {
   parseService,
   printable,
   publishedAddresses,
-  serviceKey,
 } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import type { Mark, Port, Service } from '@fairlead/core';
 import type { ServiceManifest } from '@fairlead/operations';
 

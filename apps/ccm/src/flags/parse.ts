@@ -1,5 +1,6 @@
 import { parseArgs } from 'node:util';
-import { closest, defaultValues, FairleadError, isUnset, type Setting } from '@fairlead/core';
+import { FairleadError, type Setting } from '@fairlead/core';
+import { closest, defaultValues, isUnset } from '@fairlead/core/internal';
 
 /** Its key is written as on the command line: `--cluster-name`, and `-o` among the aliases. */
 export type Flags = Record<string, Setting>;

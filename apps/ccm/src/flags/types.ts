@@ -1,4 +1,5 @@
-import { checkClusterId, FairleadError, values, type ValueType } from '@fairlead/core';
+import { FairleadError, values, type ValueType } from '@fairlead/core';
+import { checkClusterId } from '@fairlead/core/internal';
 
 /** Go's spellings too. A blank is refused: `--delete=` must not pass for either answer. */
 export const boolean: ValueType<boolean> = {

@@ -1,6 +1,6 @@
 import type { CloudFactory } from '@fairlead/core';
 import { createOpenStackCloud as createCloud } from '@fairlead/openstack';
-import { chooseBackend } from '@fairlead/openstack/load-balancing';
+import { chooseBackend } from '@fairlead/openstack/internal';
 
 /** Only the backends of the APIs that the cloud has are loaded. */
 export const createOpenStackCloud: CloudFactory = (options) =>

@@ -4,11 +4,11 @@ import {
   isTransient,
   parseReply,
   printable,
-  retryAfterMs,
   trustedLink,
   unlessMissing,
   withQuery,
 } from '@fairlead/core';
+import { retryAfterMs } from '@fairlead/core/internal';
 import type { Call, HttpClient, HttpReply, HttpRequest, Query, Runtime } from '@fairlead/core';
 import * as z from 'zod';
 import type { Tokens } from '../config/credentials.ts';

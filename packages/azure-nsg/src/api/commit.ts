@@ -1,4 +1,5 @@
-import { backoffMs, FairleadError, isKind, type Call } from '@fairlead/core';
+import { FairleadError, isKind, type Call } from '@fairlead/core';
+import { backoffMs } from '@fairlead/core/internal';
 import type { Arm, Operation } from './client.ts';
 import { hasFailed, type Resource } from './resources.ts';
 

@@ -1,4 +1,5 @@
-import { abortable, Batcher, SharedRead, waitFor, type Call } from '@fairlead/core';
+import { Batcher, SharedRead, waitFor, type Call } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import type * as z from 'zod';
 import { OPERATION_TIMEOUT_MS, type Arm } from './client.ts';
 import { commit, isRejection, type Target } from './commit.ts';

@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
-import { abortable, explain, FairleadError, parseReply, printable, withQuery } from '@fairlead/core';
+import { explain, FairleadError, parseReply, printable, withQuery } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import type { Call, Environment, HttpClient, Runtime } from '@fairlead/core';
 import * as z from 'zod';
 import { same } from '../api/ids.ts';

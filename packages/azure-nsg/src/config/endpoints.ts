@@ -2,11 +2,11 @@ import {
   configError,
   parseReply,
   printable,
-  checkYamlShape,
   readConfigFile,
   type Environment,
   type HttpClient,
 } from '@fairlead/core';
+import { checkYamlShape } from '@fairlead/core/internal';
 import { parseDocument } from 'yaml';
 import * as z from 'zod';
 import { lower, same } from '../api/ids.ts';

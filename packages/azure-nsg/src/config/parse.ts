@@ -1,13 +1,5 @@
-import {
-  closest,
-  configError,
-  defaultValues,
-  FairleadError,
-  isUnset,
-  printable,
-  checkYamlShape,
-  configReader,
-} from '@fairlead/core';
+import { configError, FairleadError, printable } from '@fairlead/core';
+import { closest, defaultValues, isUnset, checkYamlShape, configReader } from '@fairlead/core/internal';
 import type { CloudOptions, Setting, SettingValues } from '@fairlead/core';
 import { isCollection, isMap, isNode, isScalar, LineCounter, parseDocument } from 'yaml';
 import { checkedTag } from '../annotations.ts';

@@ -1,16 +1,16 @@
 import {
   ADDRESS_PART,
+  objectionToJoining,
+  problemFrom,
   chooseAddress,
   familyOf,
   isOwned,
   notices,
-  objectionToJoining,
-  problemFrom,
   problems,
-  serviceKey,
   serviceRef,
   uidName,
 } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import type { DecidedAddress, Problem } from '@fairlead/core';
 import { annotations } from '../annotations.ts';
 import { collectionOf, lower, same } from '../api/ids.ts';
@@ -19,7 +19,7 @@ import { findFrontend, type DesiredFrontend } from '../edits/balancer.ts';
 import { portClash } from '../edits/rules.ts';
 import { ipsPath, subnetId } from '../layout.ts';
 import { baseIn, freeName } from '../names.ts';
-import { findPinned, type IpEvidence } from '../observe/facts.ts';
+import { findPinned, type IpEvidence } from '../facts.ts';
 import {
   frontendWithIp,
   frontendWithPrivate,
@@ -40,7 +40,7 @@ import { FRONTEND_TAG, listIn, marksOf, tagsOf } from '../tags.ts';
 import type { StepList } from './step-list.ts';
 
 /** The address on which one family of the Service is to be served. */
-export interface Placement {
+export interface FrontendPlan {
   desired: DesiredFrontend;
   /** Undefined for a private address, and for a public IP that is yet to be allocated. */
   ip?: DecidedAddress<IpEvidence> | undefined;
@@ -48,12 +48,12 @@ export interface Placement {
   joins: boolean;
 }
 
-type Place = Pick<Placement, 'ip' | 'joins'> & Pick<DesiredFrontend, 'address' | 'ipId' | 'subnetId'>;
+type Place = Pick<FrontendPlan, 'ip' | 'joins'> & Pick<DesiredFrontend, 'address' | 'ipId' | 'subnetId'>;
 
 const unavailable = (cause: string, fix: string) => problems.address(cause, fix, { retryable: true });
 
 /** Whether the Service's mark goes on the public IP. One that a user made is never tagged. */
-export function marksIp({ identity }: StepList, { desired, ip }: Placement): boolean {
+export function marksIp({ identity }: StepList, { desired, ip }: FrontendPlan): boolean {
   return desired.ipId !== undefined && (!ip || isOwned(ip) || hasOtherServices(ip.evidence.ip, identity));
 }
 
@@ -174,7 +174,7 @@ const currentPlace = (list: StepList, { ip, address, frontend }: ActualFrontend)
   ip ? onIp(list, ip) : { joins: false, address, subnetId: frontend.properties.subnet?.id };
 
 /** The label of a shared public IP belongs to whoever set it first. */
-function labelProblem({ spec, identity, seen }: StepList, { ip: decided, desired }: Placement): Problem[] {
+function labelProblem({ spec, identity, seen }: StepList, { ip: decided, desired }: FrontendPlan): Problem[] {
   const [ip, label] = [decided?.evidence.ip, spec.settings.dnsLabel];
   const now = ip?.properties.dnsSettings?.domainNameLabel;
   if (!ip || !now || label === undefined || same(label, now)) return [];
@@ -191,7 +191,7 @@ function labelProblem({ spec, identity, seen }: StepList, { ip: decided, desired
 }
 
 /** A port that is taken on an address that the Service has is refused alone. On a new one it stops the move. */
-function clashProblems({ spec, identity, state }: StepList, { desired, joins }: Placement): Problem[] {
+function clashProblems({ spec, identity, state }: StepList, { desired, joins }: FrontendPlan): Problem[] {
   const balancer = state[spec.side];
   const frontend: Frontend | undefined = findFrontend(
     balancer?.properties.frontendIPConfigurations,
@@ -205,7 +205,7 @@ function clashProblems({ spec, identity, state }: StepList, { desired, joins }: 
 }
 
 /** While the address that it asks for is refused or deferred, the Service stays where it is. */
-export function placeFrontends(list: StepList): Placement[] {
+export function placeFrontends(list: StepList): FrontendPlan[] {
   const { spec, decided } = list;
   const mayMove = list.allows('widen', ADDRESS_PART);
   return spec.byFamily.flatMap((wanted) => {

@@ -1,15 +1,14 @@
 import {
-  asRange,
+  problemFrom,
   FairleadError,
   familyOf,
   intersectRanges,
   isCidr,
   isIp,
-  isLibraryOwned,
-  problemFrom,
   problems,
   type IpFamily,
 } from '@fairlead/core';
+import { asRange, isLibraryOwned } from '@fairlead/core/internal';
 import { same } from '../api/ids.ts';
 import type { Rule } from '../api/resources.ts';
 import { COVERAGE_FIX, coverageGap } from '../observe/coverage.ts';

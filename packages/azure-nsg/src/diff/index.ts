@@ -1,12 +1,5 @@
-import {
-  FairleadError,
-  frozenBy,
-  isOwned,
-  problemFrom,
-  type Diff,
-  type Problem,
-  type Step,
-} from '@fairlead/core';
+import { problemFrom, FairleadError, isOwned, type Diff, type Problem, type Step } from '@fairlead/core';
+import { frozenBy } from '@fairlead/core/internal';
 import { same } from '../api/ids.ts';
 import type { Operation } from '../edits/operations.ts';
 import { checkPoolType, poolOf } from '../observe/pools.ts';
@@ -16,7 +9,7 @@ import { identityOf, type Identity } from '../observe/state.ts';
 import type { Spec } from '../parse/index.ts';
 import { diffLinks } from '../private-link/diff.ts';
 import { usageOf } from '../resources/capacity.ts';
-import { placeFrontends, type Placement } from './addresses.ts';
+import { placeFrontends, type FrontendPlan } from './addresses.ts';
 import { entriesAt, narrowSources, servedNow, whileServing } from './entries.ts';
 import { dropNodeEntries, followNodes, planPool, type PoolPlan } from './members.ts';
 import { leaveBalancer, releaseSpares, removeRest } from './remove.ts';
@@ -88,7 +81,7 @@ function followServingPools(list: StepList): PoolPlan[] {
   return plans;
 }
 
-function establish(list: StepList): Placement[] {
+function establish(list: StepList): FrontendPlan[] {
   const { spec, seen } = list;
   const isTakeover = [...list.decided.balancers, ...list.decided.addresses].some(
     ({ ownership }) => ownership === 'takenOver',
@@ -142,7 +135,7 @@ function listSteps(spec: Spec, seen: Observed, decided: AzureDecisions, identity
       'conflict',
       `the public IP of the frontend ${unread.frontend.name} is not listed`,
     );
-  let placements: Placement[] = [];
+  let placements: FrontendPlan[] = [];
   try {
     if (spec.goal === 'present') placements = establish(list);
     else withdraw(list);

@@ -12,7 +12,7 @@ import type { Destination } from '../security/access.ts';
 import type { WantedEntries } from '../security/entries.ts';
 import { readGroup } from '../security/group.ts';
 import { configuredTags, sharedMark } from '../tags.ts';
-import { marksIp, type Placement } from './addresses.ts';
+import { marksIp, type FrontendPlan } from './addresses.ts';
 import {
   checkEnforced,
   checkTaken,
@@ -52,7 +52,7 @@ export function markResources(list: StepList): void {
   }
 }
 
-function usePublicIp(list: StepList, placement: Placement): void {
+function usePublicIp(list: StepList, placement: FrontendPlan): void {
   const { spec, identity, records } = list;
   const { ip, desired } = placement;
   if (!desired.ipId) return;
@@ -79,7 +79,7 @@ function usePublicIp(list: StepList, placement: Placement): void {
 }
 
 /** The Service's rules that are not wanted, and whose removal is frozen. */
-function keptRules(list: StepList, placements: Placement[]): Rule[] {
+function keptRules(list: StepList, placements: FrontendPlan[]): Rule[] {
   const placed = placements.flatMap(({ desired }) =>
     desired.rules.map(({ listener }) => `${desired.family} ${listener}`),
   );
@@ -96,12 +96,12 @@ function keptRules(list: StepList, placements: Placement[]): Rule[] {
 /** With floating IP the group sees the frontend's address and port; without it, each node's. */
 function wantedEntries(
   list: StepList,
-  placements: Placement[],
+  placements: FrontendPlan[],
   plans: PoolPlan[],
   kept: Rule[],
 ): WantedEntries {
   const { security } = list.spec;
-  const addressOf = ({ desired }: Placement) => desired.address ?? UNALLOCATED[desired.family];
+  const addressOf = ({ desired }: FrontendPlan) => desired.address ?? UNALLOCATED[desired.family];
   const destinations = placements.flatMap((placement): Destination[] => {
     const { family, rules } = placement.desired;
     const slots = rules.flatMap(({ properties }) => slotsOf(list.spec, properties));
@@ -127,7 +127,7 @@ function wantedEntries(
   return entriesAt(list, wantedAccess(list), written, coming);
 }
 
-function serviceEdit(list: StepList, placements: Placement[], kept: Rule[]): ServiceEdit {
+function serviceEdit(list: StepList, placements: FrontendPlan[], kept: Rule[]): ServiceEdit {
   const { spec, identity, decided } = list;
   const markLivesHere = !placements.every((placement) => marksIp(list, placement));
   return {
@@ -146,7 +146,7 @@ function serviceEdit(list: StepList, placements: Placement[], kept: Rule[]): Ser
  * what the Service wants in the end, when the old rules are gone. `plans` are for the pools of the new rules, and
  * `unfilled` for those of them that have yet to follow the nodes.
  */
-export function serve(list: StepList, placements: Placement[], plans: PoolPlan[], unfilled: PoolPlan[]) {
+export function serve(list: StepList, placements: FrontendPlan[], plans: PoolPlan[], unfilled: PoolPlan[]) {
   const { spec, frontends } = list;
   const { side, security } = spec;
   const kept = keptRules(list, placements);

@@ -12,7 +12,7 @@ import { hasFailed, isBusy, withProperties, type Resource } from '../api/resourc
 import { editBalancer } from '../edits/balancer.ts';
 import type { Operation } from '../edits/operations.ts';
 import { editIp } from '../edits/public-ip.ts';
-import type { BalancerEvidence, IpEvidence } from '../observe/facts.ts';
+import type { BalancerEvidence, IpEvidence } from '../facts.ts';
 import { actualFrontends, type ActualFrontend } from '../observe/frontends.ts';
 import type { Observed } from '../observe/index.ts';
 import type { Identity, NetworkState } from '../observe/state.ts';

@@ -1,12 +1,5 @@
-import {
-  FairleadError,
-  KEEP_TAG,
-  KEPT_FOR_TAG,
-  markTags,
-  withoutMark,
-  type IpFamily,
-  type Tags,
-} from '@fairlead/core';
+import { FairleadError, markTags, withoutMark, type IpFamily, type Tags } from '@fairlead/core';
+import { KEEP_TAG, KEPT_FOR_TAG } from '@fairlead/core/internal';
 import { nameOf, same } from '../api/ids.ts';
 import { withProperties, type PublicIp } from '../api/resources.ts';
 import type { Layout } from '../layout.ts';

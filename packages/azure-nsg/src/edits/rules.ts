@@ -1,4 +1,5 @@
-import { FairleadError, serviceKey, uidName } from '@fairlead/core';
+import { FairleadError, uidName } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import { satisfies } from '../api/changes.ts';
 import { lower, nameOf, same } from '../api/ids.ts';
 import type { Balancer, Frontend, Probe, Rule } from '../api/resources.ts';

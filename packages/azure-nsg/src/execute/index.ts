@@ -3,7 +3,7 @@ import type { Done, Intent, PassCall, PlannedStep, Round } from '@fairlead/core'
 import { isRejection } from '../api/commit.ts';
 import { decidedIdentity } from '../diff/index.ts';
 import type { Operation } from '../edits/operations.ts';
-import type { BalancerEvidence, IpEvidence } from '../observe/facts.ts';
+import type { BalancerEvidence, IpEvidence } from '../facts.ts';
 import { actualFrontends } from '../observe/frontends.ts';
 import type { Observed } from '../observe/index.ts';
 import { memberAddress } from '../observe/pools.ts';

@@ -1,10 +1,11 @@
-import { decide, isOwned, readIntent, rollUp } from '@fairlead/core';
+import { rollUp, isOwned } from '@fairlead/core';
+import { decide, readIntent } from '@fairlead/core/internal';
 import type { Description, LoadBalancerStatus, Service, ServiceCall } from '@fairlead/core';
 import { nameOf, same } from '../api/ids.ts';
 import { hasFailed, isBusy, type Pool, type Resource } from '../api/resources.ts';
 import { holdersIn } from '../compute/holders.ts';
 import { decidedIdentity } from '../diff/index.ts';
-import { facts } from '../observe/facts.ts';
+import { facts } from '../facts.ts';
 import { actualFrontends, type ActualFrontend } from '../observe/frontends.ts';
 import { addressesIn, downIn, entryKey, findPool } from '../observe/pools.ts';
 import { addressOf } from '../observe/public-ips.ts';

@@ -1,4 +1,5 @@
-import { explain, FairleadError, serviceKey, serviceRef, standingOf, uidName } from '@fairlead/core';
+import { explain, FairleadError, serviceRef, uidName } from '@fairlead/core';
+import { serviceKey, standingOf } from '@fairlead/core/internal';
 import type { Call, Finding, Node, Service } from '@fairlead/core';
 import * as z from 'zod';
 import { collectionOf, providerPath, same } from '../api/ids.ts';

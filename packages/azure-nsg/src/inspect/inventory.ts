@@ -1,4 +1,5 @@
-import { KEEP_TAG, KEPT_FOR_TAG, serviceKey, serviceRef, uidName } from '@fairlead/core';
+import { serviceRef, uidName } from '@fairlead/core';
+import { KEEP_TAG, KEPT_FOR_TAG, serviceKey } from '@fairlead/core/internal';
 import type { Mark, OwnedResource, ServiceCall } from '@fairlead/core';
 import { lower, same } from '../api/ids.ts';
 import type { Balancer, PublicIp, Resource } from '../api/resources.ts';

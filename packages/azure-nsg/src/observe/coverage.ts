@@ -1,4 +1,5 @@
-import { cidrContains, isKind, listSome, type Call, type Node } from '@fairlead/core';
+import { cidrContains, isKind, type Call, type Node } from '@fairlead/core';
+import { listSome } from '@fairlead/core/internal';
 import { lower, parentOf, same } from '../api/ids.ts';
 import type { SecurityGroup, SecurityRule, Subnet } from '../api/resources.ts';
 import { holderOf } from '../compute/holders.ts';

@@ -1,12 +1,5 @@
-import {
-  familyOf,
-  isControlPlane,
-  isLibraryOwned,
-  type Call,
-  type IpFamily,
-  type MemberEvidence,
-  type Node,
-} from '@fairlead/core';
+import { familyOf, type Call, type IpFamily, type MemberEvidence, type Node } from '@fairlead/core';
+import { isControlPlane, isLibraryOwned } from '@fairlead/core/internal';
 import { isUnmanaged } from '../compute/machines.ts';
 import { holdersIn } from '../compute/holders.ts';
 import { joinsByInterface, poolId, type Side } from '../layout.ts';

@@ -1,12 +1,12 @@
 import {
   FairleadError,
-  isLibraryOwned,
   nodeAddresses,
   uidName,
   type IpFamily,
   type Node,
   type NodeAddress,
 } from '@fairlead/core';
+import { isLibraryOwned } from '@fairlead/core/internal';
 import type { ServiceRef } from '@fairlead/core';
 import { lower, nameOf, same } from '../api/ids.ts';
 import type { Balancer, Member, Pool, Rule } from '../api/resources.ts';

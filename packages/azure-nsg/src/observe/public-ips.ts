@@ -1,4 +1,5 @@
-import { KEPT_FOR_TAG, type IpFamily, type ServiceRef } from '@fairlead/core';
+import type { IpFamily, ServiceRef } from '@fairlead/core';
+import { KEPT_FOR_TAG } from '@fairlead/core/internal';
 import { lower, same } from '../api/ids.ts';
 import type { PublicIp } from '../api/resources.ts';
 import { memo } from '../memo.ts';

@@ -1,12 +1,12 @@
 import {
+  problemFrom,
   FairleadError,
   familyOf,
-  isLibraryOwned,
   listenerKey,
   parseAnnotations,
-  problemFrom,
   problems,
 } from '@fairlead/core';
+import { isLibraryOwned } from '@fairlead/core/internal';
 import type { Capabilities, Intent, IpFamily, Port, Problem, SettingValues } from '@fairlead/core';
 import {
   annotations,

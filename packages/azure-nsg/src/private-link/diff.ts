@@ -1,13 +1,5 @@
-import {
-  cidrContains,
-  errorOf,
-  familyOf,
-  serviceKey,
-  serviceRef,
-  uidName,
-  warning,
-  type Step,
-} from '@fairlead/core';
+import { cidrContains, familyOf, serviceRef, uidName, warning, type Step } from '@fairlead/core';
+import { errorOf, serviceKey } from '@fairlead/core/internal';
 import { step } from '../api/changes.ts';
 import { groupOf, lower, nameOf, same } from '../api/ids.ts';
 import { hasFailed, isBusy, type PrivateLink } from '../api/resources.ts';

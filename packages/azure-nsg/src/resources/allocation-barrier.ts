@@ -1,4 +1,5 @@
-import { abortable, allFinished, FairleadError, type Call, type Clock } from '@fairlead/core';
+import { allFinished, FairleadError, type Call, type Clock } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import type { Balancer } from '../api/resources.ts';
 import { GATHER_MS, type SharedResource } from '../api/shared-resource.ts';
 import type { Layout } from '../layout.ts';

@@ -1,4 +1,5 @@
-import { abortable, type Call } from '@fairlead/core';
+import type { Call } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import type { Balancer } from '../api/resources.ts';
 import { memo } from '../memo.ts';
 import type { NetworkState } from '../observe/state.ts';

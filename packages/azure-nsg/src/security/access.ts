@@ -1,11 +1,5 @@
-import {
-  anywhere,
-  FairleadError,
-  familyOf,
-  isLibraryOwned,
-  parseAnnotations,
-  problems,
-} from '@fairlead/core';
+import { FairleadError, familyOf, parseAnnotations, problems } from '@fairlead/core';
+import { anywhere, isLibraryOwned } from '@fairlead/core/internal';
 import type { IpFamily, ParsedService, Port, Service } from '@fairlead/core';
 import { mergeCidr } from 'cidr-tools';
 import { annotationsForPort, securityAnnotations } from '../annotations.ts';

@@ -1,14 +1,5 @@
-import {
-  asRange,
-  cidrContains,
-  explain,
-  FairleadError,
-  familyOf,
-  isCidr,
-  isIp,
-  refusal,
-  type Notice,
-} from '@fairlead/core';
+import { cidrContains, explain, FairleadError, familyOf, isCidr, isIp, type Notice } from '@fairlead/core';
+import { asRange, refusal } from '@fairlead/core/internal';
 import { same } from '../api/ids.ts';
 import type { SecurityGroup, SecurityRule } from '../api/resources.ts';
 import { memo } from '../memo.ts';

@@ -1,12 +1,5 @@
-import {
-  canonicalIp,
-  errorOf,
-  FairleadError,
-  familyOf,
-  parseService,
-  serviceKey,
-  serviceRef,
-} from '@fairlead/core';
+import { canonicalIp, FairleadError, familyOf, parseService, serviceRef } from '@fairlead/core';
+import { errorOf, serviceKey } from '@fairlead/core/internal';
 import type { Notice, Service, Step } from '@fairlead/core';
 import { withProperties, type SecurityGroup } from '../api/resources.ts';
 import { destinationsFor, mergeDestinations, readSecuritySpec, slot } from './access.ts';

@@ -1,4 +1,5 @@
-import { isLibraryOwned, readMarks, type Mark, type Tags } from '@fairlead/core';
+import { readMarks, type Mark, type Tags } from '@fairlead/core';
+import { isLibraryOwned } from '@fairlead/core/internal';
 import { untag } from '../tags.ts';
 import type { Destination } from './access.ts';
 

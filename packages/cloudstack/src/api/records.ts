@@ -1,4 +1,5 @@
-import { asRange, canonicalCidr, isCidr, type Tags } from '@fairlead/core';
+import { canonicalCidr, isCidr, type Tags } from '@fairlead/core';
+import { asRange } from '@fairlead/core/internal';
 import * as z from 'zod';
 import { listing } from './client.ts';
 

@@ -1,13 +1,5 @@
-import {
-  abortable,
-  cidrContains,
-  createRuntime,
-  HttpClient,
-  HttpError,
-  isIp,
-  isKind,
-  withQuery,
-} from '@fairlead/core';
+import { cidrContains, createRuntime, HttpClient, HttpError, isIp, isKind, withQuery } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import type { Failure, HttpReply, HttpRequest, Query, Runtime } from '@fairlead/core';
 import { TokenBucket } from 'limiter';
 import * as z from 'zod';

@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { FairleadError, parseJson, printable, type Environment, type Runtime } from '@fairlead/core';
+import { FairleadError, printable, type Environment, type Runtime } from '@fairlead/core';
+import { parseJson } from '@fairlead/core/internal';
 import * as z from 'zod';
 import type { Credential } from './credential.ts';
 import type { UserEntry } from './kubeconfig-file.ts';

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
-import { backoffMs, FairleadError, HttpError, isTransient, serviceKey, type Runtime } from '@fairlead/core';
+import { FairleadError, HttpError, isTransient, type Runtime } from '@fairlead/core';
+import { backoffMs, serviceKey } from '@fairlead/core/internal';
 import { describeError } from '../describe.ts';
 import { NO_RETRY, type KubernetesClient } from './client.ts';
 import type { ApiObject, Kind } from './kinds.ts';

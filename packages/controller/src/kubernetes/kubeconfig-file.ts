@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
-import { configError, printable, checkYamlShape, readConfigFile, type FairleadError } from '@fairlead/core';
+import { configError, printable, readConfigFile, type FairleadError } from '@fairlead/core';
+import { checkYamlShape } from '@fairlead/core/internal';
 import * as z from 'zod';
 import { optional } from './schemas.ts';
 

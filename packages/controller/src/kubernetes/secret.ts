@@ -1,4 +1,5 @@
-import { configError, decodeConfig, parseReply, path, unlessMissing, type Call } from '@fairlead/core';
+import { configError, parseReply, path, unlessMissing, type Call } from '@fairlead/core';
+import { decodeConfig } from '@fairlead/core/internal';
 import * as z from 'zod';
 import type { KubernetesClient } from './client.ts';
 import { optional } from './schemas.ts';

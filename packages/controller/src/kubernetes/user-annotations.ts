@@ -1,4 +1,4 @@
-import { parseJson } from '@fairlead/core';
+import { parseJson } from '@fairlead/core/internal';
 import * as z from 'zod';
 
 export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';

@@ -1,4 +1,5 @@
-import { FairleadError, parseJson } from '@fairlead/core';
+import { FairleadError } from '@fairlead/core';
+import { parseJson } from '@fairlead/core/internal';
 import * as z from 'zod';
 
 /** etcd holds objects of up to 1.5 MiB, and JSON can make one several times larger. */

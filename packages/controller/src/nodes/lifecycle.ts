@@ -1,4 +1,5 @@
-import { AbsenceGuard, explain, standingOf, type Instances, type Node } from '@fairlead/core';
+import { explain, type Instances, type Node } from '@fairlead/core';
+import { AbsenceGuard, standingOf } from '@fairlead/core/internal';
 import { forAllNodes, isShutdown, repeat, type Context } from '../context.ts';
 import { Writer } from '../kubernetes/writer.ts';
 import { hasTaint, taintsWithout } from './changes.ts';

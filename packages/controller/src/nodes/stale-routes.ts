@@ -1,4 +1,5 @@
-import { AbsenceGuard, canonicalCidr, cidrContains, familyOf, nodeAddresses } from '@fairlead/core';
+import { canonicalCidr, cidrContains, familyOf, nodeAddresses } from '@fairlead/core';
+import { AbsenceGuard } from '@fairlead/core/internal';
 import type { Node, Route, Routes } from '@fairlead/core';
 import { logFailure, type Context } from '../context.ts';
 import { podCidrsOf } from './pod-ranges.ts';

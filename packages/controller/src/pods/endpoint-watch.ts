@@ -1,4 +1,5 @@
-import { serviceKey, type Endpoint, type Service } from '@fairlead/core';
+import type { Endpoint, Service } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import type { Context } from '../context.ts';
 import type { Change } from '../kubernetes/informer.ts';
 import { OptionalWatch } from '../kubernetes/optional-watch.ts';

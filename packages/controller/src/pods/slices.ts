@@ -1,4 +1,5 @@
-import { canonicalIp, commonAnnotations, isIp, parseAnnotations, path, serviceKey } from '@fairlead/core';
+import { canonicalIp, isIp, parseAnnotations, path } from '@fairlead/core';
+import { commonAnnotations, serviceKey } from '@fairlead/core/internal';
 import type { Endpoint, ObjectMeta, Service } from '@fairlead/core';
 import * as z from 'zod';
 import type { Kind } from '../kubernetes/kinds.ts';

@@ -1,4 +1,5 @@
-import { FairleadError, isPublished, type Outcome, type Service } from '@fairlead/core';
+import { FairleadError, type Outcome, type Service } from '@fairlead/core';
+import { isPublished } from '@fairlead/core/internal';
 import { pause, type Context } from '../context.ts';
 import { keyOf, type Change } from '../kubernetes/informer.ts';
 import { WorkQueue } from '../work-queue.ts';

@@ -1,4 +1,5 @@
-import { AbsenceGuard, type Service } from '@fairlead/core';
+import type { Service } from '@fairlead/core';
+import { AbsenceGuard } from '@fairlead/core/internal';
 import { pause, type Context } from '../context.ts';
 import { mayBePaused } from './pause.ts';
 

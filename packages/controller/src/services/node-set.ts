@@ -1,4 +1,5 @@
-import { diffFields, standingOf, type ClusterNodes, type Node } from '@fairlead/core';
+import { diffFields, type ClusterNodes, type Node } from '@fairlead/core';
+import { standingOf } from '@fairlead/core/internal';
 import { pause, type Context } from '../context.ts';
 import type { Change } from '../kubernetes/informer.ts';
 import { addressKey } from '../nodes/changes.ts';

@@ -1,4 +1,5 @@
-import { commonAnnotations, notices, readAnnotations, type Service } from '@fairlead/core';
+import { notices, readAnnotations, type Service } from '@fairlead/core';
+import { commonAnnotations } from '@fairlead/core/internal';
 
 export const PAUSED = notices.paused();
 

@@ -1,4 +1,5 @@
-import { diffFields, FairleadError, isPublished, isTransient, printable } from '@fairlead/core';
+import { diffFields, FairleadError, isTransient, printable } from '@fairlead/core';
+import { isPublished } from '@fairlead/core/internal';
 import type { Condition, ErrorKind, LoadBalancerStatus, Notice, Outcome, Service } from '@fairlead/core';
 import { timestamp } from '../describe.ts';
 import type { Patch } from '../kubernetes/writer.ts';

@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
-import { FairleadError, isPublished, warning } from '@fairlead/core';
+import { FairleadError, warning } from '@fairlead/core';
+import { isPublished } from '@fairlead/core/internal';
 import type { LoadBalancer, Outcome, Service, ServiceCall } from '@fairlead/core';
 import type { Context } from '../context.ts';
 import type { Informer } from '../kubernetes/informer.ts';

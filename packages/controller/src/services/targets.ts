@@ -1,11 +1,5 @@
-import {
-  familyOf,
-  isPublished,
-  type ClusterNodes,
-  type Endpoint,
-  type Node,
-  type Service,
-} from '@fairlead/core';
+import { familyOf, type ClusterNodes, type Endpoint, type Node, type Service } from '@fairlead/core';
+import { isPublished } from '@fairlead/core/internal';
 import { pause, type Context } from '../context.ts';
 import { keyOf, type Informer } from '../kubernetes/informer.ts';
 import { EndpointWatch, type Membership } from '../pods/endpoint-watch.ts';

@@ -4,7 +4,7 @@ import { FairleadError } from '../errors.ts';
 import { isClusterId, isLibraryOwned } from '../marks.ts';
 import { printable } from '../text.ts';
 import { createHandle, type Cancellable, type LoadBalancerHandle } from './handle.ts';
-import { identityOf } from './options.ts';
+import { serviceFor } from './options.ts';
 import type { Provider } from './provider.ts';
 
 export interface ConnectOptions<Config> extends Pick<CloudOptions, 'env' | 'runtime' | 'userAgent'> {
@@ -76,7 +76,7 @@ export async function connectProvider<CloudSettings extends Settings, Config>(
     throw new FairleadError('config', 'the config turns load balancers off', { fix: 'Turn them on.' });
   }
   return {
-    loadBalancer: (name) => createHandle(provider, backend, identityOf(owner, name)),
+    loadBalancer: (name) => createHandle(provider, backend, serviceFor(owner, name)),
     list: async ({ signal } = {}) => ownedLoadBalancers(await backend.listOwned({ signal }), owner),
     warnings,
     close,

@@ -53,7 +53,7 @@ const OPTIONS = [
 const known = (names: readonly string[]) => Object.fromEntries(names.map((name) => [name, true]));
 
 /** Owner and name decide the UID, so the caller has nothing to store. The form is stored: never change it. */
-export function identityOf(owner: string, name: string): Service {
+export function serviceFor(owner: string, name: string): Service {
   if (typeof name !== 'string' || !/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name)) {
     throw new FairleadError(
       'invalid',

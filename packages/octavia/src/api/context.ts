@@ -1,4 +1,5 @@
-import { AdaptiveLimit, type Cluster } from '@fairlead/core';
+import type { Cluster } from '@fairlead/core';
+import { AdaptiveLimit } from '@fairlead/core/internal';
 import type { OpenStack } from '@fairlead/openstack';
 import { FloatingIps, SecurityGroups, Topology, type ActualMember } from '@fairlead/openstack/internal';
 import { Inventory } from './inventory.ts';

@@ -1,12 +1,5 @@
-import {
-  Batcher,
-  FairleadError,
-  tagsFromStrings,
-  CLUSTER_TAG,
-  type Call,
-  type Clock,
-  type Cluster,
-} from '@fairlead/core';
+import { Batcher, FairleadError, type Call, type Clock, type Cluster } from '@fairlead/core';
+import { tagsFromStrings, CLUSTER_TAG } from '@fairlead/core/internal';
 import type { Balancer, Listener, Monitor, OpenStack, Pool } from '@fairlead/openstack';
 import { clusterTag, Lookup, Settling } from '@fairlead/openstack/internal';
 import { userTags } from '../balancer-use.ts';

@@ -1,4 +1,5 @@
-import { canonicalIp, familyOf, rangesCover } from '@fairlead/core';
+import { canonicalIp, familyOf } from '@fairlead/core';
+import { rangesCover } from '@fairlead/core/internal';
 import { diffGroup, ingressRule, sourceOf } from '@fairlead/openstack/internal';
 import type { GroupDiff, Rule, WantedGroup } from '@fairlead/openstack/internal';
 import { allowedRanges, rangesFor, type Design } from './design.ts';

@@ -3,7 +3,7 @@ import { attachedAddress, diffPublicAddress, withdrawAddresses } from '@fairlead
 import type { AddressDiff, AddressSetting } from '@fairlead/openstack/internal';
 import { hasOtherUsers } from '../balancer-use.ts';
 import { UNBUILT } from '../observe/locate.ts';
-import type { Seen } from '../observe/observe.ts';
+import type { Seen } from '../observe/index.ts';
 import { subnetChoiceOf, type Spec } from '../parse.ts';
 import type { Decided, Design } from './design.ts';
 

@@ -1,19 +1,12 @@
-import {
-  anywhere,
-  intersectRanges,
-  isFrozen,
-  kubeServiceName,
-  listenerKey,
-  rangesCover,
-  rangesIn,
-} from '@fairlead/core';
+import { intersectRanges, isFrozen, kubeServiceName, listenerKey, rangesIn } from '@fairlead/core';
+import { anywhere, rangesCover } from '@fairlead/core/internal';
 import type { Decisions, Effect, Port } from '@fairlead/core';
 import type { Listener } from '@fairlead/openstack';
 import { portKey, type FloatingIpEvidence } from '@fairlead/openstack/internal';
 import type { BalancerUse } from '../balancer-use.ts';
 import type { DeferredField } from '../facts.ts';
 import type { Layout } from '../observe/layout.ts';
-import type { Seen } from '../observe/observe.ts';
+import type { Seen } from '../observe/index.ts';
 import type { ActualPool } from '../observe/tree.ts';
 import type { Spec } from '../parse.ts';
 

@@ -1,4 +1,5 @@
-import { diffFields, rangesCover } from '@fairlead/core';
+import { diffFields } from '@fairlead/core';
+import { rangesCover } from '@fairlead/core/internal';
 import type { Listener, ListenerDraft } from '@fairlead/openstack';
 import { isListenerUnfinished } from '../api/tree.ts';
 import { admitsEveryone, rangesFor, type Design } from './design.ts';

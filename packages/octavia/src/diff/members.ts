@@ -1,4 +1,5 @@
-import { cutName, familyOf, nodeAddresses, planMembers } from '@fairlead/core';
+import { familyOf, nodeAddresses, planMembers } from '@fairlead/core';
+import { cutName } from '@fairlead/core/internal';
 import type { Node, PoolFacts, Port, Target } from '@fairlead/core';
 import type { MemberDraft } from '@fairlead/openstack';
 import { addressOn, type MemberSubnet } from '@fairlead/openstack/internal';

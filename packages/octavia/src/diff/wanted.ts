@@ -1,4 +1,5 @@
-import { cutName, diffFields } from '@fairlead/core';
+import { diffFields } from '@fairlead/core';
+import { cutName } from '@fairlead/core/internal';
 import type { Node, Port } from '@fairlead/core';
 import type { ListenerDraft, MemberDraft, MonitorDraft, PoolDraft } from '@fairlead/openstack';
 import { MONITOR_PORT_TAG, monitorPortOf } from '../observe/tree.ts';

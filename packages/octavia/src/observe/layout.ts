@@ -1,5 +1,7 @@
-import { ADDRESS_PART, cidrContains, familyOf, heldFields, isKind, problemFrom } from '@fairlead/core';
-import { problems, tagsFromStrings, type Call, type Problem } from '@fairlead/core';
+import { ADDRESS_PART, problemFrom, cidrContains, familyOf, isKind } from '@fairlead/core';
+import { heldFields } from '@fairlead/core/internal';
+import { problems, type Call, type Problem } from '@fairlead/core';
+import { tagsFromStrings } from '@fairlead/core/internal';
 import { attachedAddress, findFloatingSource } from '@fairlead/openstack/internal';
 import type { FloatingSource, MemberSubnet } from '@fairlead/openstack/internal';
 import { checkCertificate } from '../api/certificates.ts';

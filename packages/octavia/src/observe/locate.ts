@@ -1,12 +1,5 @@
-import {
-  decideOwnership,
-  familyOf,
-  HttpError,
-  isOwned,
-  kubeServiceName,
-  serviceKey,
-  uidName,
-} from '@fairlead/core';
+import { decideOwnership, familyOf, HttpError, isOwned, kubeServiceName, uidName } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import { unlessMissing, type Call, type Ownerships } from '@fairlead/core';
 import type { Balancer, FloatingIp } from '@fairlead/openstack';
 import { addressEvidence, clusterTag, floatingIpDescription, marksOn } from '@fairlead/openstack/internal';

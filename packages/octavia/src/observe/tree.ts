@@ -1,4 +1,5 @@
-import { canonicalCidr, anywhere, familyOf, type Call } from '@fairlead/core';
+import { canonicalCidr, familyOf, type Call } from '@fairlead/core';
+import { anywhere } from '@fairlead/core/internal';
 import type { Listener, Monitor, Pool, StatusTree } from '@fairlead/openstack';
 import { isUnfinished, unlessForbidden, type ActualMember } from '@fairlead/openstack/internal';
 import { remember, type Context, type KnownMembers } from '../api/context.ts';

@@ -1,4 +1,5 @@
-import { fields, Resource, type Definition, type OpenStack } from '@fairlead/openstack';
+import { Resource, type Definition, type OpenStack } from '@fairlead/openstack';
+import { fields } from '@fairlead/openstack/internal';
 import * as z from 'zod';
 
 const { listOf, number, onByDefault, orElse, string, text, textOrNull, texts } = fields;

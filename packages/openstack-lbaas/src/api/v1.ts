@@ -1,4 +1,4 @@
-import { Poller, rollUp, type Call, type Description, type OwnedResource } from '@fairlead/core';
+import { rollUp, Poller, type Call, type Description, type OwnedResource } from '@fairlead/core';
 import type { OpenStack } from '@fairlead/openstack';
 import { isPending } from '@fairlead/openstack/internal';
 import { affinityOf, isProviderName } from './model.ts';

@@ -1,5 +1,7 @@
-import { anywhere, canonicalCidr, diffFields, familyOf, intersectRanges, isFrozen } from '@fairlead/core';
-import { printable, rangesCover, rangesIn } from '@fairlead/core';
+import { canonicalCidr, diffFields, familyOf, intersectRanges, isFrozen } from '@fairlead/core';
+import { anywhere } from '@fairlead/core/internal';
+import { printable, rangesIn } from '@fairlead/core';
+import { rangesCover } from '@fairlead/core/internal';
 import type { Effect } from '@fairlead/core';
 import type { SecurityGroup, Subnet } from '@fairlead/openstack';
 import {

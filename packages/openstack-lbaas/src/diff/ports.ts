@@ -4,7 +4,7 @@ import { addressOn } from '@fairlead/openstack/internal';
 import type { Listener, Parts, Pool } from '../api/model.ts';
 import type { Spec, Tuning } from '../parse.ts';
 import type { Decided, Seen } from '../seen.ts';
-import { portKey, step, type Endpoint, type MembersOp, type Purpose, type Step } from './steps.ts';
+import { portKey, step, type MemberAddress, type MembersOp, type Purpose, type Step } from './steps.ts';
 
 /** One port that the load balancer has or is to get. */
 export interface PortPlan {
@@ -29,7 +29,7 @@ export const tuningOf = ({ method, affinity, monitors }: Pool): Tuning => ({
   monitor: monitors[0]?.probe ?? null,
 });
 
-export const endpointText = ({ address, protocol_port }: Endpoint) =>
+export const endpointText = ({ address, protocol_port }: MemberAddress) =>
   `${address.includes(':') ? `[${address}]` : address}:${protocol_port}`;
 
 /** HAProxy lets open connections finish when it reloads, so a leaving member is simply removed. */
@@ -41,7 +41,7 @@ export function wantedMembers(
     subnet,
   }: { listener: MembersOp['listener']; pool?: Pool | undefined; subnet: Subnet | undefined },
   keptMembers: ReadonlySet<string>,
-): Endpoint[] {
+): MemberAddress[] {
   const { nodePort } = listener;
   const current = pool?.members ?? [];
   if (!subnet || !nodePort) return current;
@@ -61,7 +61,11 @@ export function wantedMembers(
 }
 
 /** Members match by address and port. Their weights and states are an operator's. */
-function diffMembers(listener: MembersOp['listener'], pool: Pool | undefined, wanted: Endpoint[]): MembersOp {
+function diffMembers(
+  listener: MembersOp['listener'],
+  pool: Pool | undefined,
+  wanted: MemberAddress[],
+): MembersOp {
   const actual = pool?.members ?? [];
   const [has, needs] = [new Set(actual.map(endpointText)), new Set(wanted.map(endpointText))];
   return {

@@ -3,7 +3,7 @@ import type { AddressOp, GroupOp, Rule } from '@fairlead/openstack/internal';
 import type { Member, Probe } from '../api/model.ts';
 import type { FormerVip } from '../api/v1-notes.ts';
 
-export type Endpoint = Pick<Member, 'address' | 'protocol_port'>;
+export type MemberAddress = Pick<Member, 'address' | 'protocol_port'>;
 
 /** The address for a new VIP. Neutron chooses another if one that is not `pinned` has been taken. */
 export interface VipAddress {
@@ -16,7 +16,7 @@ export interface MembersOp {
   do: 'members';
   poolId: string | undefined;
   listener: Pick<Port, 'name' | 'nodePort'>;
-  add: Endpoint[];
+  add: MemberAddress[];
   rewrite: Member[];
   remove: Member[];
 }

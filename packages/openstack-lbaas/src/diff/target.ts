@@ -1,4 +1,5 @@
-import { ADDRESS_PART, cidrContains, isFrozen, isLibraryOwned, isOwned, listenerKey } from '@fairlead/core';
+import { ADDRESS_PART, cidrContains, isFrozen, isOwned, listenerKey } from '@fairlead/core';
+import { isLibraryOwned } from '@fairlead/core/internal';
 import type { Subnet } from '@fairlead/openstack';
 import { serviceTag } from '@fairlead/openstack/internal';
 import type { Spec } from '../parse.ts';
@@ -31,7 +32,7 @@ export interface BuildSteps {
 }
 
 /** Only `connect` has to list load balancers where Neutron has no tags, so only its own carry a mark here. */
-export function identityOf(spec: Spec) {
+export function namesOf(spec: Spec) {
   const mark = isLibraryOwned(spec) ? serviceTag(spec.cluster, spec) : undefined;
   return { name: spec.balancerName, description: mark ?? `Kubernetes external service ${spec.balancerName}` };
 }

@@ -4,7 +4,7 @@ import { isSigned, readFormerVip, withFormerVip, type FormerVip } from '../api/v
 import type { Decided, Found } from '../seen.ts';
 import { membersStep, type PortPlan } from './ports.ts';
 import { portKey, step, type Purpose, type Step } from './steps.ts';
-import { identityOf, type Build, type BuildSteps } from './target.ts';
+import { namesOf, type Build, type BuildSteps } from './target.ts';
 
 const update = (part: 'pool' | 'VIP' | 'monitor', id: string, fields: object) =>
   ({ on: 'v1', do: 'update', part, id, fields }) as const;
@@ -75,7 +75,7 @@ function buildVip(build: Build, plan: PortPlan, old: PortPlan | undefined, pool:
   const { spec, subnet, target, decided } = build;
   const { port, listener, tuning, widen } = plan;
   const label = portKey(port);
-  const identity = identityOf(spec);
+  const identity = namesOf(spec);
   // A PUT that leaves persistence out clears it.
   const fields = { ...identity, session_persistence: tuning.affinity };
   const former = target && (old ? formerVipOf(target, decided) : readFormerVip(pool?.description));

@@ -4,7 +4,7 @@ import type { Tuning } from '../parse.ts';
 import type { Found } from '../seen.ts';
 import { membersStep, tuningOf, type PortPlan } from './ports.ts';
 import { portKey, step, type Purpose, type Step, type V2Op } from './steps.ts';
-import { identityOf, type Build, type BuildSteps } from './target.ts';
+import { namesOf, type Build, type BuildSteps } from './target.ts';
 
 type Part = Extract<V2Op, { do: 'update' }>['part'];
 
@@ -128,7 +128,7 @@ function removals({ target, decided }: Build, plans: PortPlan[]): Step[] {
 }
 
 function buildBalancer({ spec, subnet, address }: Build): Step {
-  const draft = { ...identityOf(spec), vip_subnet_id: subnet.id, provider: spec.provider };
+  const draft = { ...namesOf(spec), vip_subnet_id: subnet.id, provider: spec.provider };
   const op = { on: 'v2', do: 'create', part: 'load balancer', draft, address } as const;
   return step('create load balancer', spec.balancerName, { effect: 'widen' }, op);
 }
@@ -142,7 +142,7 @@ function mendBalancer({ spec, target }: Build): Step[] {
     { name: spec.balancerName, status: status === 'ERROR' ? 'ACTIVE' : undefined },
   );
   const effect = name === spec.balancerName ? 'members' : 'mark';
-  return changes.length > 0 ? [update('load balancer', id, { effect, changes }, id, identityOf(spec))] : [];
+  return changes.length > 0 ? [update('load balancer', id, { effect, changes }, id, namesOf(spec))] : [];
 }
 
 /** The ports that serve are looked after first, and each new one serves before an old one goes. */

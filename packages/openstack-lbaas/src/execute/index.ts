@@ -1,4 +1,5 @@
-import { errorOf, FairleadError, isKind, isOwned, notices, tagsToStrings } from '@fairlead/core';
+import { FairleadError, isKind, isOwned, notices } from '@fairlead/core';
+import { errorOf, tagsToStrings } from '@fairlead/core/internal';
 import type { Done, LoadBalancerStatus } from '@fairlead/core';
 import { editWithRevision } from '@fairlead/openstack';
 import { isPending, type AddressProgress } from '@fairlead/openstack/internal';

@@ -5,7 +5,7 @@ import { isHaproxy, type Balancer, type Vip } from '../api/model.ts';
 import type { Context } from '../context.ts';
 import { wantedMembers } from '../diff/ports.ts';
 
-import type { Endpoint, MembersOp, Step, VipAddress } from '../diff/steps.ts';
+import type { MemberAddress, MembersOp, Step, VipAddress } from '../diff/steps.ts';
 import type { Spec } from '../parse.ts';
 import type { Found, Seen } from '../seen.ts';
 
@@ -73,7 +73,7 @@ export function runsOnHaproxy({ seen, made }: Progress, balancerId: string): boo
 }
 
 /** A new pool is filled after long waits, so it takes the newest nodes. */
-export function membersToAdd({ newest, seen, decided }: Progress, op: MembersOp): Endpoint[] {
+export function membersToAdd({ newest, seen, decided }: Progress, op: MembersOp): MemberAddress[] {
   const pool = { listener: op.listener, subnet: seen.placement?.memberSubnet };
   return op.poolId ? op.add : wantedMembers(newest(), pool, decided.keptMembers);
 }

@@ -1,4 +1,5 @@
-import { errorOf, type Call } from '@fairlead/core';
+import type { Call } from '@fairlead/core';
+import { errorOf } from '@fairlead/core/internal';
 import { toBalancer, type V2Api } from '../api/v2.ts';
 import { endpointText } from '../diff/ports.ts';
 import { noVipPort } from '../diff/problems.ts';

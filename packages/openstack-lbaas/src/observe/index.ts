@@ -1,5 +1,6 @@
-import { ADDRESS_PART, FairleadError, isKind, isOwned, legacySecurityGroupNames } from '@fairlead/core';
-import { listenerKey, printable, problemFrom, problems, securityGroupName } from '@fairlead/core';
+import { ADDRESS_PART, problemFrom, FairleadError, isKind, isOwned } from '@fairlead/core';
+import { legacySecurityGroupNames } from '@fairlead/core/internal';
+import { listenerKey, printable, problems, securityGroupName } from '@fairlead/core';
 import type { Call, Node, Ownerships, Problem } from '@fairlead/core';
 import type { SecurityGroup, Subnet } from '@fairlead/openstack';
 import {

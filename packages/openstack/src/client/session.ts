@@ -1,13 +1,5 @@
-import {
-  abortable,
-  backoffMs,
-  explain,
-  FairleadError,
-  HttpClient,
-  HttpError,
-  isKind,
-  withQuery,
-} from '@fairlead/core';
+import { explain, FairleadError, HttpClient, HttpError, isKind, withQuery } from '@fairlead/core';
+import { abortable, backoffMs } from '@fairlead/core/internal';
 import type { HttpClientOptions, HttpReply, RetryPolicy } from '@fairlead/core';
 import type { Login } from '../config/login.ts';
 import type { ServiceName } from './catalog.ts';

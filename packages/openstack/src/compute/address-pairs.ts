@@ -1,12 +1,5 @@
-import {
-  asRange,
-  canonicalCidr,
-  cidrContains,
-  isCidr,
-  KeyedLock,
-  unlessMissing,
-  type Call,
-} from '@fairlead/core';
+import { canonicalCidr, cidrContains, isCidr, KeyedLock, unlessMissing, type Call } from '@fairlead/core';
+import { asRange } from '@fairlead/core/internal';
 import { editWithRevision } from '../client/revision.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Port } from '../resources/network.ts';

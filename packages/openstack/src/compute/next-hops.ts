@@ -1,4 +1,5 @@
-import { asRange, Batcher, canonicalCidr, canonicalIp, cidrContains, type Call } from '@fairlead/core';
+import { Batcher, canonicalCidr, canonicalIp, cidrContains, type Call } from '@fairlead/core';
+import { asRange } from '@fairlead/core/internal';
 import { inUrlSizedRuns } from '../client/filter.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Port } from '../resources/network.ts';

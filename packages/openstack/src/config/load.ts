@@ -1,4 +1,5 @@
-import { configReader, isCidr, printable, readIni } from '@fairlead/core';
+import { isCidr, printable, readIni } from '@fairlead/core';
+import { configReader } from '@fairlead/core/internal';
 import type { Environment, IniConfig, Secrets } from '@fairlead/core';
 import { buildLogin, hasSecret, SECRET_FIELDS, type Login } from './login.ts';
 import { cloudConfSchema, type GlobalSettings } from './schema.ts';

@@ -1,4 +1,5 @@
-import { configError, FairleadError, isUnset, type Environment } from '@fairlead/core';
+import { configError, FairleadError, type Environment } from '@fairlead/core';
+import { isUnset } from '@fairlead/core/internal';
 import { globalKeys, type GlobalSettings } from './schema.ts';
 
 /** OpenStack's own names for the login keys. clouds.yaml has them under `auth`; variables add `OS_`. */

@@ -1,4 +1,5 @@
-import { checkYamlShape, configError, readConfigFile } from '@fairlead/core';
+import { configError, readConfigFile } from '@fairlead/core';
+import { checkYamlShape } from '@fairlead/core/internal';
 import { isScalar, LineCounter, parseDocument, visit } from 'yaml';
 
 export type YamlMap = Record<string, unknown>;

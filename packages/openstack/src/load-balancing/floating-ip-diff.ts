@@ -1,6 +1,9 @@
-import { ADDRESS_PART, chooseAddress, describeOwner, diffFields, isOwned, KEEP_TAG } from '@fairlead/core';
-import { keepTagsFor, KEPT_FOR_TAG, markTags, problems, tagsFromStrings } from '@fairlead/core';
-import { tagsToStrings, withoutMark } from '@fairlead/core';
+import { ADDRESS_PART, keepTagsFor, chooseAddress, diffFields, isOwned } from '@fairlead/core';
+import { describeOwner, KEEP_TAG } from '@fairlead/core/internal';
+import { markTags, problems } from '@fairlead/core';
+import { KEPT_FOR_TAG, tagsFromStrings } from '@fairlead/core/internal';
+import { withoutMark } from '@fairlead/core';
+import { tagsToStrings } from '@fairlead/core/internal';
 import type { DecidedAddress, Effect, Mark, PlannedStep, Problem, Tags } from '@fairlead/core';
 import { REQUESTED_TAG, requestedDescription } from './floating-ip-facts.ts';
 import type { AddressClues, FloatingIpEvidence } from './floating-ip-facts.ts';

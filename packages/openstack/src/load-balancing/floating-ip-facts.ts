@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
-import { cutName, readKeepTags, serviceKey, tagsFromStrings } from '@fairlead/core';
+import { readKeepTags } from '@fairlead/core';
+import { cutName, serviceKey, tagsFromStrings } from '@fairlead/core/internal';
 import type { AddressEvidence, Intent, Owner } from '@fairlead/core';
 import type { FloatingIp } from '../resources/network.ts';
 import { oldestFirst } from './lookup.ts';

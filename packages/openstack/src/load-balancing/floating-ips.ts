@@ -1,5 +1,7 @@
-import { FairleadError, familyOf, HttpError, isKind, KEEP_TAG, path } from '@fairlead/core';
-import { tagsFromStrings, unlessMissing, type Call, type Cluster, type OwnedResource } from '@fairlead/core';
+import { FairleadError, familyOf, HttpError, isKind, path } from '@fairlead/core';
+import { KEEP_TAG } from '@fairlead/core/internal';
+import { unlessMissing, type Call, type Cluster, type OwnedResource } from '@fairlead/core';
+import { tagsFromStrings } from '@fairlead/core/internal';
 import { hasCode } from '../client/failures.ts';
 import type { OpenStack } from '../connection.ts';
 import type { FloatingIp } from '../resources/network.ts';

@@ -1,4 +1,5 @@
-import { cutName, diffFields, markTags, securityGroupName, serviceKey } from '@fairlead/core';
+import { diffFields, markTags, securityGroupName } from '@fairlead/core';
+import { cutName, serviceKey } from '@fairlead/core/internal';
 import type { Effect, Owner, PlannedStep } from '@fairlead/core';
 import type { Port, SecurityGroup } from '../resources/network.ts';
 import { describeRule, diffRules, type Rule } from './group-rules.ts';

@@ -1,11 +1,5 @@
-import {
-  anywhere,
-  canonicalCidr,
-  cidrContains,
-  familyOf,
-  type IpFamily,
-  type Protocol,
-} from '@fairlead/core';
+import { canonicalCidr, cidrContains, familyOf, type IpFamily, type Protocol } from '@fairlead/core';
+import { anywhere } from '@fairlead/core/internal';
 import type { SecurityGroupRule, SecurityGroupRuleDraft } from '../resources/network.ts';
 
 export type Rule = Omit<SecurityGroupRuleDraft, 'security_group_id'>;

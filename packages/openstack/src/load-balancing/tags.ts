@@ -1,4 +1,5 @@
-import { CLUSTER_TAG, markTags, readMarks, tagsFromStrings, tagsToStrings } from '@fairlead/core';
+import { markTags, readMarks } from '@fairlead/core';
+import { CLUSTER_TAG, tagsFromStrings, tagsToStrings } from '@fairlead/core/internal';
 import type { Cluster, Judged, Mark, Owner, ServiceRef, Tags } from '@fairlead/core';
 
 interface Tagged {

@@ -201,13 +201,11 @@ export function listResources(estate: Estate): SimulatedResource[] {
   const addresses = estate.publicIps
     .all()
     .map(({ id, body }) => ({ kind: 'public IP', id, name: nameOf(id), state: structuredClone(body) }));
-  const links = estate.privateLinks
-    .all()
-    .map(({ id, body }) => ({
-      kind: 'private link service',
-      id,
-      name: nameOf(id),
-      state: structuredClone(body),
-    }));
+  const links = estate.privateLinks.all().map(({ id, body }) => ({
+    kind: 'private link service',
+    id,
+    name: nameOf(id),
+    state: structuredClone(body),
+  }));
   return [...addresses, ...links, ...balancers, ...entries].sort((a, b) => (a.id < b.id ? -1 : 1));
 }

@@ -1,5 +1,5 @@
 import * as fc from 'fast-check';
-import { commonAnnotations } from '@fairlead/core';
+import { commonAnnotations } from '@fairlead/core/internal';
 
 import { has, type Backend, type Capability } from './backend.ts';
 import { episodes } from './episodes.ts';

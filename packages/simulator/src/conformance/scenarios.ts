@@ -1,6 +1,7 @@
 // Stories that the checks tell once and the model tells from any state. Each begins and ends at rest.
 import assert from 'node:assert/strict';
-import { commonAnnotations, type Node } from '@fairlead/core';
+import type { Node } from '@fairlead/core';
+import { commonAnnotations } from '@fairlead/core/internal';
 import { has, type Backend } from './backend.ts';
 import { expectComplaint, expectRefusal } from './check.ts';
 import { HTTP, HTTPS, OFFICE, PARTNER, portOf, type Spec } from './spec.ts';

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { inspect } from 'node:util';
-import { abortable, explain, FairleadError } from '@fairlead/core';
+import { explain, FairleadError } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import type { Cluster, Node, Outcome, ServiceCall, ServiceRef } from '@fairlead/core';
 import type { Fault, SimulatedCloud, SimulatedRequest } from '../cloud.ts';
 import { Random } from '../random.ts';

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { commonAnnotations, isKind } from '@fairlead/core';
+import { isKind } from '@fairlead/core';
+import { commonAnnotations } from '@fairlead/core/internal';
 import { has } from '../backend.ts';
 import { expectComplaint, type Checks } from '../check.ts';
 import { expectNoMore } from '../ledger.ts';

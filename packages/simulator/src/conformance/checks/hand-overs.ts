@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { commonAnnotations } from '@fairlead/core';
+import { commonAnnotations } from '@fairlead/core/internal';
 import { has } from '../backend.ts';
 import { deleteAsGc, expectRefusal, onWrite, type Check, type Checks } from '../check.ts';
 import { expectNoMore } from '../ledger.ts';

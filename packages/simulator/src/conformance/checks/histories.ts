@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { commonAnnotations, isKind } from '@fairlead/core';
+import { isKind } from '@fairlead/core';
+import { commonAnnotations } from '@fairlead/core/internal';
 import { has, type Backend } from '../backend.ts';
 import type { Check, Checks } from '../check.ts';
 import { loseAddress, reasonsIn, TYPO } from '../scenarios.ts';

@@ -1,21 +1,14 @@
 import { allFinished, Batcher, FairleadError, SharedRead, type Call } from '@fairlead/core';
-import type { Parameters } from '../api/client.ts';
-import {
-  lists,
-  type Address,
-  type Machine,
-  type Network,
-  type FirewallRule,
-  type Rule,
-} from '../api/records.ts';
-import type { Session } from '../api/session.ts';
+import type { Parameters } from './client.ts';
+import { lists, type Address, type Machine, type Network, type FirewallRule, type Rule } from './records.ts';
+import type { Session } from './session.ts';
 import { isOn, type Fleet } from '../machines.ts';
 
 /** A network's offering seldom changes. */
 const NETWORK_FRESH_MS = 60_000;
 
 /** A public address with everything on it, whoever made that. */
-export interface Site {
+export interface AddressWithRules {
   address: Address;
   rules: Rule[];
   firewall: FirewallRule[];
@@ -29,7 +22,7 @@ interface MemberQuery {
 /** The reads that all Services share. */
 export class Inventory {
   readonly #session: Session;
-  readonly #sites = new Map<string | undefined, SharedRead<Site[]>>();
+  readonly #sites = new Map<string | undefined, SharedRead<AddressWithRules[]>>();
   readonly #networks = new Map<string, SharedRead<Network>>();
   readonly #members: Batcher<MemberQuery, string[]>;
 
@@ -42,7 +35,7 @@ export class Inventory {
   }
 
   /** Those of one network, or else of the whole project. */
-  sites(network: Network | undefined, call: Call): Promise<Site[]> {
+  sites(network: Network | undefined, call: Call): Promise<AddressWithRules[]> {
     const byAddress = network?.vpcid ? { vpcid: network.vpcid } : { associatednetworkid: network?.id };
     const byRule = { networkid: network?.id };
     // A list shows only Allocated addresses unless it names a state. One that is Allocating is on no network yet.
@@ -56,7 +49,7 @@ export class Inventory {
   }
 
   /** One address as it is right now, shared with nobody. */
-  async site(id: string, call: Call): Promise<Site | undefined> {
+  async site(id: string, call: Call): Promise<AddressWithRules | undefined> {
     const find = async (state?: string) =>
       (await this.#session.list(lists.addresses, { id, state }, call)).find(
         (found) => found.id === id && found.state !== 'Free',
@@ -114,7 +107,7 @@ export class Inventory {
     byRule: Parameters,
     byFirewallRule: Parameters,
     call: Call,
-  ): Promise<Site[]> {
+  ): Promise<AddressWithRules[]> {
     const [addresses, rules, firewall] = await Promise.all([
       listed,
       this.#session.list(lists.rules, byRule, call),

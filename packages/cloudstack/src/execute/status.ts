@@ -1,5 +1,6 @@
-import { isOwned, KEEP_TAG, notices, type Done, type LoadBalancerStatus } from '@fairlead/core';
-import { annotations } from '../../annotations.ts';
+import { isOwned, notices, type Done, type LoadBalancerStatus } from '@fairlead/core';
+import { KEEP_TAG } from '@fairlead/core/internal';
+import { annotations } from '../annotations.ts';
 import { placeService } from '../diff/address.ts';
 import type { Step } from '../diff/ops.ts';
 import type { Decided } from '../facts.ts';

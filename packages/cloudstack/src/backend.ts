@@ -1,13 +1,13 @@
 import { createEngine, serviceRef, uidName, type Cluster, type LoadBalancer } from '@fairlead/core';
-import type { Session } from '../api/session.ts';
-import type { Machines } from '../machines.ts';
+import type { Session } from './api/session.ts';
+import type { Machines } from './machines.ts';
 import { diff } from './diff/index.ts';
 import { check } from './doctor.ts';
 import { Execution } from './execute/index.ts';
 import { Lanes } from './execute/lanes.ts';
 import { facts, memberKeys } from './facts.ts';
 import { describe, getStatus, listOwned } from './inspect.ts';
-import { Inventory } from './inventory.ts';
+import { Inventory } from './api/inventory.ts';
 import { observe } from './observe.ts';
 import { adoption, capabilities, parse } from './parse.ts';
 

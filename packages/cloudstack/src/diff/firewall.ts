@@ -1,5 +1,6 @@
-import { listenerKey, rangesCover } from '@fairlead/core';
-import type { FirewallRule } from '../../api/records.ts';
+import { listenerKey } from '@fairlead/core';
+import { rangesCover } from '@fairlead/core/internal';
+import type { FirewallRule } from '../api/records.ts';
 import { closeStep, type Unplaced } from './ops.ts';
 
 /** Each rule costs a router command, so a longer list of single addresses shares one. */

@@ -1,6 +1,6 @@
 import { allFinished, type Call } from '@fairlead/core';
-import type { Session } from '../api/session.ts';
-import type { Inventory, Site } from './inventory.ts';
+import type { Session } from './api/session.ts';
+import type { Inventory, AddressWithRules } from './api/inventory.ts';
 import { CLAIM_TAG, marksOf, tagsStarting } from './tags.ts';
 
 /** A request waits up to 5 minutes for the account's lock, and makes its job only afterwards. */
@@ -17,7 +17,7 @@ export interface Claim {
   /** `awaited` has no job yet, and its request may still be inside the server. */
   state: 'awaited' | 'running' | 'failed' | 'ended';
   /** The address that it got, unless that has gone to somebody else since. */
-  site: Site | undefined;
+  site: AddressWithRules | undefined;
 }
 
 interface Sources {
@@ -51,7 +51,7 @@ async function follow(
 /** What has become of the Service's allocations that were cut short. */
 export function followClaims(
   sources: Sources,
-  { uid, sites, remembered }: { uid: string; sites: Site[]; remembered: string | undefined },
+  { uid, sites, remembered }: { uid: string; sites: AddressWithRules[]; remembered: string | undefined },
   call: Call,
 ): Promise<Claim[]> {
   const tagged = sites

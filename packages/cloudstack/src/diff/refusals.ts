@@ -1,15 +1,8 @@
-import {
-  listenerKey,
-  listSome,
-  notices,
-  problems,
-  rangesCover,
-  type Notice,
-  type Problem,
-} from '@fairlead/core';
-import { annotations } from '../../annotations.ts';
-import { ANYWHERE, type Network } from '../../api/records.ts';
-import { nicsOf } from '../../machines.ts';
+import { listenerKey, notices, problems, type Notice, type Problem } from '@fairlead/core';
+import { listSome, rangesCover } from '@fairlead/core/internal';
+import { annotations } from '../annotations.ts';
+import { ANYWHERE, type Network } from '../api/records.ts';
+import { nicsOf } from '../machines.ts';
 import type { Seen } from '../observe.ts';
 import type { Spec } from '../parse.ts';
 import {

@@ -1,4 +1,5 @@
-import { objectionToJoining, problems, readKeepTags, serviceKey, uidName } from '@fairlead/core';
+import { objectionToJoining, problems, readKeepTags, uidName } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import type {
   AddressEvidence,
   AdoptionFacts,
@@ -8,9 +9,9 @@ import type {
   Node,
   Problem,
 } from '@fairlead/core';
-import { annotations } from '../annotations.ts';
-import type { Rule } from '../api/records.ts';
-import { machineIdOf } from '../machines.ts';
+import { annotations } from './annotations.ts';
+import type { Rule } from './api/records.ts';
+import { machineIdOf } from './machines.ts';
 import type { Seen } from './observe.ts';
 import type { Spec } from './parse.ts';
 import { isEmpty, nameParts, othersUse, type Share } from './shares.ts';

@@ -1,5 +1,5 @@
 import { familyOf } from '@fairlead/core';
-import type { Network } from '../api/records.ts';
+import type { Network } from './api/records.ts';
 
 /** An empty `cidrlist` admits everyone, so a rule that must admit nobody lists an address that no client has. */
 export const NOBODY = '0.0.0.0/32';

@@ -1,12 +1,13 @@
-import { cutName, listenerKey, uidName, type Mark } from '@fairlead/core';
-import type { FirewallRule, Rule } from '../api/records.ts';
-import type { Site } from './inventory.ts';
+import { listenerKey, uidName, type Mark } from '@fairlead/core';
+import { cutName } from '@fairlead/core/internal';
+import type { FirewallRule, Rule } from './api/records.ts';
+import type { AddressWithRules } from './api/inventory.ts';
 import type { Spec } from './parse.ts';
 import { marksOf, OPENS_TAG, opensTag, SPARES_TAG } from './tags.ts';
 
 /** The part of a site that bears the Service's name, in any cluster. Core decides whether it is the Service's. */
 export interface Share {
-  site: Site;
+  site: AddressWithRules;
   rules: Rule[];
   firewall: FirewallRule[];
 }
@@ -35,7 +36,12 @@ export const namesService = (mark: Omit<Mark, 'uid'> & { uid?: string }, { uid, 
   mark.uid === uid || (mark.namespace === namespace && mark.name === name);
 
 /** Firewall rules have no name. Those that the rule announced go with it; failing any, so does upstream's one. */
-function unmarkedFirewall(spec: Spec, site: Site, rule: Rule, writesTags: boolean): FirewallRule[] {
+function unmarkedFirewall(
+  spec: Spec,
+  site: AddressWithRules,
+  rule: Rule,
+  writesTags: boolean,
+): FirewallRule[] {
   const onPort = site.firewall.filter((one) => isExactlyFor(one, rule));
   const candidates = onPort.filter((one) => marksOf(one).length === 0 && !(SPARES_TAG + one.id in rule.tags));
   // Nothing can record which are ours, so upstream's rule holds: all on the port are.
@@ -50,7 +56,7 @@ function unmarkedFirewall(spec: Spec, site: Site, rule: Rule, writesTags: boolea
   return candidates.filter(({ cidrlist }) => opensTag(cidrlist) === opensTag(spec.ranges));
 }
 
-export function shareOf(spec: Spec, site: Site, writesTags: boolean): Share {
+export function shareOf(spec: Spec, site: AddressWithRules, writesTags: boolean): Share {
   const { address } = site;
   const marksNaming = (one: Rule | FirewallRule | typeof address) =>
     marksOf(one).filter((mark) => namesService(mark, spec));

@@ -1,17 +1,10 @@
-import {
-  allFinished,
-  isKind,
-  isLibraryOwned,
-  readKeepTags,
-  waitFor,
-  type Call,
-  type PassCall,
-} from '@fairlead/core';
-import type { Forwarding, Network } from '../api/records.ts';
-import type { Session } from '../api/session.ts';
-import { Fleet, type Machines } from '../machines.ts';
+import { allFinished, isKind, readKeepTags, waitFor, type Call, type PassCall } from '@fairlead/core';
+import { isLibraryOwned } from '@fairlead/core/internal';
+import type { Forwarding, Network } from './api/records.ts';
+import type { Session } from './api/session.ts';
+import { Fleet, type Machines } from './machines.ts';
 import { followClaims, type Claim } from './claims.ts';
-import type { Inventory, Site } from './inventory.ts';
+import type { Inventory, AddressWithRules } from './api/inventory.ts';
 import type { Spec } from './parse.ts';
 import type { Server } from './ranges.ts';
 import { isEmpty, namesService, shareOf, type Share } from './shares.ts';
@@ -31,7 +24,7 @@ export interface Readers {
 export interface Seen {
   server: Server;
   statsPort: number;
-  sites: Site[];
+  sites: AddressWithRules[];
   /** Of the sites that bear the Service's name, that it claimed, or that it points to. */
   shares: Share[];
   claims: Claim[];
@@ -70,7 +63,7 @@ export const nothingSeen = (session: Session): Omit<Seen, keyof Found> => ({
 });
 
 /** The address that the Service names or had, if the account does not hold it. */
-export function missingAddress(spec: Spec, sites: Site[]): string | undefined {
+export function missingAddress(spec: Spec, sites: AddressWithRules[]): string | undefined {
   const wanted = spec.pinned === undefined ? spec.published : [spec.pinned];
   return wanted.find((ip) => !sites.some(({ address }) => address.ipaddress === ip));
 }

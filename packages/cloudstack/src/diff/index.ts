@@ -1,5 +1,6 @@
-import { ADDRESS_PART, isFrozen, listenerKey, notices, refusal, type Diff, type Port } from '@fairlead/core';
-import type { FirewallRule, Network, Rule } from '../../api/records.ts';
+import { ADDRESS_PART, isFrozen, listenerKey, notices, type Diff, type Port } from '@fairlead/core';
+import { refusal } from '@fairlead/core/internal';
+import type { FirewallRule, Network, Rule } from '../api/records.ts';
 import { balancerId, type Decided } from '../facts.ts';
 import type { Seen } from '../observe.ts';
 import type { Spec } from '../parse.ts';

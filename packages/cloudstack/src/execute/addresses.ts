@@ -10,7 +10,7 @@ import {
   type Tags,
 } from '@fairlead/core';
 import * as z from 'zod';
-import type { Job } from '../../api/session.ts';
+import type { Job } from '../api/session.ts';
 import { claimKey, REQUEST_LIFE_MS } from '../claims.ts';
 import type { Allocation, Release } from '../diff/ops.ts';
 import type { Readers } from '../observe.ts';

@@ -1,8 +1,8 @@
 import { allFinished, isKind, markTags, unlessMissing } from '@fairlead/core';
 import type { Done, Round } from '@fairlead/core';
-import type { Parameters } from '../../api/client.ts';
-import { isDenial } from '../../api/failures.ts';
-import { REVOKED_TAG } from '../../api/records.ts';
+import type { Parameters } from '../api/client.ts';
+import { isDenial } from '../api/failures.ts';
+import { REVOKED_TAG } from '../api/records.ts';
 import { wantedMembers } from '../diff/members.ts';
 import { NEW_ADDRESS, routerOf, type NewRule, type Stage, type Step, type Write } from '../diff/ops.ts';
 import type { AddressFacts, BalancerFacts } from '../facts.ts';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { readMarks, type Call, type Mark, type Tags } from '@fairlead/core';
-import type { Session } from '../api/session.ts';
+import type { Session } from './api/session.ts';
 
 type Taggable = 'PublicIpAddress' | 'LoadBalancer' | 'FirewallRule';
 

@@ -1,14 +1,14 @@
 import {
   ADDRESS_PART,
+  keepTagsFor,
   chooseAddress,
   isFrozen,
   isOwned,
-  keepTagsFor,
   markTags,
   problems,
   type Problem,
 } from '@fairlead/core';
-import type { Address, Network } from '../../api/records.ts';
+import type { Address, Network } from '../api/records.ts';
 import type { Decided } from '../facts.ts';
 import { missingAddress, type Seen } from '../observe.ts';
 import type { Spec } from '../parse.ts';
@@ -18,7 +18,7 @@ import { addressTags, chosenTag, tagsAfterLeaving, type OwnShare } from './marks
 import { routerOf, tagSteps, type Unplaced } from './ops.ts';
 
 /** Where the Service is to serve. With neither an address nor an allocation, it can serve nowhere for now. */
-interface Placement {
+interface AddressPlan {
   address?: OwnShare['address'] | undefined;
   allocation?: Unplaced | undefined;
   problem?: Problem | undefined;
@@ -76,7 +76,7 @@ function allocationStep(spec: Spec, seen: Seen, network: Network, pinned: string
   };
 }
 
-export function placeService(spec: Spec, seen: Seen, decided: Decided): Placement {
+export function placeService(spec: Spec, seen: Seen, decided: Decided): AddressPlan {
   const { network } = seen;
   if (spec.goal === 'absent') return {};
   const pinned = decided.deferred.fields.includes('address') ? undefined : spec.pinned;

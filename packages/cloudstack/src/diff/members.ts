@@ -1,5 +1,5 @@
 import { planMembers, type Node, type TargetSource } from '@fairlead/core';
-import { machineIdOf, type Fleet } from '../../machines.ts';
+import { machineIdOf, type Fleet } from '../machines.ts';
 import type { Pool } from './ops.ts';
 
 /** A rule's member list leaves these out, so adding one would seem to fail for ever. */

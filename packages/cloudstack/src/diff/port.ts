@@ -3,12 +3,12 @@ import {
   intersectRanges,
   isFrozen,
   listenerKey,
-  rangesCover,
   uidName,
   type Effect,
   type Tags,
 } from '@fairlead/core';
-import { ANYWHERE, type Network, type Rule } from '../../api/records.ts';
+import { rangesCover } from '@fairlead/core/internal';
+import { ANYWHERE, type Network, type Rule } from '../api/records.ts';
 import { balancerId, type Decided } from '../facts.ts';
 import type { Seen } from '../observe.ts';
 import type { Spec } from '../parse.ts';

@@ -1,14 +1,7 @@
-import {
-  CLUSTER_TAG,
-  isOwned,
-  KEEP_TAG,
-  KEPT_FOR_TAG,
-  listenerKey,
-  markTags,
-  serviceKey,
-} from '@fairlead/core';
+import { isOwned, listenerKey, markTags } from '@fairlead/core';
+import { CLUSTER_TAG, KEEP_TAG, KEPT_FOR_TAG, serviceKey } from '@fairlead/core/internal';
 import type { DecidedAddress, Mark, Tags } from '@fairlead/core';
-import type { FirewallRule, Rule } from '../../api/records.ts';
+import type { FirewallRule, Rule } from '../api/records.ts';
 import { balancerId, takenFromTags, type AddressFacts, type Decided } from '../facts.ts';
 import type { Spec } from '../parse.ts';
 import { isExactlyFor, type Share } from '../shares.ts';

@@ -1,6 +1,6 @@
 import { diffFields, type PlannedStep, type Port, type Tags } from '@fairlead/core';
-import type { Parameters } from '../../api/client.ts';
-import type { Network, Rule } from '../../api/records.ts';
+import type { Parameters } from '../api/client.ts';
+import type { Network, Rule } from '../api/records.ts';
 import { keyOfRule } from '../shares.ts';
 import { fairleadTags, type TagChange } from '../tags.ts';
 

@@ -1,17 +1,18 @@
-import { KEEP_TAG, readKeepTags } from '@fairlead/core';
+import { readKeepTags } from '@fairlead/core';
+import { KEEP_TAG } from '@fairlead/core/internal';
 import type { AddressEvidence, Evidence, Facts } from '@fairlead/core';
-import { collectionOf, lower, same } from '../api/ids.ts';
-import type { PublicIp } from '../api/resources.ts';
-import { ipsPath } from '../layout.ts';
-import type { Pin, Spec } from '../parse/index.ts';
-import { marksOf, tagsOf } from '../tags.ts';
-import { adoptionFacts } from './adoption.ts';
-import { frontendWithIp, isUsedByOthers } from './frontends.ts';
-import type { Findings } from './index.ts';
-import { memberAddress } from './pools.ts';
-import * as publicIps from './public-ips.ts';
-import { isNamedForService, type ServiceResources } from './service-resources.ts';
-import { identityOf, type NetworkState } from './state.ts';
+import { collectionOf, lower, same } from './api/ids.ts';
+import type { PublicIp } from './api/resources.ts';
+import { ipsPath } from './layout.ts';
+import type { Pin, Spec } from './parse/index.ts';
+import { marksOf, tagsOf } from './tags.ts';
+import { adoptionFacts } from './observe/adoption.ts';
+import { frontendWithIp, isUsedByOthers } from './observe/frontends.ts';
+import type { Findings } from './observe/index.ts';
+import { memberAddress } from './observe/pools.ts';
+import * as publicIps from './observe/public-ips.ts';
+import { isNamedForService, type ServiceResources } from './observe/service-resources.ts';
+import { identityOf, type NetworkState } from './observe/state.ts';
 
 export interface BalancerEvidence extends Evidence {
   resources: ServiceResources;

@@ -1,4 +1,5 @@
-import { allFinished, decide, KEEP_TAG, readIntent, readKeepTags, rollUp } from '@fairlead/core';
+import { rollUp, allFinished, readKeepTags } from '@fairlead/core';
+import { decide, KEEP_TAG, readIntent } from '@fairlead/core/internal';
 import type {
   Cluster,
   Description,
@@ -8,12 +9,12 @@ import type {
   ServiceCall,
   Tags,
 } from '@fairlead/core';
-import type { Address, Rule } from '../api/records.ts';
+import type { Address, Rule } from './api/records.ts';
 import { isHeld } from './diff/address.ts';
 import { ownShare, type OwnShare } from './diff/marks.ts';
 import { statusOf } from './execute/status.ts';
 import { facts } from './facts.ts';
-import type { Site } from './inventory.ts';
+import type { AddressWithRules } from './api/inventory.ts';
 import { findShares, nothingSeen, type Readers } from './observe.ts';
 import { capabilities, parse } from './parse.ts';
 import { admitsPort, keyOfRule } from './shares.ts';
@@ -25,7 +26,7 @@ const SUSPECT_NOTE =
   'Allocated, with no tag and no rule. A lost reply leaves such an address, and so does allocating one by hand.';
 const KEPT_NOTE = 'Its Service named it, or asked to keep it.';
 
-function isIdle({ address, rules, firewall }: Site): boolean {
+function isIdle({ address, rules, firewall }: AddressWithRules): boolean {
   const inUse =
     address.issourcenat || address.isstaticnat || address.issystem || rules.length + firewall.length > 0;
   return !inUse && address.state !== 'Reserved' && Object.keys(address.tags).length === 0;
@@ -34,7 +35,7 @@ function isIdle({ address, rules, firewall }: Site): boolean {
 /** Idle addresses that no Service names. An admin sees every account's, so only its own and the machines' count. */
 async function findSuspects(
   { inventory, cluster }: Inspectors,
-  sites: Site[],
+  sites: AddressWithRules[],
   call: ServiceCall,
 ): Promise<Address[]> {
   const specs = (call.services?.() ?? []).map((service) =>

@@ -1,12 +1,5 @@
-import {
-  ADDRESS_PART,
-  holdTags,
-  isOwned,
-  markTags,
-  notices,
-  tagsFromStrings,
-  tagsToStrings,
-} from '@fairlead/core';
+import { ADDRESS_PART, isOwned, markTags, notices } from '@fairlead/core';
+import { holdTags, tagsFromStrings, tagsToStrings } from '@fairlead/core/internal';
 import { uidName, withoutMark, type Diff, type Tags } from '@fairlead/core';
 import type { BalancerDraft } from '@fairlead/openstack';
 import {
@@ -19,7 +12,7 @@ import {
 } from '@fairlead/openstack/internal';
 import { fitsInBody } from '@fairlead/openstack/internal';
 import { balancerDescription, goesWithService, type JudgedUse } from '../balancer-use.ts';
-import type { Seen } from '../observe/observe.ts';
+import type { Seen } from '../observe/index.ts';
 import type { Placement } from '../observe/placement.ts';
 import { type Spec } from '../parse.ts';
 import { diffAccess } from './access.ts';

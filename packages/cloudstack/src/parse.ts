@@ -7,8 +7,8 @@ import {
   unknownAnnotations,
 } from '@fairlead/core';
 import type { AdoptionTable, Capabilities, Intent, Port } from '@fairlead/core';
-import { annotations, PREFIX } from '../annotations.ts';
-import { ANYWHERE } from '../api/records.ts';
+import { annotations, PREFIX } from './annotations.ts';
+import { ANYWHERE } from './api/records.ts';
 import { ipv4 } from './ranges.ts';
 
 export const capabilities: Capabilities = {

@@ -1,14 +1,7 @@
-import {
-  explain,
-  FairleadError,
-  standingOf,
-  allFinished,
-  type Call,
-  type Finding,
-  type Node,
-} from '@fairlead/core';
-import { lists } from '../api/records.ts';
-import { grantedCommands } from '../api/role.ts';
+import { explain, FairleadError, allFinished, type Call, type Finding, type Node } from '@fairlead/core';
+import { standingOf } from '@fairlead/core/internal';
+import { lists } from './api/records.ts';
+import { grantedCommands } from './api/role.ts';
 import { networkProblem, nodeNotices } from './diff/refusals.ts';
 import { serverOf, type Readers } from './observe.ts';
 import { firewallFilters, whyUnfiltered } from './ranges.ts';
