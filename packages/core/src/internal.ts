@@ -19,7 +19,19 @@ export { retryAfterMs } from './http/reply.ts';
 export { anywhere, asRange, rangesCover } from './ip.ts';
 export { parseJson } from './json.ts';
 export { createHandle } from './library/handle.ts';
-export { CLUSTER_TAG, KEEP_TAG, KEPT_FOR_TAG, LIBRARY_NAMESPACE, checkClusterId, heldFields, holdTags, isClusterId, isLibraryOwned, tagsFromStrings, tagsToStrings } from './marks.ts';
+export {
+  CLUSTER_TAG,
+  KEEP_TAG,
+  KEPT_FOR_TAG,
+  LIBRARY_NAMESPACE,
+  checkClusterId,
+  heldFields,
+  holdTags,
+  isClusterId,
+  isLibraryOwned,
+  tagsFromStrings,
+  tagsToStrings,
+} from './marks.ts';
 export { cutName, legacySecurityGroupNames } from './naming.ts';
 export { refusal } from './plan.ts';
 export { decideAddress } from './rules/addresses.ts';
