@@ -137,10 +137,10 @@ export interface Meddling {
   /** Lets only this many more public addresses be allocated; undefined lifts the quota. */
   limitAddresses(count: number | undefined): void;
   /** Lets only this many more listeners, pools or rules be made; undefined lifts the quota. */
-  limitListeners?(count: number | undefined): void;
+  limitListeners?: (count: number | undefined) => void;
   /** Gives a public address back to the cloud, with whatever has to go with it. A stranger then has it. */
-  releaseAddress?(address: string): void;
+  releaseAddress?: (address: string) => void;
   /** Puts a machine into the shared pool behind an address, as an installer does for the API servers. */
-  addMember?(address: string, machine: Node): void;
+  addMember?: (address: string, machine: Node) => void;
   expireTokens(): void;
 }

@@ -167,8 +167,7 @@ export function defineProvider<
   const { name, capabilities, annotationPrefix, annotations: settings, switches = {} } = definition;
   const provider: Provider<Annotations, SettingInputs<Keys>> = {
     ...{ name, capabilities, annotationPrefix, settings, switches },
-    // The backend gets back only values of its own declarations and its own reads.
-    createCloud: (options) => openCloud(definition as unknown as AnyDefinition, options),
+    createCloud: (options) => openCloud(definition, options),
     writeConfig: (config) =>
       writeIni<{ sections: { Global: { keys: Settings } } }>(
         { sections: { Global: { keys: definition.config } } },
