@@ -79,7 +79,11 @@ const FINALE: Action = {
     await world.apply(...restricted.map((subject) => subject.edit({ ranges: undefined })));
     const census = await world.ledger.census();
     await world.deleteAll();
-    for (const [slot, { spec }] of occupants) world.declare(spec, placements[slot]);
+    for (const [slot, { spec, address = '' }] of occupants) {
+      // A Service stays on the user's address once its pin is removed, and a new one gets there only by a pin.
+      const pinned = !spec.internal && world.ledger.isBorrowed(address) ? address : spec.pinned;
+      world.declare({ ...spec, pinned }, placements[slot]);
+    }
     await world.converge();
     expectNoMore(census, await world.ledger.census());
   },
