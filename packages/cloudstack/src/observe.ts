@@ -1,4 +1,14 @@
-import { allFinished, isKind, readKeepTags, waitFor, type Call, type PassCall } from '@fairlead/core';
+import {
+  allFinished,
+  FairleadError,
+  HttpError,
+  isKind,
+  readKeepTags,
+  unlessMissing,
+  waitFor,
+  type Call,
+  type PassCall,
+} from '@fairlead/core';
 import { isLibraryOwned } from '@fairlead/core/internal';
 import type { Forwarding, Network } from './api/records.ts';
 import type { Session } from './api/session.ts';
@@ -136,7 +146,10 @@ async function readForwardings({ inventory, session }: Readers, spec: Spec, shar
   const asked = shares.filter(
     (share) => share.site.address.state === 'Allocated' && (lacksPort(share) || mayLeave(share)),
   );
-  return (await allFinished(asked.map(({ site }) => inventory.forwardings(site.address.id, call)))).flat();
+  // A namesake in another cluster may have released its address since the list.
+  const read = async ({ site }: Share) =>
+    (await unlessMissing(inventory.forwardings(site.address.id, call))) ?? [];
+  return (await allFinished(asked.map(read))).flat();
 }
 
 /** A rule is also in state Add while it has no members. */
@@ -169,11 +182,18 @@ async function look(readers: Readers, spec: Spec, call: PassCall): Promise<Seen>
   const live = deletes
     ? []
     : found.shares.flatMap(({ rules }) => rules.filter(({ state }) => state !== 'Deleting'));
+  const membersOf = (rule: (typeof live)[number]) =>
+    inventory.members(rule, found.fleet, call).catch((error: unknown) => {
+      // A namesake can delete its rule at any time, and the server answers 530 for a rule that is gone.
+      const isAnothers = marksOf(rule).some(({ uid }) => uid !== spec.uid);
+      if (!isAnothers || !(error instanceof HttpError) || error.status !== 530) throw error;
+      throw new FairleadError('conflict', error.message, { cause: error });
+    });
   const missing = deletes ? undefined : missingAddress(spec, found.sites);
   const [members, forwardings, reserved] = await Promise.all([
-    allFinished(
-      live.map(async (rule) => [rule.id, await inventory.members(rule, found.fleet, call)] as const),
-    ).then((pairs) => new Map(pairs)),
+    allFinished(live.map(async (rule) => [rule.id, await membersOf(rule)] as const)).then(
+      (pairs) => new Map(pairs),
+    ),
     readForwardings(readers, spec, found.shares, call),
     missing !== undefined && inventory.isReserved(missing, call),
   ]);

@@ -325,3 +325,20 @@ describe('allocation', () => {
     expect(addressOf(rebuilt)).not.toBe(addressOf(web));
   });
 });
+
+test("a pass goes on when another cluster's namesake releases its address in mid-read", async () => {
+  const { sim, connect, ensure, reach } = await start();
+  const other = await connect({ cluster: { name: 'kubernetes', id: 'other' } });
+  const { status } = await other.lb.ensureLoadBalancer(
+    testService('web', { ports: [tcp(443)] }),
+    sim.nodes(),
+  );
+  let released = 0;
+  sim.intercept(({ label }) => {
+    if (label === 'listPortForwardingRules' && released++ === 0)
+      sim.meddle.releaseAddress!(status.ingress![0]!.ip!);
+    return undefined;
+  });
+  expect(reach(addressOf(await ensure(testService('web'))))).toHaveLength(3);
+  expect(released).toBeGreaterThan(0);
+});

@@ -43,6 +43,7 @@ async function adopt({ world, occupants, placements, stumble }: Scene): Promise<
   if (old && !occupants.has(SECOND) && !old.spec.pinned) {
     const heir = world.declare(old.spec, { ...placements[SECOND], nodePortOffset: old.nodePortOffset });
     heir.restedAt = old.restedAt;
+    heir.hasPredecessor = true;
     occupants.set(SECOND, heir).delete('default/web');
     await stumble();
     await world.converge([heir]);

@@ -79,12 +79,15 @@ const FINALE: Action = {
     await world.apply(...restricted.map((subject) => subject.edit({ ranges: undefined })));
     const census = await world.ledger.census();
     await world.deleteAll();
-    for (const [slot, { spec, address = '' }] of occupants) {
+    const heirs = [];
+    for (const [slot, { spec, address = '', hasPredecessor }] of occupants) {
       // A Service stays on the user's address once its pin is removed, and a new one gets there only by a pin.
       const pinned = !spec.internal && world.ledger.isBorrowed(address) ? address : spec.pinned;
-      world.declare({ ...spec, pinned }, placements[slot]);
+      const fresh = world.declare({ ...spec, pinned }, placements[slot]);
+      if (hasPredecessor) heirs.push(fresh);
     }
     await world.converge();
+    await world.converge(heirs.map((one) => world.makeAgain(one)));
     expectNoMore(census, await world.ledger.census());
   },
 };

@@ -34,6 +34,8 @@ export class Subject {
   endpoints: Endpoint[] | undefined;
   pending = true;
   deleting = false;
+  /** It inherited or took over its load balancer, which a cloud may keep a record of. */
+  hasPredecessor = false;
   /** Someone changed the cloud by hand, so nothing is expected until the repair. */
   disturbed = false;
   breakDeclared = false;

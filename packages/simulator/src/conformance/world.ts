@@ -154,6 +154,7 @@ export class World {
     );
     heir.history.unshift(...old.history);
     heir.restedAt = old.restedAt;
+    heir.hasPredecessor = true;
     // The old node ports died with the Service, so there is no traffic to keep.
     heir.breakDeclared = true;
     return heir;
