@@ -73,7 +73,9 @@ async function expectLinksToWork(folder: string) {
 test.concurrent.each(WORKSPACE)('$name packs its build, licence and docs only', async ({ name, folder }) => {
   const unpacked = await mkdtemp(join(scratch, 'unpacked-'));
   await run(unpacked, 'tar', '-xzf', tarball(name), '--strip-components=1');
-  const top = (await readdir(unpacked)).filter((entry) => entry !== 'CHANGELOG.md' && entry !== 'docs');
+  const top = (await readdir(unpacked)).filter(
+    (entry) => !['CHANGELOG.md', 'docs', 'types.d.ts'].includes(entry),
+  );
   expect(top.sort()).toEqual(['LICENSE', 'README.md', 'dist', 'package.json']);
   await expectLinksToWork(unpacked);
   const manifest = JSON.parse(await readFile(join(unpacked, 'package.json'), 'utf8'));

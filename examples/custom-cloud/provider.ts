@@ -36,6 +36,7 @@ function facts(spec: Spec, { balancers, listeners, machines }: Estate): core.Fac
     ...one,
     label: `balancer ${one.address}`,
     marks: core.readMarks(core.fromStrictLabels(one.labels)),
+    takenFromUs: core.wasTakenFrom(core.fromStrictLabels(one.labels), spec),
     pointedTo: spec.published.includes(one.address),
     listeners: listenersOn.get(one.id) ?? [],
   }));
@@ -84,8 +85,9 @@ function diff(spec: Spec, _: Estate, decided: Decided): core.Diff<Write> {
   if (spec.goal === 'absent') return { steps: decided.balancers.filter(core.isOwned).map(deletion) };
 
   const { evidence: found, ownMarks = [] } = decided.balancer ?? {};
-  const othersTags = ownMarks.reduce(core.withoutMark, core.fromStrictLabels(found?.labels ?? {}));
-  const json = { labels: core.toStrictLabels({ ...othersTags, ...core.markTags(spec.cluster, spec) }) };
+  const tags = core.fromStrictLabels(found?.labels ?? {});
+  const ours = { ...core.markTags(spec.cluster, spec), ...core.takenFromTags(tags, spec, ownMarks) };
+  const json = { labels: core.toStrictLabels({ ...ownMarks.reduce(core.withoutMark, tags), ...ours }) };
   const marking = found
     ? step(
         'mark',

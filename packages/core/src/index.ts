@@ -135,3 +135,4 @@ export { printable } from './text.ts';
 export { objectionToJoining } from './rules/sharing.ts';
 export { rollUp } from './rules/roll-up.ts';
 export type { Joining } from './rules/sharing.ts';
+export { takenFromTags, wasTakenFrom } from './rules/takeovers.ts';

@@ -4,6 +4,7 @@ export const PREFIX = 'loadbalancer.openstack.org/';
 
 const proxyProtocol: ValueType<'PROXY' | 'PROXYV2' | false> = {
   name: 'boolean, v1, v2',
+  format: (value) => (value === 'PROXYV2' ? 'v2' : String(value !== false)),
   parse(text) {
     const word = text.trim().toLowerCase();
     if (word === 'v2') return 'PROXYV2';

@@ -1,4 +1,4 @@
-import { markTags, readMarks } from '@fairlead/core';
+import { takenFromTags as takenTags, wasTakenFrom as wasTaken, markTags, readMarks } from '@fairlead/core';
 import { CLUSTER_TAG, tagsFromStrings, tagsToStrings } from '@fairlead/core/internal';
 import type { Cluster, Judged, Mark, Owner, ServiceRef, Tags } from '@fairlead/core';
 
@@ -28,24 +28,10 @@ export function serviceTag(cluster: Cluster, service: ServiceRef): string {
   return tagsToStrings(markTags(cluster, service)).find((tag) => tag !== clusterTag(cluster.id)) ?? '';
 }
 
-/**
- * Holds the id of the cluster that the load balancer was taken from. A restored cluster has the same UIDs, so the
- * mark alone would not tell the former one to stop.
- */
-const takenFromKey = ({ uid }: ServiceRef) => `fairlead-taken-${uid}`;
+export const wasTakenFrom = ({ tags }: Tagged, owner: Owner) => wasTaken(tagsFromStrings(tags), owner);
 
-export const wasTakenFrom = ({ tags }: Tagged, owner: Owner) =>
-  tagsFromStrings(tags)[takenFromKey(owner)] === owner.cluster.id;
-
-/** The record of such a takeover, new or earlier, to write beside the mark that replaces `ownMarks`. */
-export function takenFromTags({ tags }: Tagged, owner: Owner, ownMarks: readonly Mark[]): Tags {
-  const { id, adoptFrom } = owner.cluster;
-  const former = ownMarks.find(
-    ({ uid, clusterId }) => uid === owner.uid && clusterId !== id && adoptFrom?.includes(clusterId),
-  );
-  const clusterId = former?.clusterId ?? tagsFromStrings(tags)[takenFromKey(owner)];
-  return clusterId ? { [takenFromKey(owner)]: clusterId } : {};
-}
+export const takenFromTags = ({ tags }: Tagged, owner: Owner, ownMarks: readonly Mark[]) =>
+  takenTags(tagsFromStrings(tags), owner, ownMarks);
 
 /** Whether another cluster's Service with this UID has one of the load balancers, and so the group of this name too. */
 export const isUidElsewhere = ({ uid }: Owner, balancers: readonly Judged[]) =>

@@ -1,4 +1,12 @@
-import { canonicalIp, FairleadError, familyOf, nodeAddresses, printable, SharedRead } from '@fairlead/core';
+import {
+  canonicalIp,
+  cidrContains,
+  FairleadError,
+  familyOf,
+  nodeAddresses,
+  printable,
+  SharedRead,
+} from '@fairlead/core';
 import type { Call, IpFamily, Node } from '@fairlead/core';
 import { parseProviderId } from '../compute/provider-id.ts';
 import type { OpenStack } from '../connection.ts';
@@ -88,7 +96,7 @@ export class Topology {
     return routers.filter(({ id }) => onSubnet.some((port) => port.device_id === id));
   }
 
-  /** The subnet of the first node whose server has a port with the node's address. */
+  /** The subnet of the first node whose server has a port with the node's address, or else the one that the addresses settle. */
   async subnetOfNodes(nodes: readonly Node[], family: IpFamily, call: Call): Promise<Subnet | undefined> {
     for (const node of nodes) {
       const [address] = nodeAddresses(node, family);
@@ -98,7 +106,21 @@ export class Topology {
         .find((ip) => canonicalIp(ip.ip_address) === address);
       if (fixed) return this.subnet(fixed.subnet_id, call);
     }
-    return undefined;
+    const bare = nodes
+      .filter(({ spec }) => !spec?.providerID)
+      .flatMap((node) => nodeAddresses(node, family).slice(0, 1));
+    return bare.length > 0 ? this.#subnetOfAddresses(bare, call) : undefined;
+  }
+
+  /** Addresses repeat between networks, so they settle a subnet only if machines hold them on exactly one. */
+  async #subnetOfAddresses(addresses: readonly string[], call: Call): Promise<Subnet | undefined> {
+    const visible = await this.#cached('subnets', call, (shared) =>
+      this.#openstack.network.subnets.all({}, shared),
+    );
+    const around = visible.filter(({ cidr }) => addresses.some((address) => cidrContains(cidr, address)));
+    const held = await Promise.all(around.map(({ id }) => this.machineAddresses(addresses, id, call)));
+    const [subnet, another] = around.filter((_, index) => held[index]?.length);
+    return another ? undefined : subnet;
   }
 
   /**
