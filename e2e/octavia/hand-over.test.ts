@@ -95,7 +95,11 @@ test.skipIf(!upstream)(
     await estate.stopAll();
 
     const untagged = async () =>
-      (await estate.networkState()).map(({ tags, revision_number, ...rest }) => rest);
+      (await estate.networkState()).map(({ tags, revision_number, ...rest }: any) => ({
+        ...rest,
+        // Neutron lists a group's rules in any order.
+        security_group_rules: rest.security_group_rules?.toSorted((a, b) => a.id.localeCompare(b.id)),
+      }));
     const network = await untagged();
     const ours = randomUUID();
     estate.start({ flags: [`--user-agent=${ours}`] });
