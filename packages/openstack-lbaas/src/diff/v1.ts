@@ -1,4 +1,4 @@
-import { diffFields, isFrozen } from '@fairlead/core';
+import { diffFields, FairleadError, isFrozen } from '@fairlead/core';
 import type { Monitor, Pool, Probe } from '../api/model.ts';
 import { isSigned, readFormerVip, withFormerVip, type FormerVip } from '../api/v1-notes.ts';
 import type { Decided, Found } from '../seen.ts';
@@ -78,6 +78,9 @@ function buildVip(build: Build, plan: PortPlan, old: PortPlan | undefined, pool:
   const identity = namesOf(spec);
   // A PUT that leaves persistence out clears it.
   const fields = { ...identity, session_persistence: tuning.affinity };
+  // A stale list can show a VIP that was replaced already. Its successor would be given its "no groups" and go dark.
+  if (old && target && !target.port && !readFormerVip(pool?.description))
+    throw new FairleadError('conflict', `the port of the VIP ${portKey(old.port)} is gone`);
   const former = target && (old ? formerVipOf(target, decided) : readFormerVip(pool?.description));
   const floating = decided.addresses.find(({ evidence }) => evidence.address === former?.floatingIp);
   const floatingIpId = spec.internal || floating?.evidence.usedByOthers ? undefined : floating?.evidence.id;
