@@ -55,6 +55,13 @@ export interface ServiceCall extends Call {
   onStep?: ((step: Step) => void) | undefined;
 }
 
+/** Members by what the cloud's monitors say. One that no monitor reports on is `unknown`. */
+export interface MemberCounts {
+  up: number;
+  down: number;
+  unknown: number;
+}
+
 export interface Outcome {
   status: LoadBalancerStatus;
   /** To set on the Service; null removes one. */
@@ -64,6 +71,8 @@ export interface Outcome {
   applied: Step[];
   /** Asks for another call after this long, even if nothing changes. */
   againAfterMs?: number | undefined;
+  /** The members of the Service's pools, as this call last saw them. */
+  members?: MemberCounts | undefined;
 }
 
 /** Something in the cloud that Fairlead made, or may have made. */
