@@ -2,20 +2,28 @@ import type { Clock } from '../clock.ts';
 import { explain, FairleadError, isTransient } from '../errors.ts';
 import type { Call } from '../runtime.ts';
 import { abortable, onBehalfOf } from './abort.ts';
+import { Durations, plainPauseMs, type Intervals, type PollSchedule } from './poll-schedule.ts';
 
 export interface PollerOptions<Key, State> {
   clock: Clock;
   /** The present state of every key that someone waits for. Leave out those that do not exist. */
   read(keys: Key[], call: Call): Promise<ReadonlyMap<Key, State>>;
-  /** The pause between polls is a twentieth of the youngest wait, within these bounds. */
+  /** Until a wait's `kind` is learned, the pause between polls is a twentieth of its age, within these bounds. */
   minIntervalMs?: number;
   maxIntervalMs?: number;
+  /** How many polls cover the range of a learned kind's durations. More notice the end sooner. The default is 8. */
+  pollsPerRange?: number;
 }
 
 export interface WaitOptions extends Call {
   /** Completes "timed out waiting for …". */
   what: string;
   timeoutMs: number;
+  /**
+   * Names operations that take about equally long, such as `create`. After three of a kind, a `Poller` polls only
+   * around the expected end. Give it only to a wait that begins when its operation does.
+   */
+  kind?: string;
 }
 
 interface Waiter<Key, State> extends PromiseWithResolvers<State | undefined> {
@@ -23,16 +31,24 @@ interface Waiter<Key, State> extends PromiseWithResolvers<State | undefined> {
   done(state: State | undefined): boolean;
   options: WaitOptions;
   since: number;
+  schedule: PollSchedule;
+  /** Its age at the last poll, and at the last one that found the operation running. */
+  polledAtMs: number;
+  runningAtMs: number;
 }
 
 /** Many waiters on one poll. A waiter sees only polls that began after it joined. */
 export class Poller<Key, State> {
   readonly #options: PollerOptions<Key, State>;
   readonly #waiters = new Set<Waiter<Key, State>>();
+  readonly #intervals: Intervals;
+  readonly #kinds = new Map<string, Durations>();
   #running = false;
 
   constructor(options: PollerOptions<Key, State>) {
+    const { minIntervalMs = 100, maxIntervalMs = 3000, pollsPerRange = 8 } = options;
     this.#options = options;
+    this.#intervals = { minIntervalMs, maxIntervalMs, pollsPerRange };
   }
 
   /** Resolves with the first state that `done` accepts. `done` may throw to end the wait. */
@@ -42,7 +58,13 @@ export class Poller<Key, State> {
     options: WaitOptions,
   ): Promise<State | undefined> {
     const since = this.#options.clock.now();
-    const waiter = { key, done, options, since, ...Promise.withResolvers<State | undefined>() };
+    const timing = {
+      since,
+      schedule: this.#durationsOf(options.kind).schedule(),
+      polledAtMs: 0,
+      runningAtMs: 0,
+    };
+    const waiter = { key, done, options, ...timing, ...Promise.withResolvers<State | undefined>() };
     this.#waiters.add(waiter);
     if (!this.#running) void this.#run();
     try {
@@ -52,36 +74,58 @@ export class Poller<Key, State> {
     }
   }
 
+  #durationsOf(kind: string | undefined): Durations {
+    if (kind === undefined) return new Durations(this.#intervals);
+    const durations = this.#kinds.get(kind) ?? new Durations(this.#intervals);
+    this.#kinds.set(kind, durations);
+    return durations;
+  }
+
   async #run(): Promise<void> {
-    const { clock, minIntervalMs = 100, maxIntervalMs = 3000 } = this.#options;
+    const { clock } = this.#options;
+    const { minIntervalMs } = this.#intervals;
     this.#running = true;
     let lastPollAt = -Infinity;
+    let napMs = minIntervalMs;
     while (this.#waiters.size > 0) {
-      // Short naps, so that a newcomer never waits out the long pause of an older wait.
-      await clock.sleep(minIntervalMs);
-      const waiters = [...this.#waiters];
+      await clock.sleep(napMs);
       const now = clock.now();
-      const youngest = waiters.reduce((age, { since }) => Math.min(age, now - since), Infinity);
-      const due = now - lastPollAt >= Math.min(youngest / 20, maxIntervalMs);
-      if (waiters.length === 0 || !(due || waiters.some((waiter) => overdue(waiter, now)))) continue;
+      const dueInMs = this.#nextPollAt(now, lastPollAt) - now;
+      // Short naps, so that a newcomer never waits out the long pause of an older wait.
+      napMs = dueInMs > 0 ? Math.min(Math.ceil(dueInMs), minIntervalMs) : minIntervalMs;
+      if (dueInMs > 0) continue;
       lastPollAt = now;
-      await this.#poll(waiters);
+      await this.#poll([...this.#waiters], now);
     }
     this.#running = false;
   }
 
-  async #poll(waiters: Waiter<Key, State>[]): Promise<void> {
+  #nextPollAt(now: number, lastPollAt: number): number {
+    let [wanted, deadline, youngestMs] = [Infinity, Infinity, Infinity];
+    for (const { since, schedule, polledAtMs, options } of this.#waiters) {
+      wanted = Math.min(wanted, since + schedule.next(polledAtMs));
+      deadline = Math.min(deadline, since + options.timeoutMs);
+      youngestMs = Math.min(youngestMs, lastPollAt - since);
+    }
+    // Many schedules together never poll more often than the youngest wait would with none.
+    return Math.min(deadline, Math.max(wanted, lastPollAt + plainPauseMs(youngestMs, this.#intervals)));
+  }
+
+  async #poll(waiters: Waiter<Key, State>[], begunAt: number): Promise<void> {
     const keys = [...new Set(waiters.map(({ key }) => key))];
     const calls = waiters.map(({ options }) => options);
     const reading = onBehalfOf(calls, (call) => this.#options.read(keys, call));
     for (const waiter of waiters) {
       let failure = '';
+      waiter.polledAtMs = begunAt - waiter.since;
       try {
         const state = (await reading).get(waiter.key);
         if (waiter.done(state)) {
+          waiter.schedule.ended(waiter.runningAtMs, waiter.polledAtMs);
           waiter.resolve(state);
           continue;
         }
+        waiter.runningAtMs = waiter.polledAtMs;
       } catch (error) {
         // A failed poll says nothing about the operation; what `done` throws does.
         const pollFailed = await reading.then(() => false, isTransient);
@@ -104,7 +148,7 @@ function overdue({ since, options }: { since: number; options: WaitOptions }, no
 /** Polls one thing until `check` returns a value. Prefer a `Poller` where one list serves many. */
 export async function waitFor<T>(
   check: (call: Call) => Promise<T | undefined>,
-  options: WaitOptions & Omit<PollerOptions<never, never>, 'read'>,
+  options: Omit<WaitOptions & PollerOptions<never, never>, 'read' | 'kind' | 'pollsPerRange'>,
 ): Promise<T> {
   const read = async (_: unknown, call: Call) => new Map([[0, await check(call)]]);
   const found = await new Poller({ ...options, read }).until(0, (value) => value !== undefined, options);

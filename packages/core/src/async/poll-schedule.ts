@@ -1,0 +1,71 @@
+/** A kind's schedule rests on at least this many of its latest waits, and at most that many. */
+const FEWEST_SAMPLES = 3;
+const MOST_SAMPLES = 16;
+
+export interface Intervals {
+  minIntervalMs: number;
+  maxIntervalMs: number;
+  pollsPerRange: number;
+}
+
+/** When one wait polls. Every time is an age: milliseconds since the wait began. */
+export interface PollSchedule {
+  /** The age at which to poll, given the age at the last poll. */
+  next(lastPollMs: number): number;
+  /** The operation still ran at the first age, and had ended at the second. */
+  ended(runningAtMs: number, endedByMs: number): void;
+}
+
+/** The pause of a wait that nothing is known about. */
+export const plainPauseMs = (ageMs: number, { maxIntervalMs }: Intervals) =>
+  Math.min(ageMs / 20, maxIntervalMs);
+
+/** Learns how long one kind of operation takes, and polls only from its earliest likely end. */
+export class Durations {
+  readonly #intervals: Intervals;
+  /** For each of the latest waits, the last age at which its operation still ran. */
+  #samples: number[] = [];
+  /** The last operation was over at its first poll, so it may have ended long before. */
+  #mayBeQuicker = false;
+
+  constructor(intervals: Intervals) {
+    this.#intervals = intervals;
+  }
+
+  schedule(): PollSchedule {
+    if (this.#samples.length < FEWEST_SAMPLES) {
+      return { next: (ageMs) => ageMs + plainPauseMs(ageMs, this.#intervals), ended: (ms) => this.#add(ms) };
+    }
+    const { minIntervalMs, maxIntervalMs, pollsPerRange } = this.#intervals;
+    const sorted = this.#samples.toSorted((a, b) => a - b);
+    // Twice the middle half is the whole range of an even spread, and one outlier does not stretch it.
+    const rangeMs = 2 * (quantile(sorted, 0.75) - quantile(sorted, 0.25));
+    const pauseMs = (ageMs: number) =>
+      Math.max(minIntervalMs, plainPauseMs(ageMs, this.#intervals), Math.min(rangeMs / pollsPerRange, ageMs));
+    const shortestMs = quantile(sorted, 0);
+    const stepMs = pauseMs(shortestMs);
+    const isCheck = this.#mayBeQuicker;
+    const firstMs = isCheck ? Math.max(shortestMs - stepMs, shortestMs / 2) : shortestMs + stepMs;
+    return {
+      // An operation can fail long before it would have ended, so no pause is endless.
+      next: (ageMs) =>
+        Math.min(ageMs < firstMs ? firstMs : ageMs + pauseMs(ageMs), ageMs + 10 * maxIntervalMs),
+      ended: (runningAtMs, endedByMs) => {
+        const wasOverAtOnce = runningAtMs < firstMs;
+        this.#mayBeQuicker = wasOverAtOnce && !isCheck;
+        if (wasOverAtOnce && isCheck && firstMs > minIntervalMs) this.#samples = [];
+        else this.#add(Math.max(runningAtMs, Math.min(endedByMs, firstMs) - stepMs));
+      },
+    };
+  }
+
+  #add(ms: number): void {
+    this.#samples = [...this.#samples, ms].slice(-MOST_SAMPLES);
+  }
+}
+
+function quantile(sorted: number[], share: number): number {
+  const position = (sorted.length - 1) * share;
+  const [below = 0, above = below] = sorted.slice(Math.floor(position));
+  return below + (above - below) * (position % 1);
+}
