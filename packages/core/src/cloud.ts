@@ -91,6 +91,46 @@ export interface OwnedResource {
   note?: string | undefined;
 }
 
+/** One row of `fairlead list`: a load balancer with its address, or an address that is on none. */
+export interface ListedBalancer {
+  kind: 'load balancer' | 'address';
+  id: string;
+  name?: string | undefined;
+  /** The public one first. */
+  addresses: string[];
+  /** One for each Service on it. With none, and no `keptFor`, it only looks like a controller's. */
+  marks: Mark[];
+  /** For a kept address: whose it was. */
+  keptFor?: Omit<Mark, 'uid'> | undefined;
+  /** An address that outlives its Service. */
+  kept?: boolean | undefined;
+  /** A person made it, so it outlives the Services on it. */
+  borrowed?: boolean | undefined;
+  /** The `namespace/name` of the Services that upstream's names and tags say that it is for. */
+  namedFor?: string[] | undefined;
+  /** From the tag `fairlead-cluster-name`. */
+  clusterName?: string | undefined;
+  /** The cluster name in upstream's names and tags, which a takeover or a rename leaves as it was. */
+  madeByCluster?: string | undefined;
+  /** How many ports it listens on. */
+  ports?: number | undefined;
+  /** What the cloud prices it by, such as a flavor or a SKU. */
+  flavor?: string | undefined;
+  health: Description['health'];
+  /** The cloud's own words for its state. */
+  detail?: string | undefined;
+  /** In ISO 8601, where the cloud tells. */
+  createdAt?: string | undefined;
+}
+
+export interface Quota {
+  /** In the plural, such as `floating IPs`. */
+  resource: string;
+  used: number;
+  /** Infinity where there is none. */
+  limit: number;
+}
+
 /** A tree from an address down to its members. */
 export interface Description {
   resource: string;
@@ -98,6 +138,8 @@ export interface Description {
   health: 'healthy' | 'pending' | 'degraded' | 'failed' | 'unknown';
   /** The cloud's own state, or the reason that it is not healthy. */
   detail?: string | undefined;
+  /** The cloud's own work on this part has not ended, or has failed. A member that is only down has neither. */
+  provisioning?: 'busy' | 'failed' | undefined;
   children?: Description[] | undefined;
 }
 
@@ -126,6 +168,10 @@ export interface LoadBalancer<S = Service, N = Node> {
   planLoadBalancerDeletion(service: S, call?: ServiceCall): Promise<Plan>;
   /** What this cluster marked, or any cluster with `allClusters`; and the suspects. */
   listOwned(call?: ServiceCall & { allClusters?: boolean | undefined }): Promise<OwnedResource[]>;
+  /** For `list`: what every cluster has in the project, in a few requests however much that is. */
+  listBalancers?(call?: Call): Promise<ListedBalancer[]>;
+  /** The limits that new Services count against. One that the cloud will not show is left out. */
+  readQuotas?(call?: Call): Promise<Quota[]>;
   /** Undefined when there is none. */
   describeLoadBalancer?(service: S, call?: ServiceCall): Promise<Description | undefined>;
   /** For `doctor`: endpoints, networks, routing and quota. It never writes. */

@@ -18,6 +18,8 @@ export interface Step {
   releases?: string | undefined;
   /** Whose resource this step takes over, such as "Service dns/dns of cluster blue". */
   takesOverFrom?: string | undefined;
+  /** It writes only tags, so traffic is as it was. */
+  onlyMarks?: boolean | undefined;
 }
 
 /** Something that the Service's owner should know. It becomes an Event. */
@@ -34,6 +36,8 @@ export interface Notice {
 export interface Plan<S extends Step = Step> {
   steps: S[];
   notices: Notice[];
+  /** Another controller made the load balancer, and it has no mark yet. */
+  adopts?: boolean | undefined;
 }
 
 export const warning = (reason: string, message: string): Notice => ({ level: 'warning', reason, message });
