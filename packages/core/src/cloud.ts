@@ -83,9 +83,10 @@ export interface OwnedResource {
   address?: string | undefined;
   /**
    * `owned` goes when `ensureLoadBalancerDeleted` has run for each of its marks. `kept` is an address that
-   * outlives its Service. `suspect` has no mark and only looks like ours. The last two are never deleted.
+   * outlives its Service. `suspect` has no mark and only looks like ours. Those two are never deleted.
+   * `warm` has no mark either, and waits in the cluster's `warmPool`.
    */
-  standing: 'owned' | 'kept' | 'suspect';
+  standing: 'owned' | 'kept' | 'suspect' | 'warm';
   marks: Mark[];
   /** Why it is kept or suspect. */
   note?: string | undefined;
@@ -98,10 +99,12 @@ export interface ListedBalancer {
   name?: string | undefined;
   /** The public one first. */
   addresses: string[];
-  /** One for each Service on it. With none, and no `keptFor`, it only looks like a controller's. */
+  /** One for each Service on it. With none, and no `keptFor` or `warmFor`, it only looks like a controller's. */
   marks: Mark[];
   /** For a kept address: whose it was. */
   keptFor?: Omit<Mark, 'uid'> | undefined;
+  /** For a warm load balancer: the id of the cluster whose next Service gets it. */
+  warmFor?: string | undefined;
   /** An address that outlives its Service. */
   kept?: boolean | undefined;
   /** A person made it, so it outlives the Services on it. */
@@ -151,6 +154,21 @@ export interface Finding {
   fix?: string | undefined;
 }
 
+export interface WarmWish {
+  count: number;
+  nodes: readonly Node[];
+  /** Each class has a pool of its own. */
+  loadBalancerClass?: string | undefined;
+}
+
+/** Load balancers that are built ahead, so that a new Service need not wait for one. */
+export interface WarmPool {
+  /** Throws a `config` error that names the cause, if this cloud cannot keep any. It never writes. */
+  check(call?: Call): Promise<void>;
+  /** Builds or deletes until `count` wait, and does not wait for the builds. New Services take from them from then on. */
+  keep(wish: WarmWish, call?: ServiceCall): Promise<void>;
+}
+
 /** The contract of a backend. Every method may be repeated, and called for many Services at once. */
 export interface LoadBalancer<S = Service, N = Node> {
   getLoadBalancerName(service: S): string;
@@ -178,6 +196,7 @@ export interface LoadBalancer<S = Service, N = Node> {
   check?(nodes: readonly N[], call?: ServiceCall): Promise<Finding[]>;
   /** Runs before the Lease is taken, and throws if the backend could not maintain what exists. */
   checkEstate?(services: readonly S[], call?: Call): Promise<void>;
+  warmPool?: WarmPool | undefined;
 }
 
 /** A backend as a program calls it: with our own objects, or with those of `@kubernetes/client-node`. */
