@@ -1,4 +1,5 @@
 import { FairleadError, printable, values, type Settings, type ValueType } from '@fairlead/core';
+import { tagList } from './custom-tags.ts';
 
 export const PREFIX = 'loadbalancer.openstack.org/';
 
@@ -161,6 +162,13 @@ export const annotations = {
     type: retries,
     doc: 'Failed checks before a member is down.',
   },
+  loadBalancerTags: {
+    key: `${PREFIX}load-balancer-tags`,
+    type: tagList,
+    doc: 'Tags for the load balancer, such as `env=prod,team=web`.',
+  },
+  listenerTags: { key: `${PREFIX}listener-tags`, type: tagList, doc: "Tags for the Service's listeners." },
+  poolTags: { key: `${PREFIX}pool-tags`, type: tagList, doc: "Tags for the Service's pools." },
   hostname: { key: `${PREFIX}hostname`, type: values.hostname, doc: 'The status holds only this name.' },
   loadBalancerId: {
     key: `${PREFIX}load-balancer-id`,

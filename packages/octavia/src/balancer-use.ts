@@ -1,7 +1,7 @@
 import { objectionToJoining, canonicalIp, decideOwnership, isOwned, kubeServiceName } from '@fairlead/core';
 import { cutName } from '@fairlead/core/internal';
 import { problems, serviceRef, uidName } from '@fairlead/core';
-import { serviceKey } from '@fairlead/core/internal';
+import { serviceKey, tagsFromStrings } from '@fairlead/core/internal';
 import type { Evidence, Judged, Owner, Problem, Service, ServiceRef } from '@fairlead/core';
 import type { Balancer, Listener, Pool } from '@fairlead/openstack';
 import { marksOn } from '@fairlead/openstack/internal';
@@ -31,6 +31,13 @@ export const userTags = ({ tags }: { tags: readonly string[] }) =>
 /** Made by a controller, as opposed to one that a person made and lends. */
 export const isControllerMade = ({ name }: Balancer) =>
   name.startsWith(SERVICE_PREFIX) || UID_NAME.test(name);
+
+/** On a load balancer that waits for a Service. It holds the cluster's id. */
+export const WARM_TAG = 'fairlead-warm';
+
+/** The id of the cluster that keeps it warm. Undefined once a Service has it. */
+export const warmClusterOf = (balancer: Balancer): string | undefined =>
+  userTags(balancer).length === 0 ? tagsFromStrings(balancer.tags)[WARM_TAG] : undefined;
 
 /** Kubernetes names hold no underscore, so the last two parts are unambiguous. */
 export function parseServiceTag(tag: string) {
@@ -105,6 +112,11 @@ export function objectionToGuest(use: BalancerUse, guest: Owner, maxUsers: numbe
   const foreign = foreignness(use, guest);
   const users = userTags(balancer).length;
   if (foreign) return foreign;
+  if (warmClusterOf(balancer))
+    return refuse(
+      `${label} is kept warm for whichever Service comes next`,
+      `Remove the annotation ${annotations.loadBalancerId.key}.`,
+    );
   if (users >= maxUsers)
     return refuse(
       `${label} already serves ${users} Services`,

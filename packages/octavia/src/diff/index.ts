@@ -12,6 +12,7 @@ import {
 } from '@fairlead/openstack/internal';
 import { fitsInBody } from '@fairlead/openstack/internal';
 import { balancerDescription, goesWithService, type JudgedUse } from '../balancer-use.ts';
+import { withCustomTags } from '../custom-tags.ts';
 import type { Seen } from '../observe/index.ts';
 import type { Placement } from '../observe/placement.ts';
 import { type Spec } from '../parse.ts';
@@ -56,6 +57,7 @@ function serve(design: Design): Diff<Op> {
     ...access.close,
     // The restrictions are in force by now. In a single call they are part of the create.
     ...(ports.length > 0 ? address.last : []),
+    ...(balancer ? tagBalancer(design, balancer) : []),
     ...surplus.map(({ evidence }) => deleteStep(evidence)),
     ...replaceBalancer(design),
   ];
@@ -85,25 +87,39 @@ function ownTags({ spec, decided, sameMemberSubnet }: Design): Tags {
 const othersTags = ({ evidence, ownMarks }: JudgedUse) =>
   ownMarks.reduce(withoutMark, tagsFromStrings(evidence.balancer.tags));
 
-function markBalancer(design: Design, one: JudgedUse): OctaviaStep[] {
+function markedTags(design: Design, one: JudgedUse): string[] {
   const use = one.evidence;
   const ours = {
     ...othersTags(one),
     ...ownTags(design),
     ...takenFromTags(use.balancer, design.spec, one.ownMarks),
   };
-  const tags = [...new Set([...retagged(use.balancer, ours), use.tag])];
+  return [...new Set([...retagged(use.balancer, ours), use.tag])];
+}
+
+function markBalancer(design: Design, one: JudgedUse): OctaviaStep[] {
   // The mark is how a guest joins, so one that is refused must not write it.
-  return design.features.tags ? tagSteps(use, one.ownership === 'borrowed' ? 'widen' : 'mark', tags) : [];
+  const effect = one.ownership === 'borrowed' ? 'widen' : 'mark';
+  return design.features.tags ? tagSteps(one.evidence, effect, markedTags(design, one)) : [];
+}
+
+/** Custom tags are a late write of their own, so that they hold up neither the mark nor a narrowing. */
+function tagBalancer(design: Design, one: JudgedUse): OctaviaStep[] {
+  const { spec, features } = design;
+  const marked = markedTags(design, one);
+  const use = { ...one.evidence, balancer: { ...one.evidence.balancer, tags: marked } };
+  const tags = withCustomTags(marked, spec, spec.given.loadBalancerTags);
+  return features.tags ? tagSteps(use, 'widen', tags, 'tag') : [];
 }
 
 function balancerDraft(design: Design, { draft }: Placement): BalancerDraft {
   const { spec, features, tag } = design;
+  const tags = withCustomTags([tag, ...tagsToStrings(ownTags(design))], spec, spec.given.loadBalancerTags);
   return {
     ...draft,
     name: features.tags ? tag : uidName(spec),
     description: balancerDescription(spec.cluster.name, spec),
-    tags: features.tags ? [tag, ...tagsToStrings(ownTags(design))] : undefined,
+    tags: features.tags ? tags : undefined,
     provider: spec.config.lbProvider || undefined,
     flavor_id: (features.flavors && spec.flavorId) || undefined,
     availability_zone: (features.zones && spec.availabilityZone) || undefined,
@@ -178,10 +194,15 @@ function deletion(spec: Spec, seen: Seen, decided: Decided): OctaviaStep[] {
     );
   });
   const groups = diffGroup(seen.groups, spec, undefined);
-  return [...groups.first, ...addresses, ...owned.flatMap((one) => departure(seen, one)), ...groups.close];
+  return [
+    ...groups.first,
+    ...addresses,
+    ...owned.flatMap((one) => departure(spec, seen, one)),
+    ...groups.close,
+  ];
 }
 
-function departure(seen: Seen, one: JudgedUse): OctaviaStep[] {
+function departure(spec: Spec, seen: Seen, one: JudgedUse): OctaviaStep[] {
   const use = one.evidence;
   const parts = seen.parts[use.id];
   if (!parts) return [deleteStep(use)];
@@ -194,12 +215,6 @@ function departure(seen: Seen, one: JudgedUse): OctaviaStep[] {
   ].map((step) => ({ ...step, op: { ...step.op, balancerId: use.id } }));
   if (goesWithService(one))
     return [...steps, deleteStep(use, otherListeners.length > 0 || pools.length < use.balancer.pools.length)];
-  return [
-    ...steps,
-    ...tagSteps(
-      use,
-      'remove',
-      retagged(use.balancer, othersTags(one)).filter((tag) => tag !== use.tag),
-    ),
-  ];
+  const unmarked = retagged(use.balancer, othersTags(one)).filter((tag) => tag !== use.tag);
+  return [...steps, ...tagSteps(use, 'remove', withCustomTags(unmarked, spec), 'unmark')];
 }

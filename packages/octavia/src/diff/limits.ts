@@ -148,6 +148,9 @@ export function findNotices(design: Design, ports: WantedPort[]): Notice[] {
     ),
     spec.availabilityZone && !features.zones && notices.ignored('The availability zone', lacking),
     spec.flavorId && !features.flavors && notices.ignored('The flavor', lacking),
+    (spec.given.loadBalancerTags ?? spec.given.listenerTags ?? spec.given.poolTags) &&
+      !features.tags &&
+      notices.ignored('A custom tag', lacking),
     setsTimeout && !features.timeouts && notices.ignored('A timeout', lacking),
     spec.given.connectionLimit >= 0 && features.ovn && notices.ignored('The connection limit', lacking),
     ...ports.map((port) => monitorNotice(design, port)),

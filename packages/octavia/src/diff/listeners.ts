@@ -5,7 +5,7 @@ import { isListenerUnfinished } from '../api/tree.ts';
 import { admitsEveryone, rangesFor, type Design } from './design.ts';
 import { peerTags } from './peer-ports.ts';
 import { treeStep, type TreeStep } from './steps.ts';
-import type { WantedPort } from './wanted.ts';
+import { tagEdit, type WantedPort } from './wanted.ts';
 
 /** The listener's `allowed_cidrs` after this round. Octavia reads an empty list as "everyone". */
 function rangesField(design: Design, port: WantedPort): string[] {
@@ -51,6 +51,7 @@ export function updateListener(design: Design, port: WantedPort): TreeStep[] {
   const widens = !narrows(design, port) && !admitsEveryone(design, listener.allowed_cidrs);
   const changes = diffFields(listener, {
     ...settingsOf(drafts.listener),
+    ...tagEdit(design, 'listener', listener),
     allowed_cidrs: widens ? ranges : undefined,
   });
   if (changes.length === 0) return [];

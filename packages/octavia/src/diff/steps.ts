@@ -50,9 +50,10 @@ export function tagSteps(
   { id, label, balancer }: BalancerUse,
   effect: Effect,
   tags: string[],
+  verb = 'mark',
 ): OctaviaStep[] {
   const changes = diffFields(balancer, { tags });
-  const summary = `${effect === 'remove' ? 'unmark' : 'mark'} ${label}`;
+  const summary = `${verb} ${label}`;
   const op = { on: 'balancer', do: 'tag', id, tags } as const;
   return changes.length > 0
     ? [{ action: 'update', resource, summary, changes, effect, subject: id, op }]

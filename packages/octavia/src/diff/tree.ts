@@ -9,7 +9,7 @@ import { awaitedPorts, poolOf, type Design } from './design.ts';
 import { narrowListener, newListener, replaceListener, revivesMembers } from './listeners.ts';
 import { settingsOf, tryCertificate, updateListener } from './listeners.ts';
 import { deletePart, treeStep, type TreeStep } from './steps.ts';
-import type { WantedPort } from './wanted.ts';
+import { tagEdit, type WantedPort } from './wanted.ts';
 
 type Drafts = NonNullable<WantedPort['drafts']>;
 
@@ -109,7 +109,7 @@ function update(
   actual: ActualPool | Monitor,
   draft: object,
 ) {
-  const fields = settingsOf(draft);
+  const fields = { ...settingsOf(draft), ...tagEdit(design, part, actual) };
   const changes = diffFields(actual, fields);
   if (changes.length === 0 && !isUnfinished(actual)) return [];
   const summary = `${isUnfinished(actual) ? 'finish' : 'update'} ${part} ${port.key}`;

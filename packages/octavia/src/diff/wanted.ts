@@ -2,6 +2,8 @@ import { diffFields } from '@fairlead/core';
 import { cutName } from '@fairlead/core/internal';
 import type { Node, Port } from '@fairlead/core';
 import type { ListenerDraft, MemberDraft, MonitorDraft, PoolDraft } from '@fairlead/openstack';
+import type { TreePart } from '../api/tree.ts';
+import { withCustomTags } from '../custom-tags.ts';
 import { MONITOR_PORT_TAG, monitorPortOf } from '../observe/tree.ts';
 import { monitorAsked, type Spec } from '../parse.ts';
 import type { Design, ServedPort } from './design.ts';
@@ -17,7 +19,7 @@ const LEAST_UDP_DELAY = 3;
 const QUICK_CONNECT_MS = 1000;
 const UPSTREAM_CONNECT_MS = 5000;
 
-/** One port as request bodies. Names and tags are sent at creation, and never compared. */
+/** One port as request bodies. Names and tags are sent at creation; later, `tagEdit` changes only the custom tags. */
 export interface WantedPort extends ServedPort {
   members: MemberDraft[];
   /** Members that are no targets, and stay. */
@@ -50,8 +52,18 @@ export function algorithmOf({ spec: { given, config }, features: { ovn } }: Desi
   return given.lbMethod ?? (meant ? config.lbMethod : undefined) ?? (ovn ? 'SOURCE_IP_PORT' : 'ROUND_ROBIN');
 }
 
-function naming({ tag, features }: Design, kind: string, { index }: Port, ...moreTags: string[]) {
-  return { name: cutName(`${kind}_${index}_${tag}`), tags: features.tags ? [tag, ...moreTags] : undefined };
+const customTags = ({ given }: Spec, part: TreePart) =>
+  ({ listener: given.listenerTags, pool: given.poolTags, monitor: undefined })[part];
+
+function naming({ spec, tag, features }: Design, part: TreePart, { index }: Port, ...moreTags: string[]) {
+  const tags = withCustomTags([tag, ...moreTags], spec, customTags(spec, part));
+  return { name: cutName(`${part}_${index}_${tag}`), tags: features.tags ? tags : undefined };
+}
+
+/** The part's tags, if its custom ones have to change. Upstream disowns a tagged listener that lacks the Service's. */
+export function tagEdit({ spec, tag, features }: Design, part: TreePart, actual: { tags: string[] }) {
+  const tags = withCustomTags(actual.tags, spec, customTags(spec, part));
+  return features.tags && diffFields(actual, { tags }).length > 0 && { tags: [...new Set([tag, ...tags])] };
 }
 
 export function listenerProtocol({ tlsRef, given }: Spec, { protocol }: Port): string {
