@@ -2,10 +2,14 @@ import { defaultValues, isUnset, type Settings, type SettingValues } from './con
 import { values } from './config/values.ts';
 import { FairleadError } from './errors.ts';
 import type { Service } from './kubernetes.ts';
+import { CLUSTER_ID } from './marks.ts';
 import type { Notice } from './plan.ts';
 import { notices } from './rules/notices.ts';
 import { errorOf, problems, type Problem } from './rules/problems.ts';
 import { closest } from './text.ts';
+
+const clusterId = values.matching('cluster id', CLUSTER_ID);
+const serviceName = values.matching('namespace/name', /^([a-z0-9-]{1,63}\/)?[a-z0-9-]{1,63}$/);
 
 /** Those that mean the same on every cloud. */
 export const commonAnnotations = {
@@ -25,6 +29,28 @@ export const commonAnnotations = {
     key: 'fairlead/share-with',
     type: values.list(values.text),
     doc: "Who may newly join this Service's load balancer or address from another namespace: `namespace`, `namespace/name` or `*`.",
+  },
+  join: {
+    key: 'fairlead/join',
+    type: serviceName,
+    concerns: 'address',
+    doc: 'The Service whose load balancer or address this one shares. Within one namespace, the name is enough.',
+  },
+  moveTo: {
+    key: 'fairlead/move-to',
+    type: clusterId,
+    doc: 'Offers the load balancer and its address to the Service of the same name in that cluster.',
+  },
+  moveFrom: {
+    key: 'fairlead/move-from',
+    type: clusterId,
+    doc: 'Takes the load balancer that the cluster offers. Until then the Service waits, and builds none.',
+  },
+  moveWithBreak: {
+    key: 'fairlead/move-with-break',
+    type: values.boolean,
+    default: 'false',
+    doc: 'Lets `fairlead/move-from` go ahead where the cloud has to interrupt traffic for it.',
   },
   rebuild: {
     key: 'fairlead/rebuild',

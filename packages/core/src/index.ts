@@ -93,7 +93,7 @@ export type {
 export type { Listener, LoadBalancerOptions } from './library/options.ts';
 export type { Provider } from './library/provider.ts';
 export { markTags, readMarks, withoutMark } from './marks.ts';
-export type { Cluster, Mark, Tags } from './marks.ts';
+export type { Cluster, Mark, Move, Tags } from './marks.ts';
 export { kubeServiceName, securityGroupName, uidName } from './naming.ts';
 export { withOutcome } from './outcome.ts';
 export { diffFields, warning } from './plan.ts';

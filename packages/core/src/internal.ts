@@ -20,6 +20,7 @@ export { anywhere, asRange, rangesCover } from './ip.ts';
 export { parseJson } from './json.ts';
 export { createHandle } from './library/handle.ts';
 export {
+  CLUSTER_NAME_TAG,
   CLUSTER_TAG,
   KEEP_TAG,
   KEPT_FOR_TAG,
@@ -39,6 +40,8 @@ export { decide } from './rules/decisions.ts';
 export { deferChanges } from './rules/deferral.ts';
 export { frozenAfter, frozenBy } from './rules/gate.ts';
 export { judgeMembers } from './rules/members.ts';
+export { asksToMoveIn } from './rules/moves.ts';
+export { hostKeyOf } from './rules/sharing.ts';
 export { isControlPlane, standingOf } from './rules/nodes.ts';
 export { listSome } from './rules/notices.ts';
 export { describeOwner } from './rules/ownership.ts';

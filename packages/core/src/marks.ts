@@ -10,6 +10,16 @@ export interface Cluster {
   id: string;
   /** Ids of other clusters whose resources this one takes over. */
   adoptFrom?: readonly string[] | undefined;
+  /** Only in an intent: the move that its Service asks for. */
+  move?: Move | undefined;
+  /** Only in an intent: the move that `markTags` records beside the mark. */
+  recordedMove?: Move | undefined;
+}
+
+/** One side of moving a Service's load balancer between two live clusters. `clusterId` is the other side. */
+export interface Move {
+  direction: 'to' | 'from';
+  clusterId: string;
 }
 
 /** Tags as keys and values. A cloud with plain string tags holds each as `key=value`. */
@@ -18,19 +28,26 @@ export type Tags = Readonly<Record<string, string>>;
 /** Says that a resource serves one Service of one cluster. A shared resource has several. */
 export interface Mark extends ServiceRef {
   clusterId: string;
+  /** `to` offers the resource to that cluster. `from` says that members of that cluster may still be in it. */
+  move?: Move | undefined;
 }
 
 /** Holds the cluster's id, for list filters. It never proves ownership. */
 export const CLUSTER_TAG = 'fairlead-cluster';
+/** Holds `--cluster-name`, where no name of upstream's does. It is only ever shown. */
+export const CLUSTER_NAME_TAG = 'fairlead-cluster-name';
 /** On an address that outlives its Service, so that `gc` knows it once the annotation is gone. */
 export const KEEP_TAG = 'fairlead-keep';
 /** On a kept address that its Service has left: `<cluster id>/<namespace>/<name>`, so that a namesake inherits it. */
 export const KEPT_FOR_TAG = 'fairlead-kept-for';
 const SERVICE_TAG = 'fairlead-service-';
 const HELD_TAG = 'fairlead-held-';
+const MOVE_TAG = 'fairlead-move-';
 
 /** The id goes into tags, which some clouds compare without case or split at commas. */
-export const isClusterId = (id: string) => /^[a-z0-9][a-z0-9._-]{0,62}$/.test(id);
+export const CLUSTER_ID = /^[a-z0-9][a-z0-9._-]{0,62}$/;
+
+export const isClusterId = (id: string) => CLUSTER_ID.test(id);
 
 export function checkClusterId(id: string): string {
   if (isClusterId(id)) return id;
@@ -40,17 +57,22 @@ export function checkClusterId(id: string): string {
 }
 
 export function markTags(cluster: Cluster, { uid, namespace, name }: ServiceRef): Tags {
+  const move = cluster.recordedMove;
   return {
     [CLUSTER_TAG]: checkClusterId(cluster.id),
     [SERVICE_TAG + uid]: `${cluster.id}/${namespace}/${name}`,
+    ...(move && { [MOVE_TAG + uid]: `${move.direction}/${move.clusterId}` }),
   };
 }
 
 export function readMarks(tags: Tags): Mark[] {
-  return Object.entries(tags).flatMap(([key, value]) => {
+  return Object.entries(tags).flatMap(([key, value]): Mark[] => {
     if (!key.startsWith(SERVICE_TAG)) return [];
     const [clusterId = '', namespace = '', name = ''] = value.split('/');
-    return [{ uid: key.slice(SERVICE_TAG.length), clusterId, namespace, name }];
+    const uid = key.slice(SERVICE_TAG.length);
+    const [direction, other] = tags[MOVE_TAG + uid]?.split('/') ?? [];
+    const moves = other && (direction === 'to' || direction === 'from');
+    return [{ uid, clusterId, namespace, name, ...(moves && { move: { direction, clusterId: other } }) }];
   });
 }
 
@@ -58,7 +80,9 @@ export function readMarks(tags: Tags): Mark[] {
 export function withoutMark(tags: Tags, { uid }: Pick<ServiceRef, 'uid'>): Tags {
   const others = readMarks(tags).some((mark) => mark.uid !== uid);
   const goes = (key: string) =>
-    others ? key === SERVICE_TAG + uid || key === HELD_TAG + uid : key.startsWith('fairlead-');
+    others
+      ? [SERVICE_TAG, HELD_TAG, MOVE_TAG].some((prefix) => key === prefix + uid)
+      : key.startsWith('fairlead-');
   return Object.fromEntries(Object.entries(tags).filter(([key]) => !goes(key)));
 }
 

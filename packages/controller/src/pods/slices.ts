@@ -1,5 +1,5 @@
 import { canonicalIp, isIp, parseAnnotations, path } from '@fairlead/core';
-import { commonAnnotations, serviceKey } from '@fairlead/core/internal';
+import { asksToMoveIn, commonAnnotations, serviceKey } from '@fairlead/core/internal';
 import type { Endpoint, ObjectMeta, Service } from '@fairlead/core';
 import * as z from 'zod';
 import type { Kind } from '../kubernetes/kinds.ts';
@@ -86,9 +86,9 @@ export function targetsPods(service: Service): boolean {
   return parseAnnotations(service, { targets: commonAnnotations.targets }).values.targets === 'pods';
 }
 
-/** Whether the Service's members depend on where its pods are. */
+/** Whether the Service's members depend on where its pods are, or on whether it has any. */
 export function needsEndpoints(service: Service): boolean {
-  return service.spec.externalTrafficPolicy === 'Local' || targetsPods(service);
+  return service.spec.externalTrafficPolicy === 'Local' || targetsPods(service) || asksToMoveIn(service);
 }
 
 const WORST_FIRST: Endpoint['state'][] = ['terminating', 'gated', 'ready'];

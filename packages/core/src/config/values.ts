@@ -93,6 +93,12 @@ export const values = {
     },
   }),
 
+  /** Text of one form, which `name` names. */
+  matching: (name: string, form: RegExp): ValueType<string> => ({
+    name,
+    parse: (value) => (form.test(value.trim()) ? value.trim() : reject(value, `a ${name}`)),
+  }),
+
   /** Any letter case is read as the choice's own spelling. */
   oneOf: <const Choice extends string>(...choices: Choice[]): ValueType<Choice> => ({
     name: choices.join(', '),

@@ -45,6 +45,8 @@ export interface Round<
   seen: Seen;
   decided: Decisions<B, A>;
   call: PassCall;
+  /** Counts the rounds of the pass, from 1. */
+  number: number;
   /** Send every write through this, with the steps that it carries out. It records them as done, or as failed. */
   perform: <T>(steps: PlannedStep | readonly PlannedStep[], write: () => Promise<T>) => Promise<T>;
   /** The intent with the newest nodes and endpoints, for a step that runs after a long wait. */

@@ -4,6 +4,7 @@ import type { Outcome } from '../cloud.ts';
 import { FairleadError, isKind } from '../errors.ts';
 import type { Notice } from '../plan.ts';
 import { frozenAfter, isFrozen, type PlannedStep } from '../rules/gate.ts';
+import { countMembers } from '../rules/members.ts';
 import { listSome, notices } from '../rules/notices.ts';
 import { problemFrom } from '../rules/problems.ts';
 import { publishedAddresses } from '../service.ts';
@@ -56,19 +57,22 @@ export class Convergence<Spec extends Intent, Seen, Op> {
   async run(): Promise<Outcome> {
     const { planner, turns, clock } = this.#parts;
     const pass = this.#pass;
-    const round = () =>
+    const round = (number: number) => () =>
       turns.planAndRun(
         () => planner.plan(pass),
-        async (planned) => ({ planned, result: await this.#execute(planned) }),
+        async (planned) => ({ planned, result: await this.#execute(planned, number) }),
         pass.call.signal,
       );
     for (let count = 1; count <= MAX_ROUNDS; count++) {
-      const { planned, result } = await despiteConflicts(clock, pass, round).catch((error: unknown) => {
-        throw pass.call.signal?.aborted ? error : (this.#failure ?? error);
-      });
+      const { planned, result } = await despiteConflicts(clock, pass, round(count)).catch(
+        (error: unknown) => {
+          throw pass.call.signal?.aborted ? error : (this.#failure ?? error);
+        },
+      );
       // Nothing comes back for a deleted Service, so it is done only when a second or later look finds nothing.
       const mayHaveMore = planned.spec.goal === 'absent' && (count === 1 || planned.steps.length > 0);
-      if (result === 'again' || mayHaveMore) continue;
+      const movesOn = planned.spec.cluster.recordedMove?.direction === 'from' && planned.steps.length > 0;
+      if (result === 'again' || mayHaveMore || movesOn) continue;
       const error = this.#failure ?? planned.error;
       if (error) throw error;
       planner.noteDone(planned.spec);
@@ -79,10 +83,11 @@ export class Convergence<Spec extends Intent, Seen, Op> {
     });
   }
 
-  async #execute(planned: Planned<Spec, Seen, Op>): Promise<Done | 'again'> {
+  async #execute(planned: Planned<Spec, Seen, Op>, number: number): Promise<Done | 'again'> {
     const { steps, spec, seen, decided } = planned;
     const { call } = this.#pass;
     if (steps.length === 0 && (planned.error ?? this.#failure)) return {};
+    if (planned.halts) return { status: spec.service.status?.loadBalancer ?? {} };
     if (steps.length > 0) this.#pass.beforeSteps?.(steps.map(publicStep));
     this.#news.push(...decided.notices.filter(({ level }) => level === 'info'));
     if (steps.length > 0) call.waitingFor(`the cloud to ${listSome(steps.map(({ summary }) => summary))}`);
@@ -100,7 +105,7 @@ export class Convergence<Spec extends Intent, Seen, Op> {
     };
     try {
       const newest = () => this.#pass.intent();
-      return await this.#parts.backend.execute(steps, { spec, seen, decided, call, perform, newest });
+      return await this.#parts.backend.execute(steps, { spec, seen, decided, call, number, perform, newest });
     } catch (error) {
       const culprits = [...failed].flatMap(([step, cause]) => (cause === error ? step : []));
       if (!this.#goesOnAfter(error, culprits, planned)) throw error;
@@ -162,6 +167,8 @@ export class Convergence<Spec extends Intent, Seen, Op> {
       annotations,
       notices: [...new Map(all.map((notice) => [notice.message, notice])).values()],
       applied: [...this.#applied].map(publicStep),
+      // The health was read before the steps, which may have changed it.
+      ...(planned.steps.length === 0 && !planned.halts && { members: countMembers(planned.members) }),
       ...(againAfterMs < Infinity && { againAfterMs }),
     };
   }

@@ -18,7 +18,19 @@ export interface Draft<Op> {
   mayClear: boolean;
   locks: readonly string[];
   rebuilds: boolean;
+  /** The load balancer is not this Service's to serve on, so its status stays as it is. */
+  halts?: boolean | undefined;
 }
+
+/** The same draft with nothing to do. A notice of what it would have done goes too. */
+export const halted = <Op>(draft: Draft<Op>, cause: Notice): Draft<Op> => ({
+  ...draft,
+  steps: [],
+  notices: [cause, ...draft.notices.filter(({ level }) => level === 'refusal')],
+  locks: [],
+  rebuilds: false,
+  halts: true,
+});
 
 /** The problems that leave the Service with nothing to show, as opposed to those that are only reported. */
 function fatalProblems(intent: Intent, found: readonly Problem[]): Problem[] {
@@ -101,8 +113,15 @@ export function draftOf<Op>(
 }
 
 /** Drops what only the engine and the backend need, which may be large or private. */
-export function publicStep(step: Step): Step {
+export function publicStep(step: PlannedStep): Step {
   const { action, resource, summary, breaksTraffic = false, changes = [], releases, takesOverFrom } = step;
-  const shown = { action, resource, summary, breaksTraffic, changes };
+  const shown = {
+    action,
+    resource,
+    summary,
+    breaksTraffic,
+    changes,
+    ...(step.effect === 'mark' && { onlyMarks: true }),
+  };
   return { ...shown, ...(releases && { releases }), ...(takesOverFrom && { takesOverFrom }) };
 }

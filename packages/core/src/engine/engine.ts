@@ -121,7 +121,12 @@ export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, 
     const draft = await despiteConflicts(clock, pass, () => parts.planner.plan(pass));
     // With steps left to show, the refusal is among the notices.
     if (draft.error && draft.steps.length === 0) throw draft.error;
-    return { steps: draft.steps.map(publicStep), notices: nodes ? draft.notices : [] };
+    const adopts = nodes && draft.decided.balancer?.ownership === 'adopted';
+    return {
+      steps: draft.steps.map(publicStep),
+      notices: nodes ? draft.notices : [],
+      ...(adopts && { adopts }),
+    };
   }
 
   return {

@@ -5,10 +5,12 @@ import type { Service } from '../kubernetes.ts';
 import type { Cluster } from '../marks.ts';
 import type { Notice } from '../plan.ts';
 import type { TargetSource } from '../rules/members.ts';
+import { readMove } from '../rules/moves.ts';
 import { standingOf, type NodeStanding } from '../rules/nodes.ts';
 import { notices } from '../rules/notices.ts';
 import type { Owner } from '../rules/ownership.ts';
 import { problems, type Problem } from '../rules/problems.ts';
+import { readJoin } from '../rules/sharing.ts';
 import { isPublished, listenerKey, parseSpec, publishedAddresses, rangesIn } from '../service.ts';
 import type { ParsedService, Port, Protocol } from '../service.ts';
 
@@ -23,6 +25,11 @@ export interface Capabilities {
   clientIpAffinity?: boolean | undefined;
   /** False where an address dies with its load balancer. */
   lastingAddresses?: boolean | undefined;
+  /**
+   * How `fairlead/join` works, if it does. With `address`, core pins the host's address. With `balancer`, the
+   * backend joins the load balancer of the intent's `host`.
+   */
+  joining?: 'address' | 'balancer' | undefined;
   /** Some Services serve without node ports. The backend then refuses each port that does need one. */
   nodePortsOptional?: boolean | undefined;
 }
@@ -33,6 +40,8 @@ export interface Intent extends Owner, TargetSource, Omit<ParsedService, 'ports'
   service: Service;
   /** The ports that are not refused. */
   listeners: Port[];
+  /** The Service that `fairlead/join` names, once that has an address and agrees. */
+  host: Service | undefined;
   /** The addresses in the Service's status. */
   published: string[];
   /** Clients may rely on the load balancer, by address or by host name. */
@@ -116,9 +125,13 @@ export function readIntent(service: Service, sources: IntentSources): Intent {
   const { ports, ...fields } = spec;
   const needsNodePorts = targetKind === 'nodes' && !capabilities.nodePortsOptional;
   const refusals = ports.map((port) => portProblem(port, needsNodePorts, capabilities));
+  const moving = readMove(service, cluster);
+  const joining = readJoin(service, spec, { services, joining: capabilities.joining });
   return {
     ...fields,
-    cluster,
+    loadBalancerIP: joining.address ?? fields.loadBalancerIP,
+    host: joining.host,
+    cluster: moving.cluster,
     goal,
     services,
     service,
@@ -131,6 +144,8 @@ export function readIntent(service: Service, sources: IntentSources): Intent {
     problems: [
       ...unreadable,
       ...annotated.problems,
+      ...moving.problems,
+      ...joining.problems,
       ...serviceProblems(spec, pods, sources),
       ...refusals.filter((problem) => problem !== undefined),
     ],

@@ -4,21 +4,22 @@ import type { Clock } from '../clock.ts';
 import type { ClusterNodes, ServiceCall } from '../cloud.ts';
 import { FairleadError } from '../errors.ts';
 import type { Node } from '../kubernetes.ts';
-import { decide, type Decisions, type Facts } from '../rules/decisions.ts';
+import { decide, type Decisions } from '../rules/decisions.ts';
 import type { Freeze } from '../rules/gate.ts';
-import { judgeMembers } from '../rules/members.ts';
+import { judgeMembers, type MemberEvidence } from '../rules/members.ts';
+import { decideMove, objectionToMove } from '../rules/moves.ts';
 import { notices } from '../rules/notices.ts';
 import { problems, type Problem } from '../rules/problems.ts';
 import { isPublished, nodeAddresses } from '../service.ts';
 import type { Backend, PassCall } from './backend.ts';
-import { draftOf, freezesFor, lostError, type Draft } from './draft.ts';
+import { draftOf, freezesFor, halted, lostError, type Draft } from './draft.ts';
 import type { Intent } from './intent.ts';
 
 const SECOND_LOOK_MS = 1000;
 /** A rebuild in the wrong project changes every address, so an operator gets an hour to notice. */
 const REBUILD_HOLD_MS = 60 * 60_000;
-/** Nothing announces that a held member's machine has gone. */
-const HELD_MEMBERS_LOOK_MS = 30_000;
+/** Nothing announces that a held member's machine has gone, or that the other cluster's Service was edited. */
+const HELD_LOOK_MS = 30_000;
 /** The other cluster's nodes would stay as members, and would get this cluster's node ports. */
 const NO_NODES_FOR_TAKEOVER = problems.unsupported(
   "this cluster has no node that could serve, so the other cluster's load balancer is not taken over yet",
@@ -43,7 +44,16 @@ export interface Planned<Spec, Seen, Op> extends Draft<Op> {
   spec: Spec;
   seen: Seen;
   decided: Decisions;
+  members: readonly MemberEvidence[];
   againAfterMs: number | undefined;
+}
+
+interface MemberView<Spec, Seen> {
+  nodes: ClusterNodes;
+  spec: Spec;
+  seen: Seen;
+  members: readonly MemberEvidence[];
+  keysOf: (node: Node) => readonly string[];
 }
 
 const addressesOf = (node: Node) => [...nodeAddresses(node, 'IPv4'), ...nodeAddresses(node, 'IPv6')];
@@ -95,36 +105,58 @@ export class Planner<Spec extends Intent, Seen, Op> {
   async #look(pass: Pass): Promise<Planned<Spec, Seen, Op>> {
     const backend = this.#backend;
     const nodes = pass.nodes();
-    const spec = backend.parse(pass.intent());
-    const seen = await backend.observe(spec, pass.call);
-    const facts = backend.facts(spec, seen);
-    const rulings = decide(spec, facts, backend.adoption);
+    const asked = backend.parse(pass.intent());
+    const seen = await backend.observe(asked, pass.call);
+    const facts = backend.facts(asked, seen);
+    const rulings = decide(asked, facts, backend.adoption);
+    const keysOf = (node: Node) => backend.memberKeys?.(node, seen) ?? addressesOf(node);
+    const { members = [] } = facts;
+    const move = decideMove(asked, rulings, members, keysOf);
+    const spec = { ...asked, cluster: { ...asked.cluster, recordedMove: move.record } };
+    const looked = { spec, seen, members, againAfterMs: move.againAfterMs };
+    if (move.halt) {
+      const decided = { ...rulings, keptMembers: new Set<string>(), freezes: [] };
+      return {
+        ...looked,
+        decided,
+        ...halted(draftOf(spec, decided, { steps: [] }, spec.problems), move.halt),
+      };
+    }
     const deletes = spec.goal === 'absent';
     if (rulings.lost && !deletes) throw lostError(rulings.lost, spec);
-    const { kept, held } = await this.#keptMembers(pass, nodes, spec, seen, facts);
+
+    const guarded = members.filter(({ key }) => !move.formerMembers.has(key));
+    const { kept, held } = await this.#keptMembers(pass, { nodes, spec, seen, members: guarded, keysOf });
     const lacksNodes = !deletes && spec.targetKind === 'nodes' && spec.nodes.length === 0;
     if (lacksNodes) rulings.notices.push(notices.noNodes());
     if (held.length > 0) rulings.notices.push(notices.membersHeld(held));
+    rulings.notices.push(...move.notices);
 
     const known = deletes ? [] : [...spec.problems, ...(facts.problems ?? []), ...pass.problems];
     if (lacksNodes && rulings.balancer?.ownership === 'takenOver') known.push(NO_NODES_FOR_TAKEOVER);
     const decidedWith = (found: Problem[]): Decisions => ({
       ...rulings,
-      keptMembers: kept,
+      keptMembers: move.keepsFormerMembers ? kept.union(move.formerMembers) : kept,
       freezes: [...freezesFor(spec, found, rulings.balancer), ...pass.freezes],
     });
     const diff = backend.diff(spec, seen, decidedWith(known));
     const found = deletes ? [] : [...known, ...(diff.problems ?? [])];
     const decided = decidedWith(found);
-    const final = found.length > known.length ? backend.diff(spec, seen, decided) : diff;
-    const againAfterMs = held.length > 0 ? HELD_MEMBERS_LOOK_MS : undefined;
-    return { ...draftOf(spec, decided, final, found), spec, seen, decided, againAfterMs };
+    const draft = draftOf(
+      spec,
+      decided,
+      found.length > known.length ? backend.diff(spec, seen, decided) : diff,
+      found,
+    );
+    const objection = move.takesFrom && objectionToMove(spec.service, move.takesFrom, { ...draft, found });
+    if (objection) return { ...looked, decided, ...halted(draft, objection), againAfterMs: HELD_LOOK_MS };
+    const againAfterMs = move.againAfterMs ?? (held.length > 0 ? HELD_LOOK_MS : undefined);
+    return { ...looked, ...draft, decided, againAfterMs };
   }
 
-  async #keptMembers(pass: Pass, nodes: ClusterNodes, spec: Spec, seen: Seen, { members = [] }: Facts) {
+  async #keptMembers(pass: Pass, { nodes, spec, seen, members, keysOf }: MemberView<Spec, Seen>) {
     if (spec.goal === 'absent' || members.length === 0) return { kept: new Set<string>(), held: [] };
     const [backend, guard] = [this.#backend, this.#missingNodes];
-    const keysOf = (node: Node) => backend.memberKeys?.(node, seen) ?? addressesOf(node);
     const { unproven, vanished } = judgeMembers(members, nodes, keysOf);
     if (!pass.watchesNodes || spec.targetKind === 'pods') return { kept: new Set(unproven), held: [] };
 

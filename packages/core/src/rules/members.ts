@@ -151,6 +151,17 @@ export interface MemberEvidence {
   shared?: boolean | undefined;
   /** Set it where the reads show this anyway. */
   machineGone?: boolean | undefined;
+  /** Tells the Service's pools apart, where it has several. */
+  pool?: string | undefined;
+  /** What the cloud's monitor says of it. Leave it out where there is none, or the reads do not show it. */
+  health?: 'up' | 'down' | 'pending' | undefined;
+}
+
+export function countMembers(members: readonly MemberEvidence[]) {
+  const count = (wanted: MemberEvidence['health']) =>
+    members.filter(({ health }) => health === wanted).length;
+  const [up, down] = [count('up'), count('down')];
+  return { up, down, unknown: members.length - up - down };
 }
 
 /**

@@ -1,5 +1,5 @@
 import type { IpFamily } from '../ip.ts';
-import { warning, type Notice } from '../plan.ts';
+import { refusal, warning, type Notice } from '../plan.ts';
 
 const info = (reason: string, message: string): Notice => ({ level: 'info', reason, message });
 
@@ -36,6 +36,20 @@ export const notices = {
     info('LoadBalancerTakenOver', `The Service takes ${label} over from ${owner}.`),
   inherited: (label: string) =>
     info('LoadBalancerInherited', `The Service inherits ${label} from an earlier Service of its name.`),
+  moveOffered: (clusterId: string) =>
+    info(
+      'MoveOffered',
+      `The load balancer is offered to cluster ${clusterId}, and serves here until it is taken.`,
+    ),
+  /** `what` completes "waits for". */
+  movePending: (clusterId: string, what: string) =>
+    refusal('MovePending', `The move from cluster ${clusterId} waits for ${what}`),
+  moved: (clusterId: string, ownId: string) =>
+    refusal(
+      'LoadBalancerMoved',
+      `The load balancer has moved to cluster ${clusterId}. Delete this Service once the one there is ready. ` +
+        `To bring it back, set fairlead/move-to: "${ownId}" there, and replace fairlead/move-to with fairlead/move-from here.`,
+    ),
   twoLoadBalancers: (label: string, clusterId: string) =>
     warning(
       'DuplicateLoadBalancer',

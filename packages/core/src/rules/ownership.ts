@@ -45,7 +45,7 @@ export interface Evidence {
  * - `ours`: it has this Service's mark.
  * - `adopted`: upstream made it for this Service.
  * - `inherited`: an earlier Service of this name left it, in this cluster.
- * - `takenOver`: it is a namesake's, in a cluster that `--adopt-from` names.
+ * - `takenOver`: it is a namesake's, in a cluster that `--adopt-from` names or that offers it.
  * - `borrowed`: the Service may use it, and never deletes it.
  * - `foreign`: it is not touched.
  */
@@ -82,9 +82,12 @@ type Relation = 'ours' | 'inherited' | 'takenOver' | 'rival' | 'sibling' | 'stra
 
 function relationOf(mark: Omit<Mark, 'uid'> & { uid?: string }, evidence: Evidence, owner: Owner): Relation {
   const isHere = mark.clusterId === owner.cluster.id;
-  const mayTake = !isHere && (owner.cluster.adoptFrom?.includes(mark.clusterId) ?? false);
+  const isNamed = !isHere && (owner.cluster.adoptFrom?.includes(mark.clusterId) ?? false);
+  // A cluster that a move names is live, so it has to agree.
+  const isOffered = mark.move?.direction === 'to' && mark.move.clusterId === owner.cluster.id;
+  const mayTake = isNamed && (isOffered || owner.cluster.move?.clusterId !== mark.clusterId);
   // The UID outranks the cluster id, so that a changed --cluster-id loses nothing.
-  if (mark.uid === owner.uid && (isHere || !(mayTake || evidence.takenFromUs))) return 'ours';
+  if (mark.uid === owner.uid && (isHere || !(isNamed || evidence.takenFromUs))) return 'ours';
   if (mark.namespace !== owner.namespace || mark.name !== owner.name) return isHere ? 'sibling' : 'stranger';
   if (!isHere) return mayTake ? 'takenOver' : 'rival';
   const isLive = mark.uid !== undefined && owner.services?.some(({ metadata }) => metadata.uid === mark.uid);

@@ -9,7 +9,8 @@ import type { Found } from '../seen.ts';
 
 /** By the UID in the name. Failing that, or under `--adopt-from`, by the marks of this Service and its namesakes. */
 async function findBalancers(context: Context, spec: Spec, call: Call): Promise<Balancer[]> {
-  const { api, cluster, openstack } = context;
+  const { api, openstack } = context;
+  const { cluster } = spec;
   const named = await api.named(spec.balancerName, call);
   const knownId = context.lastSeen.get(spec.uid);
   const known = knownId && !named.some(({ id }) => id === knownId) && (await api.withId(knownId, call));

@@ -4,6 +4,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Clock, Cloud, CloudFactory, Cluster, LoadBalancer } from '@fairlead/core';
 import type { SimulatedCloud } from '../cloud.ts';
 import { connectTo, hurriedClock } from '../fixtures.ts';
+import type { NodeWatch } from './node-watch.ts';
 
 /** A backend that has paused for less is gathering callers; after that, it waits for the cloud. */
 const GATHERING_MS = 50;
@@ -43,6 +44,7 @@ interface Surroundings {
 /** One cluster's running copy of the backend. A restart loses all that it remembers. */
 export class Controller {
   cluster: Cluster;
+  ownNodes: NodeWatch | undefined;
   readonly #surroundings: Surroundings;
   #cloud: (Cloud & { configFile: string }) | undefined;
   #life = new AbortController();

@@ -10,6 +10,8 @@ import { freezing } from './checks/freezing.ts';
 import { handOvers } from './checks/hand-overs.ts';
 import { histories } from './checks/histories.ts';
 import { instances } from './checks/instances.ts';
+import { joining } from './checks/joining.ts';
+import { moves } from './checks/moves.ts';
 import { ownership } from './checks/ownership.ts';
 import { restrictions } from './checks/restrictions.ts';
 import { resuming } from './checks/resuming.ts';
@@ -38,8 +40,10 @@ const GROUPS: Record<string, Checks> = {
   instances,
   'promise 1': ownership,
   'promise 1, hand-overs': handOvers,
+  'promise 1, joining': joining,
   'promise 2': restrictions,
   'promise 3': serving,
+  'promise 3, moves': moves,
   'promise 3, refusals': freezing,
   'promise 3, targets': targets,
   'promise 4': resuming,

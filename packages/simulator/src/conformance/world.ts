@@ -102,7 +102,7 @@ export class World {
     return this.has('clientIpAffinity') ? { affinity: true } : { ports: [MOVED_HTTP] };
   }
 
-  /** All clusters have the default name, and the same Nodes. */
+  /** All clusters have the default name, and the same Nodes unless they are given their own. */
   newController(cluster: Omit<Cluster, 'name'>): Controller {
     const { simulator, backend } = this;
     const output = (item: unknown) => void this.#output.push(item);
@@ -120,6 +120,10 @@ export class World {
   set nodes(nodes: Node[]) {
     this.watch.replace(nodes);
     for (const subject of this.subjects) subject.pending = true;
+  }
+
+  nodesOf({ controller }: Pick<Subject, 'controller'>): Node[] {
+    return (controller.ownNodes ?? this.watch).nodes;
   }
 
   /** A new Service that no pass has seen yet. */
@@ -183,8 +187,8 @@ export class World {
     return {
       signal: controller.signal,
       services: () => own().map(({ service }) => service),
-      latestNodes: () => this.nodes,
-      clusterNodes: () => this.watch.view,
+      latestNodes: () => this.nodesOf({ controller }),
+      clusterNodes: () => (controller.ownNodes ?? this.watch).view,
       endpoints: () => subject?.endpoints,
     };
   }
@@ -221,7 +225,7 @@ export class World {
 
   expectRest(subjects: Subject[]): void {
     for (const subject of subjects.filter(({ deleting }) => !deleting)) {
-      this.referee.expectTraffic(subject, this.nodes);
+      this.referee.expectTraffic(subject, this.nodesOf(subject));
       subject.comeToRest();
     }
     this.referee.inspect();
@@ -285,7 +289,9 @@ export class World {
       if (error === undefined && this.#staleReads < 2) this.subjects.delete(subject);
       return { error };
     }
-    const { value, error } = await this.attempt(loadBalancer.ensureLoadBalancer(service, this.nodes, call));
+    const { value, error } = await this.attempt(
+      loadBalancer.ensureLoadBalancer(service, this.nodesOf(subject), call),
+    );
     if (value) subject.record(value);
     this.#output.push(value);
     return { outcome: value, error };
@@ -296,7 +302,7 @@ export class World {
     const { controller, service } = subject;
     const planning = controller.loadBalancer.planLoadBalancer(
       service,
-      this.nodes,
+      this.nodesOf(subject),
       this.callFor(controller, subject),
     );
     const { value: plan } = await this.attempt(planning);
