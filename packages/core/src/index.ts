@@ -19,13 +19,18 @@ export type {
   Finding,
   InstanceMetadata,
   Instances,
+  ListedBalancer,
   LoadBalancer,
   LoadBalancerClient,
+  MemberCounts,
   Outcome,
   OwnedResource,
+  Quota,
   Route,
   Routes,
   ServiceCall,
+  WarmPool,
+  WarmWish,
 } from './cloud.ts';
 export { readConfigFile, watchConfig } from './config/files.ts';
 export type { ConfigSource, ConfigWatch } from './config/files.ts';
