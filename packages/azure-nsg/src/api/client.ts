@@ -125,7 +125,7 @@ export class Arm {
     const { resourceManager, versions } = this.#endpoints;
     const version = /ScaleSets\/.*\/(networkInterfaces|publicIPAddresses)(\/[^/]+)?$/i.test(path)
       ? versions.scaleSetNetwork
-      : /Microsoft\.Compute$/.test(path)
+      : /(Microsoft\.Compute|\/resources)$/.test(path)
         ? versions.providers
         : versions[/\/Microsoft\.Compute\//i.test(path) ? 'compute' : 'network'];
     const encoded = path.split('/').map(encodeURIComponent).join('/');

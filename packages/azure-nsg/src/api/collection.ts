@@ -6,11 +6,6 @@ import { collectionOf, lower } from './ids.ts';
 import { isBusy, type Resource } from './resources.ts';
 import { GATHER_MS, POLL_MS } from './shared-resource.ts';
 
-export interface CollectionOptions<R> extends Pick<Target<R>, 'trustsState'> {
-  schema: z.ZodType<R>;
-  query?: Query | undefined;
-}
-
 export interface Edit<R> extends Pick<Target<R>, 'id' | 'differs'> {
   /** As last seen. */
   known: R | undefined;
@@ -22,18 +17,20 @@ export interface Edit<R> extends Pick<Target<R>, 'id' | 'differs'> {
 /** Resources that are written one by one, while one list serves every look-up and every wait. */
 export class Collection<R extends Resource> {
   readonly #arm: Arm;
-  readonly #options: CollectionOptions<R>;
+  readonly #schema: z.ZodType<R>;
+  readonly #query: Query | undefined;
   readonly #lists = new Map<string, SharedRead<ReadonlyMap<string, R>>>();
   readonly #pollers = new Map<string, Poller<string, R>>();
 
-  constructor(arm: Arm, options: CollectionOptions<R>) {
+  constructor(arm: Arm, schema: z.ZodType<R>, query?: Query) {
     this.#arm = arm;
-    this.#options = options;
+    this.#schema = schema;
+    this.#query = query;
   }
 
   /** By id, in lower case. */
   list(path: string, call: Call): Promise<ReadonlyMap<string, R>> {
-    const { schema, query } = this.#options;
+    const [schema, query] = [this.#schema, this.#query];
     const read = async (shared: Call) =>
       new Map((await this.#arm.list(path, schema, shared, query)).map((item) => [lower(item.id), item]));
     return cached(
@@ -53,8 +50,7 @@ export class Collection<R extends Resource> {
     const target: Target<R> = {
       id,
       differs,
-      trustsState: this.#options.trustsState,
-      settled: () => this.#settled(id, call),
+      settled: (_, kind) => this.#settled(id, call, kind),
       write: async (current, next) => {
         const operation = await this.#arm.write(
           // Azure takes a resource's spelling from the latest PUT's URL.
@@ -76,7 +72,7 @@ export class Collection<R extends Resource> {
     );
   }
 
-  #settled(id: string, call: Call): Promise<R | undefined> {
+  #settled(id: string, call: Call, kind: string | undefined): Promise<R | undefined> {
     const path = collectionOf(id);
     const read = (_: unknown, shared: Call) => this.list(path, shared);
     const poller = cached(
@@ -86,6 +82,7 @@ export class Collection<R extends Resource> {
     );
     return poller.until(lower(id), (state) => !isBusy(state), {
       ...call,
+      kind,
       what: id,
       timeoutMs: OPERATION_TIMEOUT_MS,
     });

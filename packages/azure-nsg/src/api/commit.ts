@@ -8,13 +8,11 @@ const MAX_WRITES = 30;
 /** One resource that can be brought to a wanted state. Undefined stands for its absence. */
 export interface Target<R> {
   id: string;
-  /** Waits until no operation runs on it. */
-  settled(call: Call): Promise<R | undefined>;
+  /** Waits until no operation runs on it. `kind` names a write that has just begun, whose length can be learned. */
+  settled(call: Call, kind?: string): Promise<R | undefined>;
   differs(current: R | undefined, next: R | undefined): boolean;
   /** One write towards `next`; another follows if something still differs. */
   write(current: R | undefined, next: R | undefined, call: Call): Promise<Operation>;
-  /** Its own `Succeeded` proves that the operation ended well, which saves asking. */
-  trustsState?: boolean | undefined;
   /**
    * `Failed` may have a cause that no write of ours mends, as when a scale set has a broken extension. Such a
    * resource is judged by its content alone, and is neither repaired nor put back.
@@ -42,8 +40,9 @@ export async function commit<R extends Resource>(
     if (isDone(before, next)) return before;
     try {
       const operation = await target.write(before, next, call);
-      current = await target.settled(call);
-      if (target.trustsState && isDone(current, next)) return current;
+      current = await target.settled(call, next ? (before ? 'update' : 'create') : 'delete');
+      // A resource that shows the change and `Succeeded` saves asking the operation.
+      if (!target.mayStayFailed && isDone(current, revise(current))) return current;
       if (await arm.finish(operation, call)) current = await target.settled(call);
     } catch (error) {
       if (!isKind(error, 'conflict')) {

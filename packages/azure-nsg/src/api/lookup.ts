@@ -1,4 +1,4 @@
-import { Batcher, HttpError, isKind, Poller, type Call, type Query } from '@fairlead/core';
+import { Batcher, HttpError, isKind, Poller, type Call, type Query, type WaitOptions } from '@fairlead/core';
 import type * as z from 'zod';
 import type { Arm } from './client.ts';
 import { Collection } from './collection.ts';
@@ -39,7 +39,7 @@ export class Lookup<R extends Resource> {
     const { clock } = arm.runtime;
     this.#arm = arm;
     this.#listOf = listOf;
-    this.#lists = new Collection(arm, { schema, query: listQuery });
+    this.#lists = new Collection(arm, schema, listQuery);
     this.#singles = new Batcher<string, R | undefined>({
       clock,
       run(ids, call) {
@@ -93,7 +93,7 @@ export class Lookup<R extends Resource> {
   }
 
   /** Waits until no operation runs on the resource. */
-  settled(id: string, timeoutMs: number, call: Call): Promise<R | undefined> {
-    return this.#poller.until(id, (state) => !isBusy(state), { ...call, what: id, timeoutMs });
+  settled(id: string, wait: Omit<WaitOptions, 'what'>): Promise<R | undefined> {
+    return this.#poller.until(id, (state) => !isBusy(state), { ...wait, what: id });
   }
 }

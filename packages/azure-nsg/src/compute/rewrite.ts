@@ -33,10 +33,9 @@ export async function rewrite(machines: Machines, found: Resource, moves: Move[]
     version && moves.map(({ poolId }) => namesPool(kind.interfacesOf(version), poolId)).join();
   const target: Target<Resource> = {
     id,
-    trustsState: !inScaleSet(id),
     mayStayFailed: inScaleSet(id),
     differs: (current, next) => pattern(current) !== pattern(next),
-    settled: () => kind.lookup.settled(id, WRITE_TIMEOUT_MS, call),
+    settled: (_, begun) => kind.lookup.settled(id, { ...call, timeoutMs: WRITE_TIMEOUT_MS, kind: begun }),
     write: (current, next) => arm.write(id, current, next && kind.body(next), call),
   };
   const revise = (current: Resource | undefined) =>

@@ -109,7 +109,13 @@ export async function execute(
   const identity = decidedIdentity(spec, seen, decided);
   if (!identity) return {};
   const writes = new Writes(azure, seen.state, identity, round.call);
-  if (await run(azure, writes, inWrites(steps), round)) return 'again';
+  const again = await run(azure, writes, inWrites(steps), round).catch(async (error: unknown) => {
+    // Only an edit can end such a refusal, and the address would be paid for until then.
+    if (isKind(error, 'refused') && !error.retryable && !spec.isPublished)
+      await writes.giveBack(round.perform);
+    throw error;
+  });
+  if (again) return 'again';
   if (!(await writes.confirm(spec.goal === 'present' ? spec.side : undefined)) || writes.isOutdated)
     return 'again';
   if (spec.goal === 'absent') return {};

@@ -1,11 +1,20 @@
-import { allFinished, FairleadError, familyOf, warning, type Notice, type PassCall } from '@fairlead/core';
-import { lower } from '../api/ids.ts';
+import {
+  allFinished,
+  FairleadError,
+  familyOf,
+  warning,
+  type Notice,
+  type PassCall,
+  type PlannedStep,
+} from '@fairlead/core';
+import { step } from '../api/changes.ts';
+import { lower, nameOf } from '../api/ids.ts';
 import { hasFailed, isBusy, type Balancer, type PublicIp } from '../api/resources.ts';
 import { editBalancer, findFrontend } from '../edits/balancer.ts';
 import { UNALLOCATED, type Operation } from '../edits/operations.ts';
 import { editIp, type IpEdit } from '../edits/public-ip.ts';
 import { SIDES, type Side } from '../layout.ts';
-import { frontendWithIp, privateAddressOf } from '../observe/frontends.ts';
+import { actualFrontends, frontendWithIp, privateAddressOf } from '../observe/frontends.ts';
 import { poolFor } from '../observe/pools.ts';
 import { addressOf } from '../observe/public-ips.ts';
 import type { Identity, NetworkState } from '../observe/state.ts';
@@ -32,6 +41,9 @@ export class Writes {
   readonly #call: PassCall;
   /** From each stand-in to the address that Azure has allocated for it. */
   readonly #allocated = new Map<string, string>();
+  /** The public IPs that this round has allocated, and the entries that it has written. */
+  readonly #newIps: string[] = [];
+  #entries: WantedEntries | undefined;
   #wrotePublic = false;
   #hasBeside = false;
 
@@ -78,6 +90,23 @@ export class Writes {
     return this.#settle(true, side ? [side] : SIDES);
   }
 
+  /**
+   * Releases the public IPs that this round allocated for a new Service, unless a frontend has one. Their entries go
+   * first, since nothing would lead back to them.
+   */
+  async giveBack(perform: (step: PlannedStep, write: () => Promise<void>) => Promise<void>): Promise<void> {
+    const [ids, identity] = [this.#newIps, this.#identity];
+    if (ids.length === 0) return;
+    this.#update({ public: await this.#azure.balancers.public.read(this.#call) });
+    if (actualFrontends(this.state, identity).length > 0) return;
+    if (this.#entries) await this.#writeGroup({ ...this.#entries, access: undefined, destinations: [] });
+    const release = (id: string) =>
+      perform({ ...step('delete', 'public IP', nameOf(id)), effect: 'remove', op: undefined }, () =>
+        this.#writeIp({ id, identity, action: 'release' }),
+      );
+    await allFinished(ids.map(release));
+  }
+
   async #settle(group: boolean, sides: readonly Side[]): Promise<boolean> {
     const busy = sides.filter((side) => isBusy(this.state[side]));
     const waitsForGroup = group && isBusy(this.state.group);
@@ -108,6 +137,7 @@ export class Writes {
       ? azure.allocations.join(write, this.state.public !== undefined, call)
       : write());
     if (ip) this.#update({ ips: new Map(this.state.ips).set(lower(id), ip) });
+    if (allocation && !known) this.#newIps.push(id);
     if (edit.action === 'use') this.#noteAllocated(addressOf(ip));
   }
 
@@ -131,6 +161,7 @@ export class Writes {
     const edit = 'uids' in given ? this.#resolved(given) : given;
     const group = await this.#azure.group.submit(edit, this.#call);
     this.#update({ group });
+    if ('uids' in edit) this.#entries = edit;
     // Someone else's rule can name the very address that Azure has just allocated.
     if (
       'uids' in edit &&
@@ -158,7 +189,8 @@ export class Writes {
     const pools = () =>
       desired.map(({ family }) => poolFor(azure, side, this.state[side], this.#identity, family)).join();
     const plannedPools = pools();
-    this.#update({ [side]: await azure.balancers[side].submit(apply, call) });
+    const service = { identity: this.#identity, frontends: desired };
+    this.#update({ [side]: await azure.balancers[side].submit({ apply, service }, call) });
     // A cluster of the same name has claimed the usual pool meanwhile.
     if (pools() !== plannedPools) this.isOutdated = true;
     this.#wrotePublic ||= side === 'public';

@@ -66,6 +66,7 @@ async function readForService(azure: AzureResources, spec: Spec, call: PassCall)
       found.push(problems.address(error.message, error.fix, { retryable: true }));
     });
   const [state, more] = await Promise.all([azure.read(call), listing]);
+  found.push(...azure.group.tagProblems(state.group, spec.security.access.restriction?.tags));
   return { state: more ? { ...state, ips: new Map([...state.ips, ...more]) } : state, problems: found };
 }
 

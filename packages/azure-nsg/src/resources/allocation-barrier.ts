@@ -38,8 +38,8 @@ export class AllocationBarrier {
   /** Begins with the first address that Azure accepts, so that a refused one leaves nothing. */
   async #createBeside<T>(allocate: Allocate<T>, call: Call): Promise<T> {
     // This only saves time: a Service's own write creates the load balancer too, and reports what Azure refuses.
-    const attempt = (edit: BalancerEdit) =>
-      this.#balancer.submit(edit, call).catch((error: unknown) => {
+    const attempt = (apply: BalancerEdit['apply']) =>
+      this.#balancer.submit({ apply }, call).catch((error: unknown) => {
         if (!(error instanceof FairleadError)) throw error;
       });
     const accepted = Promise.withResolvers<boolean>();

@@ -1,17 +1,48 @@
 import { allFinished, FairleadError, type Call } from '@fairlead/core';
 import type { Arm } from '../api/client.ts';
-import { nameOf } from '../api/ids.ts';
+import { lower, nameOf } from '../api/ids.ts';
 import { loadBalancer, withProperties, type Balancer, type Pool } from '../api/resources.ts';
-import { SharedResource } from '../api/shared-resource.ts';
+import { SharedResource, type Verdict } from '../api/shared-resource.ts';
 import { holdersIn } from '../compute/holders.ts';
 import type { Membership } from '../compute/membership.ts';
 import { balancerId, joinsByInterface, type Layout, type Side } from '../layout.ts';
+import { baseIn } from '../names.ts';
 import { downIn, findPool } from '../observe/pools.ts';
+import type { Identity } from '../observe/state.ts';
 import { DRAINING_TAG, listIn, POOL_TAG, tagsOf, withTags } from '../tags.ts';
 import { balancerChanges, memberChanges } from './changes.ts';
 
-/** Undefined stands for no load balancer. */
-export type BalancerEdit = (current: Balancer | undefined) => Balancer | undefined;
+export interface BalancerEdit {
+  /** Undefined stands for no load balancer. */
+  apply: (current: Balancer | undefined) => Balancer | undefined;
+  /** The Service that asks, and what it wants served. */
+  service?: {
+    identity: Identity;
+    frontends: { subnetId?: string | undefined; address?: string | undefined }[];
+  };
+}
+
+/** Azure's refusal names a Service's own frontend, rule, probe or address, or a subnet that is not there. */
+function blame({ message }: FairleadError, edits: BalancerEdit[]): Verdict[] {
+  const words = new Set(lower(message).match(/[\w/.:-]*\w/g));
+  const bases = new Set([...words].map((word) => baseIn(nameOf(word))));
+  const isMissing = (id: string | undefined) =>
+    /InvalidResourceReference|NotFound/.test(message) && words.has(lower(id));
+  const named = edits.filter(
+    ({ service }) =>
+      service?.frontends.some(({ subnetId, address }) => isMissing(subnetId) || words.has(lower(address))) ||
+      service?.identity.bases.some((base) => bases.has(base)),
+  );
+  // Where it names several Services for different reasons, only one of them may be to blame.
+  const isSure =
+    named.length === 1 ||
+    named.every(({ service }) => service?.frontends.some(({ subnetId }) => isMissing(subnetId)));
+  const tenants = new Set(named.map(({ service }) => service?.identity.namespace));
+  return edits.map((edit) => {
+    if (isSure && named.includes(edit)) return 'at fault';
+    return tenants.has(edit.service?.identity.namespace) ? 'suspect' : 'clear';
+  });
+}
 
 /**
  * A load balancer is created with nothing in it. Azure refuses that body for one that has a frontend, so a create
@@ -97,13 +128,14 @@ export function shareBalancer(arm: Arm, membership: Membership, layout: Layout, 
   return new SharedResource<Balancer, BalancerEdit>(arm, {
     id,
     schema: loadBalancer,
+    blame,
     differs: (current, next) => balancerChanges(current, next).length > 0,
     write: (current, next, call) => write(current, attainable(current, next), call),
     revise(current, edits, refuse) {
       let revised = current;
       for (const edit of edits) {
         try {
-          revised = edit(revised);
+          revised = edit.apply(revised);
         } catch (error) {
           if (!(error instanceof FairleadError)) throw error;
           refuse(edit, error);

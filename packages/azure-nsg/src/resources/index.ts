@@ -67,9 +67,9 @@ export class AzureResources implements Layout {
     this.machines = machines;
     this.membership = new Membership(machines);
     this.group = new GroupWriter(connection);
-    this.ips = new Collection(arm, { schema: publicIp, trustsState: true });
-    this.subnets = new Collection(arm, { schema: subnet });
-    this.privateLinks = new Collection(arm, { schema: privateLink, trustsState: true });
+    this.ips = new Collection(arm, publicIp);
+    this.subnets = new Collection(arm, subnet);
+    this.privateLinks = new Collection(arm, privateLink);
     const share = (side: Side) => shareBalancer(arm, this.membership, this, side);
     this.balancers = { public: share('public'), internal: share('internal') };
     this.allocations = new AllocationBarrier(this, this.balancers.public, clock);

@@ -103,6 +103,7 @@ export class Arm {
     if (type === 'privatelinkservices/privateendpointconnections' && !isList && request.method === 'DELETE')
       return this.#disconnect(id, request);
     if (request.method === 'GET') {
+      if (type === 'resources') return this.#listResources(request.url.searchParams);
       if (kind) return isList ? this.#list(kind, type, request.url) : this.#get(kind, id, request.url);
       if (type.startsWith('locations/operation')) return this.#readOperation(type, request.url);
       const body = answerQuery(this.#estate, type, id, request.url.searchParams);
@@ -120,6 +121,20 @@ export class Arm {
     const headers: Record<string, string> = running ? { 'retry-after': '1' } : {};
     if (type === 'locations/operationresults') return { status: running ? 202 : 204, headers };
     return { status: 200, headers, body: { status: operation.status, error: operation.error } };
+  }
+
+  /** Only the list of one type is known. */
+  #listResources(query: URLSearchParams): ArmReply {
+    const [, type = '', name] =
+      /^resourceType eq '(Microsoft\.\w+\/(\w+))'$/i.exec(query.get('$filter') ?? '') ?? [];
+    const kind = this.#kinds[lower(name)];
+    demand(kind, 'InvalidFilterInQueryString', 'The $filter must name one resource type.');
+    const showsAge = query.get('$expand')?.includes('createdTime');
+    const value = kind.table
+      .all()
+      .filter(({ id }) => same(parsePath(id).type, name))
+      .map(({ id, createdTime }) => ({ id, name: nameOf(id), type, ...(showsAge && { createdTime }) }));
+    return { status: 200, body: { value } };
   }
 
   #list(kind: Kind, type: string, url: URL): ArmReply {

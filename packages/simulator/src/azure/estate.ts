@@ -45,6 +45,7 @@ export interface AsyncOperation {
 export interface Stored<Properties = object> {
   id: string;
   etag: string;
+  createdTime: string;
   state: 'Succeeded' | 'Updating' | 'Deleting' | 'Failed';
   /** What was last accepted, and what reads show. */
   body: Body<Properties>;
@@ -223,7 +224,7 @@ export class Estate {
 
 /** Names match without case, and a resource takes the spelling of the latest PUT's URL. */
 function named<P>(table: Table<P>, id: string): Stored<P> {
-  const stored = table.byId(id) ?? ({ id } as Stored<P>);
+  const stored = table.byId(id) ?? ({ id, createdTime: new Date().toISOString() } as Stored<P>);
   stored.id = stored.id.replace(/[^/]+$/, () => nameOf(id));
   return stored;
 }

@@ -77,7 +77,7 @@ function checkSide(name: string, rule: SecurityRule, side: 'source' | 'destinati
   demand(
     invalid === undefined,
     'SecurityRuleInvalidAddressPrefix',
-    `${about} invalid address prefix ${invalid}.`,
+    `Security rule ${name} has invalid Address prefix. Value provided: ${invalid}`,
   );
   const validPort = (text: string) =>
     /^(\*|\d+(-\d+)?)$/.test(text) && !text.split('-').some((n) => Number(n) > 65535);

@@ -204,6 +204,9 @@ const PATH =
 /** `type` is a path's types without its names, such as `loadBalancers/backendAddressPools`. */
 export function parsePath(pathname: string) {
   const [, subscription, group, provider, rest] = PATH.exec(pathname) ?? [];
+  const [, whole] = /^\/subscriptions\/([^/]+)\/resources$/i.exec(pathname) ?? [];
+  if (whole)
+    return { subscription: whole, group, provider: 'Microsoft.Resources', type: 'resources', isList: true };
   const segments = rest?.split('/') ?? [];
   return {
     subscription,

@@ -168,3 +168,13 @@ test('a listener hears of each write, with the state that it met', async () => {
     ['PUT', 412, 'ip'],
   ]);
 });
+
+test("the subscription's resources of one type are listed with their age, to a role that may see them", async () => {
+  const { sim, send, ip } = await useArm();
+  sim.call('PUT', ip, IP);
+  const subscription = ip.split('/resourceGroups/')[0];
+  const url = `${subscription}/resources?$filter=resourceType eq 'Microsoft.Network/publicIPAddresses'&$expand=createdTime`;
+  expect((await send('GET', url)).json.value).toMatchObject([{ id: ip, createdTime: expect.any(String) }]);
+  sim.behaviour.role = 'group';
+  expect((await send('GET', url)).status).toBe(403);
+});
