@@ -23,7 +23,7 @@ function differences(spec: Spec, { balancer, parts }: Found): string[] {
 export function facts(context: Context, spec: Spec, seen: Seen): Facts<Found, FloatingIpEvidence> {
   const evidence = { balancers: seen.found, addresses: seen.addresses };
   const found = decideOwnership(spec, evidence).balancer?.evidence;
-  const members = found?.parts.pools.flatMap((pool) => pool.members) ?? [];
+  const pools = found?.parts.pools ?? [];
   return {
     ...evidence,
     wish: { pinned: [], keep: spec.keepsAddress },
@@ -35,7 +35,9 @@ export function facts(context: Context, spec: Spec, seen: Seen): Facts<Found, Fl
         found?.port && found.marks.length > 0 ? found.port.tags : [spec.stored.held ?? ''],
       ),
     },
-    members: members.map(({ address }) => ({ key: address })),
+    members: pools.flatMap(({ id, members }) =>
+      members.map(({ address, failed }) => ({ key: address, pool: id, health: failed ? 'down' : undefined })),
+    ),
     problems: seen.problems,
   };
 }

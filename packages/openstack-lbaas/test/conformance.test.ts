@@ -20,9 +20,9 @@ const variants = {
   'lbaas-v1': { api: 'lbaas-v1' },
 } as const;
 
-describe.each(Object.entries(variants))('%s', (_, variant) => {
+function conform(variant, declare: any = test) {
   runConformance({
-    test,
+    test: declare,
     modelOnly: 'liberty' in variant,
     configurations: Object.values(variants).filter(({ api }) => api === variant.api).length,
     simulate: (options) => simulateOpenStack({ ...variant, ...options }),
@@ -36,4 +36,11 @@ describe.each(Object.entries(variants))('%s', (_, variant) => {
     lacks: [...LACKS[variant.api], ...('liberty' in variant ? ['marks' as const] : [])],
     rotateCredentials: (simulator: any) => (simulator.rotateCredentials(), simulator.cloudConfig),
   });
+}
+
+describe.each(Object.entries(variants))('%s', (_, variant) => conform(variant));
+
+describe('lbaas-v2 with managed security groups', () => {
+  const movesOnly = (name, ...rest) => name.includes('3, moves') && test(name, ...rest);
+  conform({ api: 'lbaas-v2', closedNodePorts: true }, movesOnly);
 });

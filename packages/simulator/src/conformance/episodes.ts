@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import * as fc from 'fast-check';
 import type { Node } from '@fairlead/core';
+import { commonAnnotations } from '@fairlead/core/internal';
 import { has, type Backend } from './backend.ts';
 import { addPortOverQuota, loseAddress, mistype, narrowBesideTypo, typos } from './scenarios.ts';
 import { OFFICE } from './spec.ts';
@@ -17,6 +18,7 @@ interface Scene extends Stage {
 
 type Episode = [text: string, isPossible: boolean, play: (scene: Scene) => unknown];
 
+const { moveTo, moveFrom } = commonAnnotations;
 const SECOND = 'default/web in the second cluster';
 
 async function makeAgain({ world, occupants, slot, subject, stumble }: Scene): Promise<void> {
@@ -54,6 +56,24 @@ async function adopt({ world, occupants, placements, stumble }: Scene): Promise<
   await controller.start();
 }
 
+/** Moves `default/web` to the second cluster, if that has none of its own. Both have the same nodes. */
+async function moveAway({ world, occupants, placements, stumble }: Scene): Promise<void> {
+  const old = occupants.get('default/web');
+  if (!old || occupants.has(SECOND) || old.spec.pinned) return;
+  const { spec, nodePortOffset, restedAt } = old;
+  const naming = (key: string, id = '') => ({ annotations: { ...spec.annotations, [key]: id } });
+  await world.apply(old.edit(naming(moveTo.key, placements[SECOND].controller?.cluster.id)));
+  const arriving = { ...spec, ...naming(moveFrom.key, world.main.cluster.id) };
+  const heir = world.declare(arriving, { ...placements[SECOND], nodePortOffset });
+  heir.restedAt = restedAt;
+  heir.hasPredecessor = true;
+  occupants.set(SECOND, heir).delete('default/web');
+  await stumble();
+  await world.converge([heir]);
+  await world.apply(old.delete());
+  await world.converge([heir.edit({ annotations: spec.annotations })]);
+}
+
 async function shareThePool({ world, subject, nodes }: Scene): Promise<void> {
   const machine = world.simulator.addNode();
   world.referee.bystanders.push(machine);
@@ -85,6 +105,7 @@ function episodesOf(backend: Backend): Episode[] {
     ['pins its own address', has(backend, 'pinnedAddress'), pinOwnAddress],
     ['loses its address', true, (on) => isOwnPublic(on) && loseAddress(on.world, on.subject)],
     ['sees the second cluster adopt from the first', has(backend, 'adoption'), adopt],
+    ['sees default/web move to the second cluster', has(backend, 'adoption'), moveAway],
     ["gets another's machine in its pool", backend.sharesPools ?? false, shareThePool],
   ];
 }
