@@ -6,6 +6,15 @@ import { roll, TOOLS } from '../e2e/traffic/rolls.ts';
 /** Upstream's documentation asks for a monitor on a Local Service; Fairlead needs no annotation. */
 const MONITOR = { [`${PREFIX}enable-health-monitor`]: 'true' };
 
+/** The annotations for a monitor with these timings, or none for the default. */
+export function monitorTimings([delay, timeout = 1, failures = 1]: number[]): Record<string, string> {
+  if (delay === undefined) return {};
+  const values = { delay, timeout, 'max-retries': 1, 'max-retries-down': failures };
+  return Object.fromEntries(
+    Object.entries(values).map(([name, value]) => [`${PREFIX}health-monitor-${name}`, String(value)]),
+  );
+}
+
 export const SERVICES = {
   cluster: { policy: 'Cluster', protocol: 'TCP', forUpstream: {} },
   monitored: { policy: 'Cluster', protocol: 'TCP', forUpstream: MONITOR },
@@ -34,9 +43,13 @@ export interface Row {
 export const podPlaces = ({ nodes }: TrafficCluster, { podNodes }: Row): Place[] =>
   podNodes === 0 ? ['elsewhere'] : nodes.running.slice(0, podNodes);
 
-/** Kubernetes marks a silent node after 50 s. The node is deleted once its machine is found to be gone. */
+/**
+ * The node dies just after a heartbeat, which hides its death longest. Kubernetes marks it 50 s later, and it is
+ * deleted once its machine is found to be gone.
+ */
 async function suddenDeath({ nodes }: TrafficCluster): Promise<void> {
   const [node = 0] = nodes.running;
+  await nodes.nextHeartbeat(node);
   await nodes.powerOff(node);
   await sleep(50_000);
   await nodes.setCondition(node, 'Ready', 'Unknown', 'NodeStatusUnknown');

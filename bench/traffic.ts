@@ -16,16 +16,17 @@ import {
 } from '../e2e/traffic/cluster.ts';
 import { lossesDuring, type Losses } from '../e2e/traffic/measure.ts';
 import { power } from '../e2e/traffic/namespaces.ts';
-import { podPlaces, ROWS, SERVICES, type Row, type Timing } from './traffic-rows.ts';
+import { monitorTimings, podPlaces, ROWS, SERVICES, type Row, type Timing } from './traffic-rows.ts';
 
 const USAGE = `npm run bench -- traffic [row ...] [--providers amphora,ovn] [--who fairlead,upstream]
-                        [--notice 10,...] [--grace 15,...] [--out DIR]
+                        [--notice 10,...] [--grace 15,...] [--monitor 2,1,2] [--out DIR]
 
 Rows (a name also takes those below it; the default is all):
   ${Object.keys(ROWS).join('\n  ')}
 
 --notice is the seconds from the first sure sign of a node's end to its power-off.
 --grace is the seconds that a terminating pod goes on serving.
+--monitor replaces the default monitor's delay, time-out and number of failures.
 Upstream runs where FAIRLEAD_UPSTREAM_OPENSTACK holds the path of its binary.`;
 
 /** Long enough for upstream's monitors, at their default timings, to mark a node without a pod as down. */
@@ -39,6 +40,7 @@ interface Trial {
   name: string;
   row: Row;
   timing: Timing;
+  annotations?: Record<string, string>;
 }
 
 interface Result extends Losses {
@@ -59,6 +61,7 @@ function readArguments(args: string[]) {
       who: text(process.env.FAIRLEAD_UPSTREAM_OPENSTACK ? 'fairlead,upstream' : 'fairlead'),
       notice: text('10'),
       grace: text('15'),
+      monitor: text(''),
       out: text('build/bench'),
       help: { type: 'boolean', short: 'h' },
     },
@@ -74,7 +77,11 @@ function readArguments(args: string[]) {
   const timings = { notice: seconds.parse(flags.notice), grace: seconds.parse(flags.grace) };
   const trials = Object.entries(ROWS)
     .filter(([name]) => positionals.length === 0 || positionals.some((word) => matches(name, word)))
-    .flatMap(([name, row]) => trialsOf(name, row, timings));
+    .flatMap(([name, row]) => trialsOf(name, row, timings))
+    .map((trial) => ({
+      ...trial,
+      annotations: monitorTimings(flags.monitor ? seconds.parse(flags.monitor) : []),
+    }));
   return { ...flags, who, trials, providers: values.list(values.oneOf(...PROVIDERS)).parse(flags.providers) };
 }
 
@@ -97,7 +104,8 @@ async function senderFor({ nodes }: TrafficCluster, { service }: Row): Promise<n
 }
 
 /** Brings the cluster to the row's starting point, and gives the Service's address. */
-async function prepare(cluster: TrafficCluster, row: Row, who: Who, isNewKind: boolean): Promise<string> {
+async function prepare(cluster: TrafficCluster, trial: Trial, who: Who, isNewKind: boolean): Promise<string> {
+  const { row } = trial;
   const { kubernetes, nodes, pods } = cluster;
   const { policy, protocol, forUpstream } = SERVICES[row.service];
   if (isNewKind) await cluster.deleteService('web');
@@ -105,6 +113,7 @@ async function prepare(cluster: TrafficCluster, row: Row, who: Who, isNewKind: b
   await pods.moveTo(...podPlaces(cluster, row));
   if (isNewKind) {
     const annotations = {
+      ...trial.annotations,
       ...(who === 'upstream' && forUpstream),
       ...(row.service === 'internal' && INTERNAL),
     };
@@ -133,8 +142,9 @@ async function* measure(
   try {
     await cluster.startController(provider, who === 'upstream' ? upstream : { command: FAIRLEAD });
     let kind: Row['service'] | undefined;
-    for (const { name, row, timing } of trials.filter(({ row }) => (row.only ?? provider) === provider)) {
-      const address = await prepare(cluster, row, who, row.service !== kind);
+    for (const trial of trials.filter(({ row }) => (row.only ?? provider) === provider)) {
+      const { name, row, timing } = trial;
+      const address = await prepare(cluster, trial, who, row.service !== kind);
       kind = row.service;
       const from = await senderFor(cluster, row);
       const udp = SERVICES[kind].protocol === 'UDP';

@@ -4,6 +4,7 @@ import { testNode } from '@fairlead/simulator';
 import { eventually, type Kubernetes } from '../support/kubernetes.ts';
 import { startProgram, type Program } from '../support/program.ts';
 import { rig, type RigValues } from '../support/rigs.ts';
+import { Heartbeat } from './heartbeat.ts';
 import { inside, podNetworkAddress, power, succeeds } from './namespaces.ts';
 import { now } from './probe.ts';
 
@@ -22,6 +23,7 @@ export class Nodes {
   /** When each machine went off, by its address on the pod network. */
   readonly endedAt = new Map<string, number>();
   readonly #proxies = new Map<number, Program>();
+  readonly #heartbeats = new Map<number, Heartbeat>();
   readonly #kubernetes: Kubernetes;
   readonly #servers: string[];
   readonly #addresses: string[];
@@ -47,6 +49,7 @@ export class Nodes {
     const made = testNode(`node-${node}`, this.#addresses[node] ?? '', `openstack:///${this.#servers[node]}`);
     const conditions = [{ type: 'Ready', status: 'False', reason: 'KubeletNotReady' }];
     await this.#kubernetes.createNode({ ...made, status: { ...made.status, conditions } });
+    this.#heartbeats.set(node, await Heartbeat.start(this.#kubernetes, `node-${node}`));
     await sleep(bootSeconds * 1000);
 
     const program = join(await rig('kubernetes', 'install'), 'kube-proxy');
@@ -90,8 +93,13 @@ export class Nodes {
     await this.#kubernetes.api('DELETE', path(node));
   }
 
+  async nextHeartbeat(node: number): Promise<void> {
+    await this.#heartbeats.get(node)?.next();
+  }
+
   /** Kubernetes is not told. */
   async powerOff(node: number): Promise<void> {
+    this.#heartbeats.get(node)?.stop();
     this.endedAt.set(podNetworkAddress(node), now());
     await power(node, 'off');
     await this.#proxies.get(node)?.stop('SIGKILL');
@@ -101,6 +109,7 @@ export class Nodes {
   async remove(node: number): Promise<void> {
     await this.patch(node, { metadata: { finalizers: null } });
     await this.#kubernetes.api('DELETE', path(node));
+    await this.#heartbeats.get(node)?.collect();
   }
 
   async close(): Promise<void> {

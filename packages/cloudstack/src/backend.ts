@@ -28,6 +28,7 @@ export function createLoadBalancer(session: Session, machines: Machines, cluster
       observe: (spec, call) => observe(parts, spec, call),
       facts,
       memberKeys,
+      usesNode: () => true,
       diff,
       execute: (steps, round) => new Execution(parts, round).run(steps),
     },

@@ -36,7 +36,8 @@ export function chooseControllers(
   serviceParts: Pick<ServiceControllerOptions, 'services' | 'estateChecked'>,
 ): Starters {
   const { loadBalancer: backend, instances, routes, name: cloudName } = cloud;
-  const { loadBalancerClass, driftIntervalMs, nodeDrainMs, readinessGateTimeoutMs } = options;
+  const { loadBalancerClass, driftIntervalMs, nodeDrainMs, readinessGateTimeoutMs, warmLoadBalancers } =
+    options;
   const starters: Starters = new Map();
   for (const name of wantedControllers(options)) {
     if (name === 'service' && backend) {
@@ -48,6 +49,7 @@ export function chooseControllers(
         driftIntervalMs,
         nodeDrainMs,
         readinessGateTimeoutMs,
+        warmLoadBalancers,
       };
       starters.set(name, (context) => new ServiceController(context, setup).start());
     } else if (name === 'cloud-node' && instances) {

@@ -38,6 +38,8 @@ export interface ControllerOptions {
   loadBalancerClass?: string | undefined;
   /** The default is 5 minutes; 0 turns the sweep off. */
   driftIntervalMs?: number | undefined;
+  /** How many load balancers are built ahead for new Services, where the cloud can do that. The default is 0. */
+  warmLoadBalancers?: number | undefined;
   /** How long a leaving Node keeps what its open connections need. The default is an hour. */
   nodeDrainMs?: number | undefined;
   /** How long a pod waits at the readiness gate `fairlead/in-service`, at most. The default is 5 minutes. */

@@ -2,6 +2,7 @@ import { parseReply, type Call } from '@fairlead/core';
 import * as z from 'zod';
 import { leaseOf } from './election.ts';
 import type { KubernetesClient } from './kubernetes/client.ts';
+import { NODE_LEASE_NAMESPACE } from './kubernetes/kinds.ts';
 import { needsClusterId, wantedControllers, type ControllerName, type ControllerOptions } from './options.ts';
 import { CLIENT_CA_MAP } from './serving/options.ts';
 
@@ -73,6 +74,13 @@ const PODS = [
   ...rule('pods/status', ['patch'], 'open the readiness gate fairlead/in-service'),
 ].map((permission) => ({ ...permission, optional: true }));
 
+const HEARTBEATS = rule(
+  'leases',
+  ['get', 'list', 'watch'],
+  'take a dead node out of a pool that no monitor watches after 15 s, not 50 s',
+  { group: 'coordination.k8s.io', namespace: NODE_LEASE_NAMESPACE, optional: true },
+);
+
 function electionRules({ leaderElection, loadBalancerClass }: Needs): Permission[] {
   if (leaderElection === false) return [];
   const { namespace, name } = leaseOf(leaderElection, loadBalancerClass);
@@ -97,13 +105,16 @@ export function requiredPermissions(needs: Needs = {}): Permission[] {
       : []),
     ...rule('nodes', ['list', 'watch'], 'follow Nodes'),
     ...(needs.useServiceAccountCredentials ? SERVICE_ACCOUNTS : writes),
-    ...(controllers.includes('service') ? PODS : []),
+    ...(controllers.includes('service') ? [...PODS, ...HEARTBEATS] : []),
     ...electionRules(needs),
     ...(needs.serving ? SERVING : []),
   ];
-  const same = (a: Permission, b: Permission) =>
-    a.resource === b.resource && a.subresource === b.subresource && a.verb === b.verb;
-  return all.filter((permission, index) => all.findIndex((other) => same(other, permission)) === index);
+  const covers = (a: Permission, b: Permission) =>
+    a.resource === b.resource &&
+    a.subresource === b.subresource &&
+    a.verb === b.verb &&
+    (a.namespace === undefined || a.namespace === b.namespace);
+  return all.filter((permission, index) => all.findIndex((other) => covers(other, permission)) === index);
 }
 
 export const accessReviewSchema = z.object({ status: z.object({ allowed: z.boolean() }) });

@@ -11,6 +11,7 @@ import { Informer } from './kubernetes/informer.ts';
 import { NODES, SERVICES } from './kubernetes/kinds.ts';
 import { chooseControllers, Leadership, type Starters } from './leadership.ts';
 import { needsClusterId, wantedControllers, type ControllerOptions } from './options.ts';
+import { checkWarmPool } from './services/warm-pool.ts';
 import { estateCheck } from './services/estate-check.ts';
 import { needsCleanup, wantsLoadBalancer } from './services/ownership.ts';
 import { createMetrics, type Metrics } from './serving/metrics.ts';
@@ -185,7 +186,16 @@ class Run {
     });
     const starters = chooseControllers(cloud, this.#options, { services, estateChecked });
     await this.#listEverything({ starters, nodes, services });
-    if (starters.has('service')) await this.#awaitEstate(estateChecked);
+    const checks = [estateChecked];
+    // Like a refused estate, it stops the program even if the cloud answers too late to hold up the start.
+    if (this.#options.warmLoadBalancers)
+      checks.push(() =>
+        checkWarmPool(cloud, this.#runtime, this.#signal).catch((error: unknown) =>
+          this.#closing.abort(error),
+        ),
+      );
+    if (starters.has('service'))
+      await this.#awaitEstate(() => Promise.all(checks.map((check) => check())).then(() => {}));
     if (!starters.has('route')) this.#explainNoRoutes(cloud);
     const fields = { cloud: cloud.name, clusterId: cluster.id, controllers: [...starters.keys()] };
     this.#runtime.logger.info(fields, 'ready');

@@ -1,6 +1,7 @@
 import { FairleadError } from '@fairlead/core';
 import { backoffMs } from '@fairlead/core/internal';
 import type { Context } from './context.ts';
+import { Outage } from './outage.ts';
 
 const RETRY = { firstMs: 1000, maxMs: 240_000 };
 
@@ -9,8 +10,11 @@ export interface Worker {
   name: string;
   /** Whether the key has changed in a way that no pass has tried yet. */
   isDue(key: string): boolean;
-  /** Reports its own failure, and then throws it to be run again later. It may also ask for a later pass. */
-  run(key: string): Promise<{ againInMs: number | undefined } | void>;
+  /**
+   * Reports its own failure, and then throws it to be run again later. It may also ask for a later pass.
+   * A long pass calls `onReached` once its API has taken a write.
+   */
+  run(key: string, onReached: () => void): Promise<{ againInMs: number | undefined } | void>;
   /** Runs just before a pass that a timer starts. */
   onWake?(key: string): void;
 }
@@ -32,10 +36,12 @@ export class WorkQueue {
   readonly #context: Context;
   readonly #worker: Worker;
   readonly #slots = new Map<string, Slot>();
+  readonly #outage: Outage;
 
   constructor(context: Context, worker: Worker) {
     this.#context = context;
     this.#worker = worker;
+    this.#outage = new Outage(context, (key) => this.#wake(key));
     context.stopping.addEventListener('abort', () => this.#slots.forEach(({ timer }) => timer?.abort()));
     context.metrics?.beforeRender(() => {
       const running = [...this.#slots].flatMap(([key, { runningSince }]) =>
@@ -67,10 +73,13 @@ export class WorkQueue {
     const { runtime, metrics, stopping } = this.#context;
     const begunAt = runtime.clock.now();
     let againInMs: number | undefined;
+    const onReached = () => this.#outage.noteReached(key, begunAt);
     try {
-      againInMs = (await this.#worker.run(key))?.againInMs;
+      againInMs = (await this.#worker.run(key, onReached))?.againInMs;
       slot.failures = 0;
+      onReached();
     } catch (error) {
+      this.#outage.noteFailure(key, error);
       againInMs = retryDelayMs(error, ++slot.failures);
     }
     slot.runningSince = undefined;
@@ -89,8 +98,13 @@ export class WorkQueue {
   async #startAfter(ms: number, key: string, slot: Slot): Promise<void> {
     const { signal } = (slot.timer = new AbortController());
     await this.#context.runtime.clock.sleep(ms, signal).catch(() => {});
-    if (signal.aborted) return;
+    if (!signal.aborted) this.#wake(key);
+  }
+
+  #wake(key: string): boolean {
+    if (this.#slots.get(key)?.runningSince !== undefined) return false;
     this.#worker.onWake?.(key);
     this.#start(key);
+    return true;
   }
 }

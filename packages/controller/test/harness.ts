@@ -1,5 +1,6 @@
+import { setImmediate } from 'node:timers/promises';
 import { runControllers, type ControllerOptions } from '@fairlead/controller';
-import type { Cloud, Node, Outcome, Runtime, Service, ServiceCall } from '@fairlead/core';
+import type { Cloud, LoadBalancer, Node, Outcome, Runtime, Service, ServiceCall } from '@fairlead/core';
 import { hurriedClock, testNode } from '@fairlead/simulator';
 import { simulateKubernetes, type SimulatedKubernetes } from '@fairlead/simulator/kubernetes';
 import { onTestFinished } from 'vitest';
@@ -32,6 +33,10 @@ export function memoryCloud() {
   const state = {
     balancers: new Map<string, { ip: string; ports: number[]; members: string[] }>(),
     calls: [] as BackendCall[],
+    /** The name of the Service that each create or update was for. */
+    writes: [] as string[],
+    nodeFilter: undefined as LoadBalancer['nodeFilter'],
+    warmPool: undefined as LoadBalancer['warmPool'],
     before: (() => {}) as (call: BackendCall) => Partial<Outcome> | void | Promise<Partial<Outcome> | void>,
     of: (name: string) =>
       state.balancers.get(state.calls.findLast((call) => call.name === name)?.service.metadata.uid ?? ''),
@@ -59,6 +64,7 @@ export function memoryCloud() {
           };
           const differs = JSON.stringify(old) !== JSON.stringify(wanted);
           if (differs) write();
+          if (differs) state.writes.push(service.metadata.name);
           state.balancers.set(service.metadata.uid!, wanted);
           const applied = differs
             ? [{ action: 'update', resource: 'balancer', summary: 'write the balancer' }]
@@ -72,6 +78,8 @@ export function memoryCloud() {
           };
         };
       const loadBalancer: any = {
+        nodeFilter: (service: Service) => state.nodeFilter?.(service),
+        warmPool: state.warmPool,
         ensureLoadBalancer: converge('ensure'),
         updateLoadBalancer: converge('update'),
         async ensureLoadBalancerDeleted(service: Service, call: ServiceCall) {
@@ -155,5 +163,35 @@ export function skippingClock() {
     ...hurriedClock,
     now: () => hurriedClock.now() + skippedMs,
     skip: (ms: number) => (skippedMs += ms),
+  };
+}
+
+/** A clock that moves only when the test moves it. Pauses too short to matter pass by themselves. */
+export function steppedClock() {
+  let now = 0;
+  const sleepers = new Set<{ until: number; wake: () => void }>();
+  return {
+    now: () => now,
+    sleep(ms: number, signal?: AbortSignal): Promise<void> {
+      if (ms < 100 || signal?.aborted) return hurriedClock.sleep(ms, signal);
+      return new Promise((resolve, reject) => {
+        const sleeper = { until: now + ms, wake: () => end(resolve) };
+        const abort = () => end(() => reject(signal!.reason as Error));
+        const end = (settle: () => void) => {
+          sleepers.delete(sleeper);
+          signal?.removeEventListener('abort', abort);
+          settle();
+        };
+        sleepers.add(sleeper);
+        signal?.addEventListener('abort', abort);
+      });
+    },
+    /** Moves on by half a second at a time, and lets all that needs no request happen in between. */
+    async advance(ms: number) {
+      for (const end = now + ms; now < end; await setImmediate()) {
+        now += 500;
+        for (const { until, wake } of [...sleepers]) if (until <= now) wake();
+      }
+    },
   };
 }

@@ -67,11 +67,11 @@ describe('Nodes', () => {
     ['a graceful shutdown', ready('False', 'node is shutting down'), 'ending'],
     ['out-of-service', tainted('node.kubernetes.io/out-of-service'), 'off'],
     ['a silent kubelet', ready('Unknown'), 'silent'],
-  ])('the sign of %s reaches the backend urgently, and so does its withdrawal', async (_, patch, sign) => {
+  ])('the sign of %s reaches the backend, and so does its withdrawal', async (_, patch, sign) => {
     const { k8s, serve, passAfter } = await start();
     await serve('web');
     const call = await passAfter(() => k8s.patchNode('b', patch));
-    expect([call.priority, standingOf(call.clusterNodes!().all[1]!).sign]).toEqual(['urgent', sign]);
+    expect([call.priority, standingOf(call.clusterNodes!().all[1]!).sign]).toEqual(['normal', sign]);
     const back = await passAfter(() => k8s.applyNode(testNode('b', '10.0.0.2')));
     expect(standingOf(back.clusterNodes!().all[1]!).state).toBe('active');
   });
@@ -130,11 +130,7 @@ describe('Nodes', () => {
     gathering.resolve();
     gathering = Promise.withResolvers();
     await k8s.until(() => cloud.calls.length === 6);
-    expect(cloud.calls.slice(3).map(({ name, call }) => `${name} ${call.priority}`)).toEqual([
-      'there urgent',
-      'cluster urgent',
-      'elsewhere background',
-    ]);
+    expect(cloud.calls.slice(3).map(({ name }) => name)).toEqual(['there', 'cluster', 'elsewhere']);
   });
 });
 
@@ -196,7 +192,7 @@ describe('EndpointSlices', () => {
     const call = await passAfter(() =>
       k8s.applyEndpointSlice(slice('web', [endpoint(1, 'a', ENDING), endpoint(4, 'b')])),
     );
-    expect(call.priority).toBe('urgent');
+    expect(call.priority).toBe('normal');
     expect((await passAfter(() => k8s.deleteEndpointSlice('web'))).endpoints!()).toEqual([]);
   });
 

@@ -45,6 +45,11 @@ export interface ServiceCall extends Call {
    * wrong, so with this a mass removal of members is held.
    */
   clusterNodes?: (() => ClusterNodes) | undefined;
+  /**
+   * The names of Nodes whose kubelet has missed a heartbeat, before Kubernetes says so. It is called only for a pool
+   * that no monitor watches, so the caller need not follow heartbeats until then.
+   */
+  silentNodes?: (() => ReadonlySet<string>) | undefined;
   /** The Service's newest endpoints, or undefined where they cannot be read. */
   endpoints?: (() => readonly Endpoint[] | undefined) | undefined;
   /** Hears that the cloud does not match the Service yet, with a phrase that follows "waiting for". */
@@ -178,6 +183,8 @@ export interface LoadBalancer<S = Service, N = Node> {
   ensureLoadBalancer(service: S, nodes: readonly N[], call?: ServiceCall): Promise<Outcome>;
   /** After a node change. It takes the same path as `ensureLoadBalancer`. */
   updateLoadBalancer(service: S, nodes: readonly N[], call?: ServiceCall): Promise<Outcome>;
+  /** Tells the nodes that the Service may use, without a request. Where it is missing, any label may matter. */
+  nodeFilter?(service: S): ((node: Node) => boolean) | undefined;
   /** Removes every part. It needs only the Service's UID, namespace and name, and succeeds if nothing is there. */
   ensureLoadBalancerDeleted(service: S, call?: ServiceCall): Promise<void>;
   /** What `ensureLoadBalancer` would write. */

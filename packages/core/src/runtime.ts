@@ -55,6 +55,6 @@ export function createRuntime(overrides: Partial<Runtime> = {}): Runtime {
 /** Goes with every call, down to the HTTP request. */
 export interface Call {
   signal?: AbortSignal | undefined;
-  /** A resync is `background`, and waits behind edits. The default is `urgent`. */
-  priority?: 'urgent' | 'background' | undefined;
+  /** Edits are `urgent`, which is the default. They go before node changes (`normal`), and those before resyncs. */
+  priority?: 'urgent' | 'normal' | 'background' | undefined;
 }

@@ -196,12 +196,15 @@ describe('members', () => {
     ending: { state: 'leaving', sign: 'ending' },
     excluded: { state: 'leaving', sign: 'excluded' },
     off: { state: 'leaving', sign: 'off' },
+    unheard: { state: 'active', unheard: true },
   };
   /** Nodes are a, b, c in order. The plan reads as "wanted|leaving|kept|remove", with standbys in capitals. */
   function plan(states: string, current: string, monitor = 'none', pods?: Record<string, string>) {
     const nodes = states
       .split(' ')
       .flatMap((state, at) => (state ? { node: testNode('abc'[at], '10.0.0.1'), ...STATES[state] } : []));
+    const silentNodes = () =>
+      new Set(nodes.flatMap(({ node, unheard }) => (unheard ? node.metadata.name : [])));
     const endpoints =
       pods &&
       Object.entries(pods).map(([nodeName, state]) => ({
@@ -218,7 +221,7 @@ describe('members', () => {
       monitor,
     };
     const found = core.planMembers(
-      { targetKind: 'nodes', local: Boolean(pods), nodes, endpoints } as any,
+      { targetKind: 'nodes', local: Boolean(pods), nodes, endpoints, silentNodes } as any,
       pool as any,
       new Set('k'),
     );
@@ -234,6 +237,9 @@ describe('members', () => {
     ['off ending excluded', 'a', 'none', undefined, 'b|a||'],
     ['active active silent', 'abc', 'none', undefined, 'ab|c||'],
     ['active active silent', 'abc', 'port', undefined, 'abc|||'],
+    ['active active unheard', 'abc', 'none', undefined, 'ab|c||'],
+    ['active active unheard', 'abc', 'port', undefined, 'abc|||'],
+    ['active silent unheard', 'abc', 'none', undefined, 'abc|||'],
     ['active silent silent', 'abc', 'none', undefined, 'abc|||'],
     ['', 'xy', 'none', undefined, '||xy|'],
     ['active active', 'ab', 'port', { a: 'ready' }, 'a|b||'],

@@ -37,6 +37,7 @@ export function createOctaviaLoadBalancer(openstack: OpenStack, cluster: Cluster
       parse: (intent) => parse(intent, config),
       observe: (spec, call): Promise<Seen> => observe(context, spec, call),
       facts,
+      usesNode: (spec, node) => spec.isSelected(node),
       diff,
       execute: (steps, round) => execute(context, steps, round),
       findGoneMachines: (addresses, seen, call) => findGoneMachines(context, addresses, seen, call),

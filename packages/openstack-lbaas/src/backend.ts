@@ -43,6 +43,7 @@ export function createLbaasLoadBalancer(
     parse: (intent) => parse(context, intent),
     observe: (spec, call) => observe(context, spec, call),
     facts: (spec, seen) => facts(context, spec, seen),
+    usesNode: () => true,
     diff,
     execute: (steps, round) => execute(context, steps, round),
     async findGoneMachines(keys, { placement }, call) {

@@ -1,6 +1,6 @@
 import { path, type Node, type ObjectMeta, type Service } from '@fairlead/core';
 import type * as z from 'zod';
-import { nodeSchema, serviceSchema } from './schemas.ts';
+import { nodeLeaseSchema, nodeSchema, serviceSchema } from './schemas.ts';
 
 export interface ApiObject {
   metadata: ObjectMeta;
@@ -33,4 +33,18 @@ export const NODES: Kind<Node> = {
   pathOf: ({ name }) => path`/api/v1/nodes/${name}`,
   schema: nodeSchema,
   pageSize: 50,
+};
+
+export type NodeLease = z.infer<typeof nodeLeaseSchema>;
+
+export const NODE_LEASE_NAMESPACE = 'kube-node-lease';
+const nodeLeases = `/apis/coordination.k8s.io/v1/namespaces/${NODE_LEASE_NAMESPACE}/leases`;
+
+/** The kubelets' heartbeats. Each has the name of its Node. */
+export const NODE_LEASES: Kind<NodeLease> = {
+  name: 'node_lease',
+  collection: nodeLeases,
+  pathOf: ({ name }) => nodeLeases + path`/${name}`,
+  schema: nodeLeaseSchema,
+  pageSize: 500,
 };

@@ -20,6 +20,8 @@ interface Listeners<T> {
   loss: string;
   onChange(change: Change<T>): void;
   onList?(): void;
+  /** The watch broke, and starts again by itself. */
+  onFailure?(): void;
   /** The watch was stopped or forbidden, and what it told is no longer kept current. */
   onEnd?(): void;
 }
@@ -57,6 +59,7 @@ export class OptionalWatch<T extends ApiObject> {
     informer.onList(() => this.#listeners.onList?.());
     informer.onFailure((error) => {
       if (isForbidden(error)) this.#forbid();
+      else this.#listeners.onFailure?.();
     });
     const started = this.#sync(informer, stop.signal);
     this.#state = { name: 'starting', informer, stop, started };

@@ -87,6 +87,11 @@ export const serviceSchema: z.ZodType<Service> = z.object({
   ),
 });
 
+export const nodeLeaseSchema = z.object({
+  metadata: z.object({ name: z.string(), uid: text, resourceVersion: text }),
+  spec: optional(z.object({ leaseDurationSeconds: number, renewTime: text })),
+});
+
 /** Checks a Node, and drops the fields that Fairlead does not use. */
 export const nodeSchema: z.ZodType<Node> = z.object({
   metadata: metadata.extend({

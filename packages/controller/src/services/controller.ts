@@ -4,19 +4,22 @@ import { pause, type Context } from '../context.ts';
 import { keyOf, type Change } from '../kubernetes/informer.ts';
 import { WorkQueue } from '../work-queue.ts';
 import { Departures } from './departures.ts';
+import { Guests } from './guests.ts';
 import { inputsOf } from './inputs.ts';
 import { hasFinalizer, needsCleanup, wantsLoadBalancer } from './ownership.ts';
 import { firstState, step, type Cause, type ServiceEvent, type ServiceState } from './state.ts';
 import { readyCondition } from './status.ts';
 import { ServiceSync, type History, type SyncOptions } from './sync.ts';
 import { Targets, type TargetOptions } from './targets.ts';
+import { keepWarmPool } from './warm-pool.ts';
 
 /** Whoever took something of ours off a Service may do so again, and this keeps the quarrel slow. */
 const RESTORE_AFTER_MS = 1000;
 
 export interface ServiceControllerOptions
-  extends TargetOptions, Pick<SyncOptions, 'backend' | 'cloudName' | 'estateChecked'> {
+  extends TargetOptions, Pick<SyncOptions, 'cloudName' | 'estateChecked'> {
   driftIntervalMs?: number | undefined;
+  warmLoadBalancers?: number | undefined;
 }
 
 interface Tracked extends History {
@@ -31,8 +34,12 @@ export class ServiceController {
   readonly #queue: WorkQueue;
   readonly #tracked = new Map<string, Tracked>();
   readonly #departures: Departures;
+  readonly #guests = new Guests();
   readonly #targets: Targets;
   #balanced: readonly Service[] | undefined;
+  readonly #balancedServices = () =>
+    (this.#balanced ??= this.#options.services.all().filter(({ spec }) => spec.type === 'LoadBalancer'));
+  #refillWarmPool: (() => void) | undefined;
   /** The Services that have had no pass since the nodes changed, for the metrics. */
   #behind = { keys: new Set<string>(), since: 0 };
 
@@ -46,8 +53,7 @@ export class ServiceController {
     this.#sync = new ServiceSync(context, {
       ...options,
       targets: this.#targets,
-      balancedServices: () =>
-        (this.#balanced ??= services.all().filter(({ spec }) => spec.type === 'LoadBalancer')),
+      balancedServices: this.#balancedServices,
       onOutdated: (service) => this.#prompt(keyOf(service), 'edit'),
     });
     this.#departures = new Departures(context, (departed, namesake) =>
@@ -57,12 +63,16 @@ export class ServiceController {
       name: 'service',
       isDue: (key) => this.#tracked.get(key)?.state.name === 'due' || this.#departures.isDue(key),
       onWake: (key) => this.#tell(key, { name: 'woken' }),
-      run: (key) => this.#run(key).finally(this.#caughtUp(key)),
+      run: (key, onReached) => this.#run(key, onReached).finally(this.#caughtUp(key)),
     });
   }
 
   start(): void {
-    const { services } = this.#options;
+    const { services, backend, warmLoadBalancers: count = 0, loadBalancerClass } = this.#options;
+    const pool = backend.warmPool;
+    this.#refillWarmPool =
+      pool &&
+      keepWarmPool(this.#context, { pool, count, loadBalancerClass, services: this.#balancedServices });
     services.onChange((change) => this.#onService(change));
     this.#targets.start();
     for (const now of services.all())
@@ -92,7 +102,8 @@ export class ServiceController {
     this.#queue.poke(key);
   }
 
-  #onService({ key, now, before, inferred }: Change<Service>): void {
+  #onService(change: Change<Service>): void {
+    const { key, now, before, inferred } = change;
     this.#balanced = undefined;
     const tracked = this.#tracked.get(key);
     if (tracked && before && before.metadata.uid !== now?.metadata.uid) {
@@ -102,6 +113,7 @@ export class ServiceController {
     }
     if (now) this.#track(key, now);
     if (before && this.#hasLost(before, now)) void this.#restore(key, before);
+    for (const guest of this.#guests.concernedBy(change)) this.#prompt(guest, 'host');
     this.#queue.poke(key);
   }
 
@@ -134,7 +146,8 @@ export class ServiceController {
   }
 
   #onTargets(due: { key: string; cause: Cause }[], nodesChangedAt: number | undefined): void {
-    if (nodesChangedAt !== undefined) this.#behind = { keys: new Set(), since: nodesChangedAt };
+    if (nodesChangedAt !== undefined && due.length > 0)
+      this.#behind = { keys: new Set(), since: nodesChangedAt };
     for (const { key, cause } of due) {
       this.#prompt(key, cause);
       if (nodesChangedAt !== undefined && this.#tracked.get(key)?.state.name !== 'failed')
@@ -160,15 +173,16 @@ export class ServiceController {
       driftIntervalMs > 0 &&
       (await pause(this.#context, driftIntervalMs * (0.9 + Math.random() / 10)))
     ) {
-      // The pass for the nodes is about to do the same work.
-      if (!this.#targets.nodesAreChanging) for (const key of this.#tracked.keys()) this.#prompt(key, 'sweep');
+      // A change of nodes that is still being gathered names the pass, or it would look like drift.
+      this.#targets.flush();
+      for (const key of this.#tracked.keys()) this.#prompt(key, 'sweep');
     }
   }
 
   /** The Service goes before those that left under its name, so that it can inherit their load balancer. */
-  async #run(key: string): Promise<{ againInMs: number | undefined }> {
+  async #run(key: string, onReached: () => void): Promise<{ againInMs: number | undefined }> {
     try {
-      return { againInMs: await this.#pass(key) };
+      return { againInMs: await this.#pass(key, onReached) };
     } finally {
       const service = this.#options.services.get(key);
       if (this.#tracked.get(key)?.state.name !== 'due')
@@ -176,7 +190,7 @@ export class ServiceController {
     }
   }
 
-  async #pass(key: string): Promise<number | undefined> {
+  async #pass(key: string, onReached: () => void): Promise<number | undefined> {
     const { services, loadBalancerClass } = this.#options;
     const [service, tracked] = [services.get(key), this.#tracked.get(key)];
     if (!service || tracked?.state.name !== 'due') return undefined;
@@ -192,9 +206,10 @@ export class ServiceController {
     try {
       let outcome: Outcome | undefined;
       if (wantsLoadBalancer(service, loadBalancerClass))
-        outcome = await this.#sync.ensure(service, tracked, cause);
+        outcome = await this.#sync.ensure(service, tracked, { cause, onStep: onReached });
       else if (await this.#cleanUp(service, tracked)) this.#forget(key, tracked);
       end({ name: 'passed', inputs: inputsOf(tracked.tried) });
+      if (outcome?.applied.length && !isPublished(service)) this.#refillWarmPool?.();
       return outcome?.againAfterMs;
     } catch (error) {
       const retryable = !(error instanceof FairleadError) || error.retryable;

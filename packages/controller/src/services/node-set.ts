@@ -1,5 +1,5 @@
 import { diffFields, type ClusterNodes, type Node } from '@fairlead/core';
-import { standingOf } from '@fairlead/core/internal';
+import { isControlPlane, standingOf } from '@fairlead/core/internal';
 import { pause, type Context } from '../context.ts';
 import type { Change } from '../kubernetes/informer.ts';
 import { addressKey } from '../nodes/changes.ts';
@@ -27,20 +27,27 @@ function asMember(node: Node | undefined) {
   return {
     state,
     sign,
+    isControlPlane: isControlPlane(node),
     providerID: node.spec?.providerID ?? null,
     labels: node.metadata.labels ?? null,
     addresses: addressKey(node.status?.addresses),
   };
 }
 
-/**
- * What a change means to load balancers. A node is `lost` when traffic may go to it in vain. One that registers
- * before it can serve, or is NotReady for a moment, means nothing while others serve.
- */
-function effectOf({ now, before }: Change<Node>, othersServe: () => boolean): 'lost' | 'changed' | undefined {
+/** A node is `lost` when traffic may go to it in vain. A `relabelled` one matters only to a node selector. */
+export interface NodeChange extends Pick<Change<Node>, 'key' | 'now' | 'before'> {
+  effect: 'lost' | 'changed' | 'relabelled';
+}
+
+/** A node that registers before it can serve, or is NotReady for a moment, means nothing while others serve. */
+function effectOf(
+  { now, before }: Change<Node>,
+  othersServe: () => boolean,
+): NodeChange['effect'] | undefined {
   const [was, is] = [asMember(before), asMember(now)];
   const differing = was && is ? diffFields(was, is).map(({ field }) => field) : undefined;
   if (differing?.length === 0) return undefined;
+  if (differing?.join() === 'labels') return 'relabelled';
   const waits = is?.state === 'joining' && !is.sign;
   if (waits && (was ? was.state === 'active' && differing?.length === 1 : othersServe())) return undefined;
   const tookTraffic = was && was.state !== 'leaving';
@@ -51,8 +58,7 @@ interface NodeSetSetup {
   drainMs: number | undefined;
   /** A Service has pods on this node, and none on a node that could take its traffic. */
   isOnlyHost(name: string): boolean;
-  /** `lost` names a node to which traffic may now go in vain. */
-  onChange(lost: string | undefined): void;
+  onChange(change: NodeChange): void;
 }
 
 /** The Nodes as backends get them: all of them, with those that have drained and those that were deleted. */
@@ -105,7 +111,7 @@ export class NodeSet {
     if (isReplaced || diffFields({ node: asMember(before) }, { node: asMember(now) }).length > 0)
       this.#snapshot = undefined;
     const effect = effectOf(change, () => this.#hasActive());
-    if (effect) this.#setup.onChange(effect === 'lost' ? key : undefined);
+    if (effect) this.#setup.onChange({ ...change, effect });
   }
 
   #followDrain(name: string, node: Node | undefined): void {
@@ -126,6 +132,7 @@ export class NodeSet {
     } while (!this.#hasActive() || this.#setup.isOnlyHost(name));
     this.#drained.add(name);
     this.#snapshot = undefined;
-    this.#setup.onChange(undefined);
+    const node = this.#context.nodes.get(name);
+    this.#setup.onChange({ key: name, now: node, before: node, effect: 'changed' });
   }
 }

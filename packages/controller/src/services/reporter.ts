@@ -86,10 +86,11 @@ export class ServiceReporter {
     return notices;
   }
 
-  /** A pass that nobody asked for, and that changed nothing, says nothing. */
-  success(service: Service, { applied }: Outcome, cause: Cause): void {
+  /** A pass that nobody asked for, or that was refused, says nothing if it changed nothing. */
+  success(service: Service, { applied, notices }: Outcome, cause: Cause): void {
     const { events, metrics } = this.#context;
     const changes = applied.map(({ summary }) => summary).join('; ');
+    if (!changes && notices.some(({ level }) => level === 'refusal')) return;
     if (cause === 'sweep' && changes) {
       metrics?.driftRepaired();
       events.record(service, 'Normal', 'RepairedLoadBalancer', `Repaired drift: ${changes}`);

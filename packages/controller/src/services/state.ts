@@ -1,14 +1,19 @@
 /**
  * Why a pass runs. `resync` is the first look at a Service that already has an address. `traffic-at-risk` means
- * that requests may fail until it has run; `targets` is any other change of Nodes or endpoints.
+ * that requests may fail until it has run; `targets` is any other change of Nodes or endpoints. `host`
+ * is a change of the Service whose load balancer this one joins.
  */
-export type Cause = 'edit' | 'traffic-at-risk' | 'retry' | 'targets' | 'resync' | 'sweep';
+export type Cause = 'edit' | 'host' | 'traffic-at-risk' | 'retry' | 'targets' | 'resync' | 'sweep';
 
 /** When two causes merge into one pass, the earlier in this list names it. */
-const BY_URGENCY: Cause[] = ['edit', 'traffic-at-risk', 'retry', 'targets', 'resync', 'sweep'];
+const BY_URGENCY: Cause[] = ['edit', 'host', 'traffic-at-risk', 'retry', 'targets', 'resync', 'sweep'];
 
 export const isRoutine = (cause: Cause) => cause === 'resync' || cause === 'sweep';
 export const followsTargets = (cause: Cause) => cause === 'traffic-at-risk' || cause === 'targets';
+
+/** Edits go before node changes and retries, and those before sweeps. */
+export const priorityOf = (cause: Cause) =>
+  cause === 'edit' || cause === 'host' ? 'urgent' : isRoutine(cause) ? 'background' : 'normal';
 
 const moreUrgent = (a: Cause, b: Cause = a) => (BY_URGENCY.indexOf(a) <= BY_URGENCY.indexOf(b) ? a : b);
 
@@ -69,9 +74,9 @@ export function step(state: ServiceState, event: ServiceEvent): ServiceState {
 }
 
 /**
- * A back-off protects the cloud, so only an edit, or members that must follow their nodes, end it.
+ * A back-off protects the cloud, so only an edit, the host's, or members that must follow their nodes, end it.
  * Otherwise each change of a Node would make every Service that waits for quota try its create again.
  */
 function endsBackoff({ retryable, serves }: { retryable: boolean; serves: boolean }, cause: Cause): boolean {
-  return !retryable || (serves && followsTargets(cause));
+  return !retryable || cause === 'host' || (serves && followsTargets(cause));
 }

@@ -1,10 +1,10 @@
-import { setMaxListeners } from 'node:events';
 import { FairleadError, warning } from '@fairlead/core';
 import { isPublished } from '@fairlead/core/internal';
 import type { LoadBalancer, Outcome, Service, ServiceCall } from '@fairlead/core';
 import type { Context } from '../context.ts';
 import type { Informer } from '../kubernetes/informer.ts';
 import { inputsOf, withAnnotations } from './inputs.ts';
+import { OpenCall, type Occasion } from './open-call.ts';
 import { finalizerFor, hasFinalizer, hasOwnCondition, isOtherClass, wantsLoadBalancer } from './ownership.ts';
 import { isPaused, mayBePaused, PAUSED } from './pause.ts';
 import { Progress } from './progress.ts';
@@ -29,6 +29,8 @@ export interface History {
   served: boolean;
   /** The Service as the last pass read it, with that pass's own annotations. */
   tried: Service;
+  /** The last pass asked for a later one, as the stages of a move do. */
+  isUnfinished?: boolean;
 }
 
 export interface SyncOptions {
@@ -42,12 +44,6 @@ export interface SyncOptions {
   targets: Targets;
   /** The condition now waits for another pass, which is owed even if the edit is undone first. */
   onOutdated: (service: Service) => void;
-}
-
-interface OpenCall {
-  stop: AbortController;
-  inputs: string;
-  progress: Progress;
 }
 
 const NO_NODES = warning('UnAvailableLoadBalancer', 'There are no eligible nodes for the load balancer.');
@@ -66,20 +62,16 @@ export class ServiceSync {
     this.#options = options;
     this.#reporter = new ServiceReporter(context, services, loadBalancerClass);
     context.signal.addEventListener('abort', () =>
-      this.#calls.forEach(({ stop }) => stop.abort(context.signal.reason)),
+      this.#calls.forEach((call) => call.abort(context.signal.reason)),
     );
     services.onChange(({ now }) => {
-      const call = now && this.#calls.get(now.metadata.uid);
-      if (!call) return;
-      // Only a pause cuts a call short. A deletion waits: a create that is cut could land after the delete has looked.
-      if (mayBePaused(now)) call.stop.abort(new FairleadError('fenced', PAUSED.message, { retryable: true }));
-      else if (wantsLoadBalancer(now, loadBalancerClass) && inputsOf(now) !== call.inputs)
-        call.progress.reportEdit();
+      if (now) this.#calls.get(now.metadata.uid)?.onChange(now, wantsLoadBalancer(now, loadBalancerClass));
     });
   }
 
   /** Resolves to undefined if the backend was not asked. */
-  async ensure(given: Service, history: History, cause: Cause): Promise<Outcome | undefined> {
+  async ensure(given: Service, history: History, occasion: Occasion): Promise<Outcome | undefined> {
+    const { cause } = occasion;
     try {
       if (isPaused(given)) return await this.#reportPause(given).then(() => undefined);
       if (cause === 'edit')
@@ -88,7 +80,7 @@ export class ServiceSync {
       // The reply may show an edit or a deletion that the cache had not seen; the next pass takes it.
       if (!service || !this.#reporter.latest(service) || inputsOf(service) !== inputsOf(given)) return;
       history.served = true;
-      return await this.#converge(service, history, cause);
+      return await this.#converge(service, history, occasion);
     } catch (error) {
       const reason = followsTargets(cause) ? 'UpdateLoadBalancerFailed' : 'SyncLoadBalancerFailed';
       await this.#reporter.failure(given, error, reason, isRoutine(cause));
@@ -135,35 +127,37 @@ export class ServiceSync {
     }
   }
 
-  async #converge(service: Service, history: History, cause: Cause): Promise<Outcome> {
+  async #converge(service: Service, history: History, occasion: Occasion): Promise<Outcome> {
+    const { cause } = occasion;
     const { metrics, runtime } = this.#context;
     const { backend, targets } = this.#options;
     const inForce = await targets.beginPass(service);
     const nodes = targets.eligibleNodes();
     const outcome = await (followsTargets(cause)
-      ? this.#ask(service, 'update', cause, (call) => backend.updateLoadBalancer(service, nodes, call))
-      : this.#ask(service, 'ensure', cause, (call) => backend.ensureLoadBalancer(service, nodes, call)));
-    const notices = this.#reporter.notices(service, [
-      ...(nodes.length === 0 ? [NO_NODES] : []),
-      ...outcome.notices,
-    ]);
+      ? this.#ask(service, 'update', occasion, (call) => backend.updateLoadBalancer(service, nodes, call))
+      : this.#ask(service, 'ensure', occasion, (call) => backend.ensureLoadBalancer(service, nodes, call)));
+    // Upstream's Event, which alerts may match, takes the place of the backend's.
+    const notices = this.#reporter.notices(
+      service,
+      nodes.length === 0
+        ? [NO_NODES, ...outcome.notices.filter(({ reason }) => reason !== 'NoNodes')]
+        : outcome.notices,
+    );
     const written = await this.#publish(service, history, outcome, outcomeVerdict(outcome, notices));
     if (!written) return outcome;
     if (isPublished(written)) inForce();
     if (!isPublished(service) && isPublished(written))
       metrics?.addressGiven(runtime.clock.now() - history.firstSeenAt);
-    // What a sweep wrote because the nodes changed under it is no drift.
-    this.#reporter.success(
-      service,
-      outcome,
-      cause === 'sweep' && targets.eligibleNodes() !== nodes ? 'targets' : cause,
-    );
+    // What a sweep wrote because the nodes changed under it, or an earlier pass left it for later, is no drift.
+    const wasDue = history.isUnfinished || targets.eligibleNodes() !== nodes;
+    history.isUnfinished = outcome.againAfterMs !== undefined;
+    this.#reporter.success(service, outcome, cause === 'sweep' && wasDue ? 'targets' : cause);
     return outcome;
   }
 
   async #delete(service: Service): Promise<void> {
     this.#context.events.record(service, 'Normal', 'DeletingLoadBalancer', 'Deleting load balancer');
-    await this.#ask(service, 'delete', 'edit', (call) =>
+    await this.#ask(service, 'delete', { cause: 'edit' }, (call) =>
       this.#options.backend.ensureLoadBalancerDeleted(service, call),
     );
   }
@@ -209,35 +203,40 @@ export class ServiceSync {
   async #ask<T>(
     service: Service,
     operation: 'ensure' | 'update' | 'delete',
-    cause: Cause,
+    occasion: Occasion,
     work: (call: ServiceCall) => Promise<T>,
   ): Promise<T> {
     const { metrics, runtime, signal } = this.#context;
     const { balancedServices: services, targets, cloudName, estateChecked } = this.#options;
     signal.throwIfAborted();
-    const [stop, begunAt] = [new AbortController(), runtime.clock.now()];
-    // A backend may have many requests and waits open for one Service.
-    setMaxListeners(0, stop.signal);
-    const progress = new Progress(this.#context, this.#reporter, service, cause);
-    this.#calls.set(service.metadata.uid, { stop, progress, inputs: inputsOf(service) });
+    const begunAt = runtime.clock.now();
+    const progress = new Progress(this.#context, this.#reporter, service, occasion.cause);
+    const call = new OpenCall(service, occasion, progress);
+    this.#calls.set(service.metadata.uid, call);
+    const silentNodes = targets.silentNodesFor(service);
     let failed = true;
     try {
       await estateChecked();
-      stop.signal.throwIfAborted();
+      call.hooks.signal.throwIfAborted();
       const result = await work({
-        signal: stop.signal,
-        priority: isRoutine(cause) || cause === 'targets' ? 'background' : 'urgent',
+        ...call.hooks,
         services,
         latestNodes: targets.eligibleNodes,
         clusterNodes: targets.clusterNodes,
+        silentNodes: silentNodes.ask,
         endpoints: () => targets.endpointsOf(service),
-        onWaiting: (what) => progress.report(what),
       });
+      silentNodes.passed();
       failed = false;
       return result;
     } finally {
       this.#calls.delete(service.metadata.uid);
-      metrics?.backendCalled(cloudName, operation, runtime.clock.now() - begunAt, failed);
+      metrics?.backendCalled(
+        cloudName,
+        operation,
+        runtime.clock.now() - begunAt,
+        failed && !call.hooks.signal.aborted,
+      );
       await progress.end();
     }
   }

@@ -1,12 +1,14 @@
-import { familyOf, type ClusterNodes, type Endpoint, type Node, type Service } from '@fairlead/core';
-import { isPublished } from '@fairlead/core/internal';
+import { familyOf } from '@fairlead/core';
+import type { ClusterNodes, Endpoint, LoadBalancer, Node, Service } from '@fairlead/core';
+import { asksToMoveIn, isPublished } from '@fairlead/core/internal';
 import { pause, type Context } from '../context.ts';
 import { keyOf, type Informer } from '../kubernetes/informer.ts';
 import { EndpointWatch, type Membership } from '../pods/endpoint-watch.ts';
 import { READINESS_GATE } from '../pods/pods.ts';
 import { ReadinessGate, type Delivery } from '../pods/readiness-gate.ts';
 import { needsEndpoints, targetsPods } from '../pods/slices.ts';
-import { NodeSet } from './node-set.ts';
+import { Heartbeats } from './heartbeats.ts';
+import { NodeSet, type NodeChange } from './node-set.ts';
 import { wantsLoadBalancer } from './ownership.ts';
 import type { Cause } from './state.ts';
 
@@ -14,6 +16,7 @@ import type { Cause } from './state.ts';
 const GATHER_MS = 25;
 
 export interface TargetOptions {
+  backend: LoadBalancer;
   services: Informer<Service>;
   loadBalancerClass?: string | undefined;
   nodeDrainMs?: number | undefined;
@@ -23,9 +26,13 @@ export interface TargetOptions {
 /** The Services that need a pass, in the order in which they should get it.  */
 type Prompt = (due: { key: string; cause: Cause }[], nodesChangedAt: number | undefined) => void;
 
+type NodeFilter = ((node: Node) => boolean) | undefined;
+
 interface Gathered {
   nodesChangedAt: number | undefined;
-  lostNodes: Set<string>;
+  nodes: NodeChange[];
+  /** A kubelet fell silent, or came back. */
+  heartbeats: boolean;
   /** Services whose endpoints may have changed. */
   services: Set<string>;
 }
@@ -42,12 +49,21 @@ function relevantPart(service: Service, endpoints: readonly Endpoint[] | undefin
   return [...new Set(hosts)].sort().join(';');
 }
 
+/** Without a filter any change may matter. */
+function concerns({ effect, before, now }: NodeChange, uses: NodeFilter): boolean {
+  if (!uses) return true;
+  const [was, is] = [before !== undefined && uses(before), now !== undefined && uses(now)];
+  return effect === 'relabelled' ? was !== is : was || is;
+}
+
 /** Follows the Nodes and pods that traffic can go to, and says which Services each change concerns. */
 export class Targets {
   readonly #context: Context;
   readonly #options: TargetOptions;
   readonly #prompt: Prompt;
   readonly #nodes: NodeSet;
+  readonly #heartbeats: Heartbeats;
+  readonly #filters = new WeakMap<Service, NodeFilter>();
   readonly #endpoints: EndpointWatch;
   readonly #gate: ReadinessGate;
   /** For each Service that follows its endpoints: what its last pass began with, and the pods that are in force. */
@@ -62,12 +78,13 @@ export class Targets {
     this.#nodes = new NodeSet(context, {
       drainMs: options.nodeDrainMs,
       isOnlyHost: (name) => this.#isOnlyHost(name),
-      onChange: (lost) => {
+      onChange: (change) => {
         const gathered = this.#gather();
         gathered.nodesChangedAt ??= context.runtime.clock.now();
-        if (lost) gathered.lostNodes.add(lost);
+        gathered.nodes.push(change);
       },
     });
+    this.#heartbeats = new Heartbeats(context, () => (this.#gather().heartbeats = true));
     this.#endpoints = new EndpointWatch(context, {
       isGated: (key) => this.#gate.isGated(key),
       onChange: onEndpoints,
@@ -86,15 +103,12 @@ export class Targets {
     this.#nodes.start();
     this.#gate.start();
     services.onChange(({ key, now }) => {
-      if (now && wantsLoadBalancer(now, loadBalancerClass) && needsEndpoints(now)) return;
+      const isServed = now && wantsLoadBalancer(now, loadBalancerClass);
+      if (!isServed) this.#heartbeats.release(key);
+      if (isServed && needsEndpoints(now)) return;
       this.#followers.delete(key);
       this.#endpoints.release(key);
     });
-  }
-
-  /** Whether a change of Nodes is about to give every Service a pass. */
-  get nodesAreChanging(): boolean {
-    return this.#gathered?.nodesChangedAt !== undefined;
   }
 
   readonly eligibleNodes = (): readonly Node[] => this.#nodes.current.eligible;
@@ -102,6 +116,21 @@ export class Targets {
 
   endpointsOf(service: Service): Endpoint[] | undefined {
     return needsEndpoints(service) ? this.#endpoints.of(service) : undefined;
+  }
+
+  /** The heartbeats are followed for as long as each pass over the Service asks for them. */
+  silentNodesFor(service: Service) {
+    const { services, loadBalancerClass } = this.#options;
+    const key = keyOf(service);
+    let wasAsked = false;
+    return {
+      ask: (): ReadonlySet<string> => {
+        const latest = services.get(key);
+        wasAsked = latest !== undefined && wantsLoadBalancer(latest, loadBalancerClass);
+        return wasAsked ? this.#heartbeats.use(key) : new Set();
+      },
+      passed: () => void (wasAsked || this.#heartbeats.release(key)),
+    };
   }
 
   /** Call it before the backend is asked, and its result once the load balancer matches what the pass began with. */
@@ -126,35 +155,54 @@ export class Targets {
   }
 
   #gather(): Gathered {
-    if (this.#gathered) return this.#gathered;
-    const gathered = { nodesChangedAt: undefined, lostNodes: new Set<string>(), services: new Set<string>() };
-    void pause(this.#context, GATHER_MS).then(() => {
-      this.#gathered = undefined;
-      this.#flush(gathered);
+    if (!this.#gathered) void pause(this.#context, GATHER_MS).then(() => this.flush());
+    return (this.#gathered ??= {
+      nodesChangedAt: undefined,
+      nodes: [],
+      heartbeats: false,
+      services: new Set(),
     });
-    return (this.#gathered = gathered);
   }
 
-  /** Services whose pods moved go first, then those that had a lost node among their members, then the rest. */
-  #flush({ nodesChangedAt, lostNodes, services: touched }: Gathered): void {
+  /** Prompts the Services that the gathered changes concern, those that can lose requests first. */
+  flush(): void {
     const { services, loadBalancerClass } = this.#options;
-    const candidates =
-      nodesChangedAt === undefined ? [...touched].flatMap((key) => services.get(key) ?? []) : services.all();
-    const ranked = candidates.flatMap((service) => {
-      if (!wantsLoadBalancer(service, loadBalancerClass)) return [];
-      const [key, endpoints] = [keyOf(service), this.endpointsOf(service)];
-      const moved = touched.has(key) && relevantPart(service, endpoints) !== this.#followers.get(key)?.seen;
-      if (moved || endpoints?.some(({ nodeName = '' }) => lostNodes.has(nodeName))) return { key, rank: 0 };
-      if (nodesChangedAt === undefined) return [];
-      return { key, rank: lostNodes.size > 0 && !endpoints ? 1 : 2 };
-    });
-    const due = ranked
+    const gathered = this.#gathered;
+    if (!gathered) return;
+    this.#gathered = undefined;
+    const mayConcernAll = gathered.nodes.length > 0 || gathered.heartbeats;
+    const candidates = mayConcernAll
+      ? services.all()
+      : [...gathered.services].flatMap((key) => services.get(key) ?? []);
+    const due = candidates
+      .filter((service) => wantsLoadBalancer(service, loadBalancerClass))
+      .flatMap((service) => {
+        const rank = this.#rankOf(service, gathered);
+        return rank === undefined ? [] : { key: keyOf(service), rank };
+      })
       .sort((a, b) => a.rank - b.rank)
       .map(({ key, rank }) => ({
         key,
         cause: rank < 2 ? ('traffic-at-risk' as const) : ('targets' as const),
       }));
-    this.#prompt(due, nodesChangedAt);
+    this.#prompt(due, gathered.nodesChangedAt);
+  }
+
+  /** 0 if its pods moved or were on a lost node, 1 if a lost node was a member, 2 for any other change that concerns it. */
+  #rankOf(service: Service, { nodes, heartbeats, services }: Gathered): number | undefined {
+    const [key, endpoints] = [keyOf(service), this.endpointsOf(service)];
+    if (services.has(key) && relevantPart(service, endpoints) !== this.#followers.get(key)?.seen) return 0;
+    const changes = nodes.filter((change) => concerns(change, this.#filterOf(service)));
+    const lost = new Set(changes.flatMap((change) => (change.effect === 'lost' ? change.key : [])));
+    if (!isPublished(service)) return changes.length > 0 ? 2 : undefined;
+    if (endpoints?.some(({ nodeName = '' }) => lost.has(nodeName))) return 0;
+    if ((lost.size > 0 && !endpoints) || (heartbeats && this.#heartbeats.isUsedBy(key))) return 1;
+    return changes.length > 0 ? 2 : undefined;
+  }
+
+  #filterOf(service: Service): NodeFilter {
+    if (!this.#filters.has(service)) this.#filters.set(service, this.#options.backend.nodeFilter?.(service));
+    return this.#filters.get(service);
   }
 
   #isOnlyHost(name: string): boolean {
@@ -172,6 +220,8 @@ export class Targets {
   #deliveryTo({ service: key, address, nodeName }: Membership): Delivery {
     const service = this.#options.services.get(key);
     if (service?.spec.type !== 'LoadBalancer' || service.metadata.deletionTimestamp) return 'none';
+    // It takes its load balancer from the other cluster only once a pod is Ready.
+    if (asksToMoveIn(service) && !isPublished(service)) return 'delivers';
     const isLocal = service.spec.externalTrafficPolicy === 'Local';
     const delivers = targetsPods(service)
       ? this.#followers.get(key)?.inForce.has(address)

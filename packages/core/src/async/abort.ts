@@ -1,5 +1,8 @@
 import type { Call } from '../runtime.ts';
 
+/** From the lowest to the highest. */
+export const PRIORITIES = ['background', 'normal', 'urgent'] as const;
+
 /** Stops waiting when the signal aborts. The work itself goes on. */
 export async function abortable<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
   if (!signal) return work;
@@ -16,7 +19,7 @@ export async function abortable<T>(work: Promise<T>, signal: AbortSignal | undef
 
 /** Runs work for several callers: as urgent as the most urgent, and aborted once all have left. */
 export async function onBehalfOf<T>(calls: readonly Call[], work: (call: Call) => Promise<T>): Promise<T> {
-  const priority = calls.every((call) => call.priority === 'background') ? 'background' : 'urgent';
+  const priority = PRIORITIES.findLast((one) => calls.some(({ priority = 'urgent' }) => priority === one));
   const signals = new Set(calls.map((call) => call.signal));
   if (signals.has(undefined)) return work({ priority });
 

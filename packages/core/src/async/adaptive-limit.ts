@@ -1,6 +1,7 @@
 import PQueue from 'p-queue';
 import type { Clock } from '../clock.ts';
 import type { Call } from '../runtime.ts';
+import { PRIORITIES } from './abort.ts';
 
 export interface LimitOptions {
   /** How many run at once at the start, at least and at most. */
@@ -36,7 +37,7 @@ export class AdaptiveLimit {
       const begunAt = this.#clock.now();
       return work().finally(() => this.record(begunAt, this.#clock.now() - begunAt > limitMs));
     };
-    const options = { signal, priority: priority === 'background' ? 0 : 1 };
+    const options = { signal, priority: PRIORITIES.indexOf(priority ?? 'urgent') };
     return this.#queue.add(slowMs === undefined ? work : () => timed(slowMs), options);
   }
 

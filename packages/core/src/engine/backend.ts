@@ -79,6 +79,8 @@ export interface Backend<
    * does a `conflict` error.
    */
   execute(steps: PlannedStep<Op>[], round: Round<Spec, Seen, B, A>): Promise<Done | 'again'>;
+  /** Whether the Service may use the node. With this, a change of labels starts a pass only if the answer changes. */
+  usesNode?(spec: Spec, node: Node): boolean;
   /** The keys that a node can have as a member. The default is its addresses. Pure. */
   memberKeys?(node: Node, seen: Seen): readonly string[];
   /** Of these members, those whose machine is gone. It is asked only while a mass removal would be held. */

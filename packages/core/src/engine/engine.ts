@@ -26,6 +26,7 @@ export type EngineMethods = Pick<
   | 'ensureLoadBalancerDeleted'
   | 'planLoadBalancer'
   | 'planLoadBalancerDeletion'
+  | 'nodeFilter'
 >;
 
 /** A mistyped pause still pauses a deletion, and is an error otherwise. */
@@ -76,6 +77,7 @@ export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, 
           ...fixed,
           services: call.services?.(),
           nodes: nodes(),
+          silentNodes: call.silentNodes,
           endpoints: call.endpoints?.(),
         }),
       beforeSteps,
@@ -135,5 +137,10 @@ export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, 
     ensureLoadBalancerDeleted: async (service, call) => void (await run(service, undefined, call)),
     planLoadBalancer: preview,
     planLoadBalancerDeletion: (service, call) => preview(service, undefined, call),
+    nodeFilter(service) {
+      if (!backend.usesNode) return undefined;
+      const spec = backend.parse(readIntent(service, { cluster, capabilities: backend.capabilities }));
+      return (node) => backend.usesNode?.(spec, node) ?? true;
+    },
   };
 }

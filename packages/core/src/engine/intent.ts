@@ -56,6 +56,7 @@ export interface IntentSources {
   goal?: Owner['goal'] | undefined;
   services?: readonly Service[] | undefined;
   nodes?: ClusterNodes | undefined;
+  silentNodes?: TargetSource['silentNodes'];
   endpoints?: readonly Endpoint[] | undefined;
 }
 
@@ -138,6 +139,7 @@ export function readIntent(service: Service, sources: IntentSources): Intent {
     listeners: ports.filter((_, index) => !refusals[index]),
     targetKind,
     nodes: nodes ? standingsOf(nodes) : [],
+    silentNodes: sources.silentNodes,
     endpoints,
     published: publishedAddresses(service),
     isPublished: isPublished(service),

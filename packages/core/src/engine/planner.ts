@@ -1,5 +1,6 @@
 import { AbsenceGuard } from '../absence-guard.ts';
 import { commonAnnotations, parseAnnotations } from '../annotations.ts';
+import { inSlice } from '../async/time-slices.ts';
 import type { Clock } from '../clock.ts';
 import type { ClusterNodes, ServiceCall } from '../cloud.ts';
 import { FairleadError } from '../errors.ts';
@@ -104,10 +105,10 @@ export class Planner<Spec extends Intent, Seen, Op> {
 
   async #look(pass: Pass): Promise<Planned<Spec, Seen, Op>> {
     const backend = this.#backend;
-    const nodes = pass.nodes();
-    const asked = backend.parse(pass.intent());
+    const turn = { first: pass.call.priority === 'urgent' };
+    const [nodes, asked] = await inSlice(() => [pass.nodes(), backend.parse(pass.intent())] as const, turn);
     const seen = await backend.observe(asked, pass.call);
-    const facts = backend.facts(asked, seen);
+    const facts = await inSlice(() => backend.facts(asked, seen), turn);
     const rulings = decide(asked, facts, backend.adoption);
     const keysOf = (node: Node) => backend.memberKeys?.(node, seen) ?? addressesOf(node);
     const { members = [] } = facts;
@@ -139,7 +140,7 @@ export class Planner<Spec extends Intent, Seen, Op> {
       keptMembers: move.keepsFormerMembers ? kept.union(move.formerMembers) : kept,
       freezes: [...freezesFor(spec, found, rulings.balancer), ...pass.freezes],
     });
-    const diff = backend.diff(spec, seen, decidedWith(known));
+    const diff = await inSlice(() => backend.diff(spec, seen, decidedWith(known)), turn);
     const found = deletes ? [] : [...known, ...(diff.problems ?? [])];
     const decided = decidedWith(found);
     const draft = draftOf(

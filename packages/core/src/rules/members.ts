@@ -2,7 +2,7 @@ import type { ClusterNodes, Endpoint } from '../cloud.ts';
 import { familyOf, type IpFamily } from '../ip.ts';
 import type { Node } from '../kubernetes.ts';
 import type { Port } from '../service.ts';
-import { isControlPlane, standingOf, type NodeStanding, type TargetState } from './nodes.ts';
+import { isControlPlane, silenced, standingOf, type NodeStanding, type TargetState } from './nodes.ts';
 
 /** Where a Service's traffic can go. */
 export interface TargetSource {
@@ -11,6 +11,8 @@ export interface TargetSource {
   local: boolean;
   /** Joining and leaving nodes too, but not those whose drain period has ended. */
   nodes: readonly NodeStanding[];
+  /** Nodes that have missed a heartbeat, by name. Asking makes the controller follow heartbeats. */
+  silentNodes?: (() => ReadonlySet<string>) | undefined;
   endpoints: readonly Endpoint[] | undefined;
 }
 
@@ -93,7 +95,9 @@ function endpointsOf({ endpoints = [] }: TargetSource, { listener, family }: Poo
 
 function nodeTargets(source: TargetSource, pool: PoolFacts): Target[] {
   const members = new Set(pool.current);
-  const all = source.nodes.flatMap(({ node, state, sign }): NodeTarget[] => {
+  const silent = pool.monitor === 'none' ? source.silentNodes?.() : undefined;
+  const all = source.nodes.flatMap((standing): NodeTarget[] => {
+    const { node, state, sign } = silent?.has(standing.node.metadata.name) ? silenced(standing) : standing;
     const key = pool.keyOf(node);
     return key === undefined ? [] : [{ key, port: pool.listener?.nodePort, state, sign, node }];
   });

@@ -59,3 +59,8 @@ export function standingOf(node: Node): NodeStanding {
     condition('NetworkUnavailable')?.status === 'True';
   return { node, state: waits ? 'joining' : 'active' };
 }
+
+/** The standing of a node that has missed a heartbeat, which its Node does not show yet. */
+export function silenced(standing: NodeStanding): NodeStanding {
+  return standing.state === 'leaving' ? standing : { ...standing, state: 'joining', sign: 'silent' };
+}

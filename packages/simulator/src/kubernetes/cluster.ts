@@ -99,6 +99,17 @@ export function clusterHelpers(store: Store) {
     patchNode: (name: string, patch: object) => store.patch(node(name), patch, 'both') as Node,
     deleteNode: (name: string) => void store.delete(node(name)),
 
+    /** One heartbeat of a kubelet. Nothing renews a Lease by itself. */
+    renewNodeLease(name: string, leaseDurationSeconds = 40): void {
+      // The last digits keep two renewals within a millisecond apart.
+      const renewTime = new Date()
+        .toISOString()
+        .replace('Z', `${String(store.version % 1000).padStart(3, '0')}Z`);
+      const spec = { holderIdentity: name, leaseDurationSeconds, renewTime };
+      const lease = { metadata: { namespace: 'kube-node-lease', name }, spec };
+      apply('leases', lease, 'both');
+    },
+
     /** Pods and EndpointSlices are only stored: no kubelet runs the one, and no controller writes the other. */
     applyPod: (manifest: Manifest) => apply('pods', inDefault(manifest), 'both') as Manifest,
     getPod: (name: string, namespace?: string): Manifest | undefined => store.find(pod(name, namespace)),
