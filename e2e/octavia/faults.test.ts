@@ -93,10 +93,8 @@ test('no capacity and exhausted quotas are reported, and the Services get addres
   await kubernetes.addressOf('poor');
 
   await Promise.all(['unlucky', 'poor'].map((name) => kubernetes.deleteService(name)));
-  // Octavia leaks the port of the one create that it rejected.
-  const leaked = (await estate.inventory()).filter((item) => !before.includes(item));
-  expect(leaked).toEqual([expect.stringMatching(/^octavia-lb-/)]);
-  await estate.cloud.network.ports.delete(leaked[0].split(' ')[1]);
+  // That includes the port which Octavia leaked when it rejected a create.
+  expect(await estate.inventory()).toEqual(before);
 });
 
 test('a revoked token and rotated credentials need no restart', async () => {

@@ -10,6 +10,7 @@ import { describe, getStatus, listOwned, nameOf } from './inspect.ts';
 import { findGoneMachines, observe } from './observe/index.ts';
 import type { Seen } from './observe/index.ts';
 import { capabilities, parse } from './parse.ts';
+import { createWarmPool } from './warm-pool.ts';
 
 /** Reads cloud.conf, logs in, and gives load balancers on Octavia beside OpenStack's nodes and routes. */
 export const createOctaviaCloud: CloudFactory = (options) =>
@@ -51,6 +52,7 @@ export function createOctaviaLoadBalancer(openstack: OpenStack, cluster: Cluster
     describeLoadBalancer: (service, call = {}) => describe(context, service, call),
     listOwned: (call = {}) => listOwned(context, call.allClusters ?? false, call),
     check: (nodes, call = {}) => check(context, nodes, call),
+    warmPool: createWarmPool(context),
     checkEstate: (services, call = {}) => checkEstate(context, services, call),
   };
   return backend;

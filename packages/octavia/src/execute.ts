@@ -6,14 +6,16 @@ import { attachedAddress, type AddressProgress, type FloatingIpEvidence } from '
 import { annotations } from './annotations.ts';
 import { createBalancer, deleteBalancer, settle } from './api/balancers.ts';
 import { remember, type Context } from './api/context.ts';
+import { deleteLeakedPort } from './api/leaked-ports.ts';
 import { isListenerUnfinished, writeTree, type MadeParts } from './api/tree.ts';
+import { giveWay, takeWarm } from './api/warm.ts';
 import { annotatedId, hasVip, type BalancerUse } from './balancer-use.ts';
 import { addressSetting, unmarkedNotice, wantsFloatingIp } from './diff/address.ts';
 import { designOf, type Design } from './diff/design.ts';
 import type { BalancerOp, OctaviaStep, TreeOp } from './diff/steps.ts';
 import { losesAffinity } from './diff/tree.ts';
 import { featuresOf } from './features.ts';
-import type { Seen } from './observe/index.ts';
+import { inError, type Seen } from './observe/index.ts';
 import type { Spec } from './parse.ts';
 import { addressesOf, statusOf } from './status.ts';
 
@@ -34,6 +36,7 @@ export async function execute(
     if (index > 0 && step.op.on === 'tree' && step.effect === 'members' && targetsHaveMoved(round))
       return 'again';
     await run.perform(step);
+    if (run.tookWarm) return 'again';
     // The cloud's default provider shows only in the reply to a create, and a replacement is filled afresh.
     if (run.built && (decided.balancer || (run.built.provider === 'ovn') !== seen.layout?.features.ovn))
       return 'again';
@@ -44,13 +47,14 @@ export async function execute(
     if (deleted) remember(context, spec.uid, { deletedId: deleted.subject });
     return {};
   }
+  if (seen.stalled && seen.layout && decided.balancer) throw inError(decided.balancer.evidence);
   if (!seen.layout) return 'again';
   const design = designOf(spec, seen, seen.layout, decided);
   if (!(await run.isInForce()) || losesAffinity(design, steps)) return 'again';
   const balancer = run.built ?? decided.balancer?.evidence.balancer;
   const isTurnedAway = decided.balancer?.ownership === 'borrowed' && design.isFrozen('widen');
   if (!balancer || isTurnedAway) return { status: spec.service.status?.loadBalancer ?? {} };
-  remember(context, spec.uid, { balancerId: balancer.id, servedBy: balancer.id, rejected: false });
+  remember(context, spec.uid, { balancerId: balancer.id, servedBy: balancer.id, rejected: undefined });
   const lostTags =
     seen.taggable && run.address.allocated && !(await context.floatingIps.taggable(round.call));
   return {
@@ -107,6 +111,8 @@ class Execution {
   readonly address: AddressProgress;
   readonly notices: Notice[] = [];
   built: Balancer | undefined;
+  /** The create was met by a warm load balancer, which is still empty. */
+  tookWarm = false;
 
   constructor(context: Context, round: OctaviaRound) {
     const { spec, seen, decided } = round;
@@ -154,7 +160,7 @@ class Execution {
   }
 
   async #awaitBuild(): Promise<void> {
-    if (this.#building) await settle(this.#context, this.#balancer(), this.#round.call);
+    if (this.#building) await settle(this.#context, this.#balancer(), 'create', this.#round.call);
     this.#building = false;
   }
 
@@ -163,11 +169,25 @@ class Execution {
     if (op.do === 'delete') return deleteBalancer(context, this.#balancer(op.id), op.cascade, call);
     if (op.do === 'tag') {
       await context.openstack.octavia.loadBalancers.update(op.id, { tags: op.tags }, call);
-      return settle(context, { ...this.#balancer(op.id), tags: op.tags }, call);
+      return settle(context, { ...this.#balancer(op.id), tags: op.tags }, 'update', call);
     }
-    this.built = await createBalancer(context, spec.uid, op.draft, call);
+    this.tookWarm = await takeWarm(context, spec.uid, op.draft, call);
+    if (this.tookWarm) return;
+    this.built = await createBalancer(context, spec.uid, op.draft, call).catch(async (error: unknown) => {
+      if (!(await giveWay(context, op.draft, error, call))) throw error;
+      throw new FairleadError('conflict', `a warm load balancer has made room after: ${explain(error)}`);
+    });
     this.address.vipPortId = this.built.vip_port_id;
     this.#building = true;
+    const { rejected } = context.memories.get(spec.uid) ?? {};
+    // The Service does not depend on this, and `gc` lists a port that stays.
+    if (rejected)
+      await deleteLeakedPort(context, rejected, this.built, call).catch((error: unknown) =>
+        context.openstack.runtime.logger.warn(
+          { cause: explain(error) },
+          'could not delete a leaked VIP port',
+        ),
+      );
   }
 
   async #writeTree(step: OctaviaStep, op: TreeOp): Promise<void> {

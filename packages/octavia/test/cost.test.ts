@@ -57,7 +57,7 @@ test("a small cluster in a large project reads none of the project's other thing
   expect(
     lists.filter(
       (path) =>
-        !/[?&](tags-any|id|name|description|port_id|floating_ip_address|device_id|security_groups)=/.test(
+        !/[?&](tags-any|id|name|description|port_id|floating_ip_address|device_id|security_groups|router%3Aexternal)=/.test(
           path,
         ),
     ),

@@ -84,7 +84,7 @@ describe('a load balancer in ERROR', () => {
   );
 });
 
-test('a rejected create leaks one port however often it is retried, and gc sees it', async () => {
+test('the port that a rejected create leaks is deleted, however often the create is retried', async () => {
   const { ensure, sim, backend, connect, reach } = await setUp({ quotas: { member: 1 } });
   const web = service('web');
   await expect(ensure(web)).rejects.toMatchObject({ kind: 'quota' });
@@ -93,9 +93,26 @@ test('a rejected create leaks one port however often it is retried, and gc sees 
   await expect(ensure(web)).rejects.toMatchObject({ kind: 'quota' });
   sim.behaviour.quotas = {};
   expect(reach(await ensure(web))).toHaveLength(3);
-  expect((await backend.listOwned()).filter(({ standing }) => standing === 'suspect')).toMatchObject([
-    { resource: 'port' },
-  ]);
+  expect((await backend.listOwned()).filter(({ standing }) => standing === 'suspect')).toEqual([]);
+});
+
+test("a leaked port stays where another's could be mistaken for it, and gc lists both", async () => {
+  const { ensure, sim, backend } = await setUp({ quotas: { member: 1 } });
+  sim.intercept(({ label }) => {
+    if (label !== `POST ${LBAAS}/loadbalancers`) return;
+    sim.intercept(undefined);
+    const name = 'lb-11111111-1111-4111-8111-111111111111';
+    const port = {
+      name: `octavia-${name}`,
+      device_id: name,
+      network_id: sim.ids.network,
+      admin_state_up: false,
+    };
+    sim.call('POST', '/network/v2.0/ports', { port });
+    return undefined;
+  });
+  await expect(ensure(service('web'))).rejects.toMatchObject({ kind: 'quota' });
+  expect((await backend.listOwned()).filter(({ resource }) => resource === 'port')).toHaveLength(2);
 });
 
 test('a create that times out and lands later is found, not made twice', async () => {

@@ -41,6 +41,12 @@ function notOpen(): never {
   throw new FairleadError('unavailable', 'no load balancer API has been chosen yet');
 }
 
+function noWarmPool(): never {
+  throw new FairleadError('config', 'Neutron LBaaS cannot keep load balancers warm', {
+    fix: 'Remove --warm-load-balancers.',
+  });
+}
+
 function forwardTo(ready: (call?: Call) => Promise<LoadBalancer>, current: () => LoadBalancer): LoadBalancer {
   return {
     getLoadBalancerName: (service) => current().getLoadBalancerName(service),
@@ -58,6 +64,11 @@ function forwardTo(ready: (call?: Call) => Promise<LoadBalancer>, current: () =>
     listOwned: async (call) => (await ready(call)).listOwned(call),
     describeLoadBalancer: async (service, call) => (await ready(call)).describeLoadBalancer?.(service, call),
     checkEstate: async (services, call) => (await ready(call)).checkEstate?.(services, call),
+    warmPool: {
+      check: async (call) => ((await ready(call)).warmPool ?? noWarmPool()).check(call),
+      keep: async (wish, call) =>
+        ((await ready(call)).warmPool ?? (wish.count > 0 ? noWarmPool() : undefined))?.keep(wish, call),
+    },
     check: (nodes, call) =>
       ready(call).then(
         (backend) => backend.check?.(nodes, call) ?? [],

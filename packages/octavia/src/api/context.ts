@@ -3,17 +3,24 @@ import { AdaptiveLimit } from '@fairlead/core/internal';
 import type { OpenStack } from '@fairlead/openstack';
 import { FloatingIps, SecurityGroups, Topology, type ActualMember } from '@fairlead/openstack/internal';
 import { Inventory } from './inventory.ts';
+import { createOfferCheck } from './offers.ts';
 
 /** By pool. A member's address and port never change, so these hold while the pool lists the same ids. */
 export type KnownMembers = Map<string, readonly ActualMember[]>;
+
+/** On the wall clock. */
+export interface TimeSpan {
+  from: number;
+  to: number;
+}
 
 /** What this process has learnt about one Service. Losing it costs requests, and nothing else. */
 interface Memory {
   balancerId?: string | undefined;
   /** A call has returned this load balancer's address. */
   servedBy?: string | undefined;
-  /** Octavia rejected its single-call create. */
-  rejected?: boolean;
+  /** When Octavia rejected its single-call create. */
+  rejected?: TimeSpan | undefined;
   /** Deletion has seen this one go, so its second look need not ask for it. */
   deletedId?: string | undefined;
   members?: KnownMembers | undefined;
@@ -27,6 +34,7 @@ export function createContext(openstack: OpenStack, cluster: Cluster) {
     cluster,
     config: openstack.config.LoadBalancer,
     inventory: new Inventory(openstack, cluster),
+    checkOffers: createOfferCheck(openstack),
     topology: new Topology(openstack),
     floatingIps: new FloatingIps(openstack),
     groups: new SecurityGroups(openstack, cluster),
@@ -34,6 +42,15 @@ export function createContext(openstack: OpenStack, cluster: Cluster) {
     creates: new AdaptiveLimit(openstack.runtime.clock, { first: 4, fewest: 2, most: 32, growth: 1 }),
     /** What a create that names no provider and no flavor was seen to get. */
     defaults: {} as { provider?: string },
+    warm: {
+      /** The pool that new Services take from. Undefined until one is asked for. */
+      pool: undefined as string | undefined,
+      /** The ids of those that this process is taking or deleting. */
+      busy: new Set<string>(),
+      /** Until then, none is built. */
+      yieldsUntil: -Infinity,
+      claimsForbidden: false,
+    },
     /** By the Service's UID. */
     memories: new Map<string, Memory>(),
   };

@@ -85,6 +85,9 @@ export function changedMeanwhile({ id }: { id: string }): never {
   throw new FairleadError('conflict', `load balancer ${id} changed while it was being read`);
 }
 
+/** Each kind takes a time of its own, which the poller learns. */
+export type Write = 'create' | 'update' | 'delete';
+
 interface Watched {
   id: string;
   tags: string[];
@@ -119,13 +122,17 @@ export class Inventory {
     });
   }
 
-  /** The status that it comes to rest in; undefined when it is gone. */
+  /** The status that it comes to rest in; undefined when it is gone. `after` is our own write, if one began the change. */
   settled(
-    { id, tags }: Pick<Balancer, 'id' | 'tags'>,
+    { id, tags, provider }: Balancer,
+    after: Write | undefined,
     call: Call,
-    deleting = false,
   ): Promise<string | undefined> {
-    return this.#settling.until({ id, tags, deleting }, call);
+    return this.#settling.until(
+      { id, tags, deleting: after === 'delete' },
+      call,
+      after && `${after} ${provider}`,
+    );
   }
 }
 

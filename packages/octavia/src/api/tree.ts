@@ -40,7 +40,7 @@ export async function writeTree(write: TreeWrite, made: MadeParts, target: TreeT
   const { openstack } = context;
   const { listeners, pools, monitors } = openstack.octavia;
   const parts = { listener: listeners, pool: pools, monitor: monitors };
-  const settled = () => settle(context, balancer, call);
+  const settled = () => settle(context, balancer, 'update', call);
   const send = async <T>(request: Promise<T>) => request.then(async (reply) => (await settled(), reply));
   const createListener = async (draft: ListenerDraft) =>
     (

@@ -9,12 +9,13 @@ import {
   portKey,
   retagged,
   takenFromTags,
+  withdrawAddresses,
 } from '@fairlead/openstack/internal';
 import { fitsInBody } from '@fairlead/openstack/internal';
 import { balancerDescription, goesWithService, type JudgedUse } from '../balancer-use.ts';
 import { withCustomTags } from '../custom-tags.ts';
 import type { Seen } from '../observe/index.ts';
-import type { Placement } from '../observe/placement.ts';
+import { placedDraft, type Placement } from '../observe/placement.ts';
 import { type Spec } from '../parse.ts';
 import { diffAccess } from './access.ts';
 import { addressSetting, diffAddress } from './address.ts';
@@ -33,8 +34,17 @@ export function diff(spec: Spec, seen: Seen, decided: Decided): Diff<Op> {
     .filter(({ ownership }) => ownership !== 'foreign')
     .map(({ evidence }) => evidence.id);
   if (spec.goal === 'absent') return { steps: deletion(spec, seen, decided), locks };
-  if (!seen.layout) return { steps: clearFailedBuilds(spec, seen, decided), locks };
-  return { ...serve(designOf(spec, seen, seen.layout, decided)), locks };
+  if (!seen.layout) {
+    const setting = addressSetting(spec, seen, decided);
+    return {
+      steps: seen.stalled ? withdrawAddresses(setting) : clearFailedBuilds(spec, seen, decided),
+      locks,
+    };
+  }
+  const found = serve(designOf(spec, seen, seen.layout, decided));
+  const isInNeutron = ({ op, effect }: OctaviaStep) =>
+    op.on === 'group' && effect !== 'widen' && effect !== 'remove';
+  return { ...found, steps: seen.stalled ? found.steps.filter(isInNeutron) : found.steps, locks };
 }
 
 function serve(design: Design): Diff<Op> {
@@ -112,17 +122,14 @@ function tagBalancer(design: Design, one: JudgedUse): OctaviaStep[] {
   return features.tags ? tagSteps(use, 'widen', tags, 'tag') : [];
 }
 
-function balancerDraft(design: Design, { draft }: Placement): BalancerDraft {
+function balancerDraft(design: Design, placement: Placement): BalancerDraft {
   const { spec, features, tag } = design;
   const tags = withCustomTags([tag, ...tagsToStrings(ownTags(design))], spec, spec.given.loadBalancerTags);
   return {
-    ...draft,
+    ...placedDraft(spec, features, placement),
     name: features.tags ? tag : uidName(spec),
     description: balancerDescription(spec.cluster.name, spec),
     tags: features.tags ? tags : undefined,
-    provider: spec.config.lbProvider || undefined,
-    flavor_id: (features.flavors && spec.flavorId) || undefined,
-    availability_zone: (features.zones && spec.availabilityZone) || undefined,
   };
 }
 

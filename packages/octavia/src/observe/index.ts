@@ -1,8 +1,20 @@
 import { cidrContains, FairleadError, isOwned, type Call, type PassCall, type Problem } from '@fairlead/core';
-import { isPending, unlessForbidden, type SeenGroups, isUidElsewhere } from '@fairlead/openstack/internal';
+import {
+  attachedAddress,
+  isPending,
+  unlessForbidden,
+  type SeenGroups,
+  isUidElsewhere,
+} from '@fairlead/openstack/internal';
 import { annotations } from '../annotations.ts';
 import type { Context } from '../api/context.ts';
-import { annotatedId, goesWithService, type JudgedUse } from '../balancer-use.ts';
+import {
+  annotatedId,
+  goesWithService,
+  hasOtherUsers,
+  type BalancerUse,
+  type JudgedUse,
+} from '../balancer-use.ts';
 import type { Spec } from '../parse.ts';
 import { observeLayout, type Layout } from './layout.ts';
 import { locate, type Located } from './locate.ts';
@@ -15,9 +27,11 @@ export interface Seen extends Located {
   problems: Problem[];
   /** The ids of load balancers that failed before they ever served. They go before anything else is done. */
   failedBuilds: string[];
+  /** The load balancer takes no writes, so this round only narrows what Neutron holds. */
+  stalled: boolean;
   /** For a deletion: the Service's parts on each load balancer that is not deleted in one call. */
   parts: Record<string, Parts>;
-  /** Undefined for a deletion, and while there are failed builds. */
+  /** Undefined for a deletion, while there are failed builds, and while a stalled one turns internal. */
   layout: Layout | undefined;
 }
 
@@ -29,16 +43,25 @@ export async function observe(context: Context, spec: Spec, call: PassCall): Pro
   const deletes = spec.goal === 'absent';
   const failedBuilds = balancers.filter((one) => !deletes && isFailedBuild(context, spec, one, balancer));
   const builds = !deletes && failedBuilds.length === 0 && !located.ownerships.lost;
-  if (builds) refuseIfUnusable(spec, balancer);
+  const turnsInternal = builds && isTurningInternal(spec, located);
+  const { provisioning_status: status, provider } = balancer?.evidence.balancer ?? {};
+  const hasRangesInGroup =
+    provider === 'ovn' && spec.config.manageSecurityGroups && spec.isPublished && !call.dryRun;
+  const stalled =
+    status === 'ERROR'
+      ? builds && (turnsInternal || hasRangesInGroup)
+      : isPending(status) && turnsInternal && !call.dryRun;
+  if (builds && !stalled) refuseIfUnusable(spec, balancer);
   const found: Problem[] = [];
   const [taggable, groups, parts, layout] = await Promise.all([
     context.floatingIps.taggable(call),
     observeGroups(context, spec, located, call),
     deletes ? observeDeparture(context, balancers, call) : {},
-    builds ? observeLayout(context, spec, located, found, call) : undefined,
+    builds && !(stalled && turnsInternal) ? observeLayout(context, spec, located, found, call) : undefined,
   ]);
   return {
     ...located,
+    stalled,
     taggable,
     groups,
     parts,
@@ -55,10 +78,20 @@ async function locateAtRest(context: Context, spec: Spec, call: PassCall): Promi
     .filter((one) => isOwned(one) || (one.ownership === 'borrowed' && spec.goal === 'present'))
     .map(({ evidence }) => evidence.balancer)
     .filter((balancer) => isPending(balancer.provisioning_status));
-  if (!busy[0] || call.dryRun) return located;
+  if (!busy[0] || call.dryRun || isTurningInternal(spec, located)) return located;
   call.waitingFor(`load balancer ${busy[0].id} to leave ${busy[0].provisioning_status}`);
-  await Promise.all(busy.map((balancer) => context.inventory.settled(balancer, call)));
+  await Promise.all(busy.map((balancer) => context.inventory.settled(balancer, undefined, call)));
   return locateAtRest(context, spec, call);
+}
+
+/** Whether it still has a floating IP to lose, and is known as the Service's without that. */
+function isTurningInternal(spec: Spec, { ownerships: { balancer, addresses } }: Located): boolean {
+  if (!spec.internal || spec.goal === 'absent' || !balancer?.evidence.isHost || hasOtherUsers(balancer))
+    return false;
+  const { id } = balancer.evidence;
+  const isKnown =
+    balancer.ownership === 'ours' || (balancer.ownership === 'adopted' && id === annotatedId(spec.service));
+  return isKnown && attachedAddress({ addresses, balancerId: id }) !== undefined;
 }
 
 /** A load balancer in ERROR may still serve, so it goes only if no client can have been given its address. */
@@ -76,16 +109,13 @@ function isFailedBuild(
   return !isAnnounced || id !== (annotatedId(spec.service) ?? chosen?.evidence.id);
 }
 
+export const inError = ({ label }: BalancerUse) =>
+  new FairleadError('failed', `${label} is in ERROR; it may still serve, so it is left as it is`, {
+    fix: "Ask the cloud's operator to fail it over. Or delete it with --cascade, and it is rebuilt on the same address.",
+  });
+
 function refuseIfUnusable(spec: Spec, chosen: JudgedUse | undefined): void {
-  if (chosen?.evidence.balancer.provisioning_status === 'ERROR') {
-    throw new FairleadError(
-      'failed',
-      `${chosen.evidence.label} is in ERROR; it may still serve, so it is left as it is`,
-      {
-        fix: "Ask the cloud's operator to fail it over. Or delete it with --cascade, and it is rebuilt on the same address.",
-      },
-    );
-  }
+  if (chosen?.evidence.balancer.provisioning_status === 'ERROR') throw inError(chosen.evidence);
   const id = annotatedId(spec.service);
   const hadOwn =
     spec.given.guest === undefined && (spec.isPublished || spec.given.loadBalancerAddress !== undefined);

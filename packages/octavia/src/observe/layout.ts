@@ -15,7 +15,9 @@ import {
   memberSubnets,
   namesOtherSubnet,
   newPlacement,
+  placedDraft,
   presentPlacement,
+  providerFor,
   type Placement,
 } from './placement.ts';
 import { observeParts, observeTree, type ActualTree } from './tree.ts';
@@ -63,9 +65,7 @@ export async function observeLayout(
 ): Promise<Layout> {
   const { balancer: chosen, addresses } = located.ownerships;
   const use = chosen?.evidence;
-  const provider =
-    use?.balancer.provider ??
-    (spec.config.lbProvider || (spec.flavorId ? '' : (context.defaults.provider ?? '')));
+  const provider = use?.balancer.provider ?? providerFor(context, spec);
   const features = featuresOf(located.minor, provider);
   /** What the Service names wrongly must not stop its members from following. */
   const attempt: Attempt = (read, concerns) =>
@@ -104,7 +104,7 @@ export async function observeLayout(
       features.amphora &&
       attempt(checkPodRoutes(context, spec, networks.placement, call)),
   ]);
-  const avoidsSingleCall = provider === '' || context.memories.get(spec.uid)?.rejected === true;
+  const avoidsSingleCall = provider === '' || context.memories.get(spec.uid)?.rejected !== undefined;
   return {
     ...networks,
     features,
@@ -129,6 +129,7 @@ async function observeNetworks(
 ) {
   if (!chosen) {
     const placed = await attempt(newPlacement(context, spec, features, call));
+    if (placed) await attempt(context.checkOffers(placedDraft(spec, features, placed), call));
     const subnets = placed && (await attempt(memberSubnets(context, spec, placed, features, call)));
     const placement = placed ?? { families: spec.families, subnets: [], draft: {} };
     return { placement, replacement: undefined, offSubnet: false, memberSubnets: subnets ?? [] };

@@ -17,6 +17,18 @@ export interface Placement {
   draft: BalancerDraft;
 }
 
+/** The provider that a new load balancer gets. Blank until a create has shown the cloud's default. */
+export const providerFor = ({ defaults }: Context, spec: Spec) =>
+  spec.config.lbProvider || (spec.flavorId ? '' : (defaults.provider ?? ''));
+
+/** All that Octavia fixes at creation. */
+export const placedDraft = (spec: Spec, features: Features, { draft }: Placement): BalancerDraft => ({
+  ...draft,
+  provider: spec.config.lbProvider || undefined,
+  flavor_id: (features.flavors && spec.flavorId) || undefined,
+  availability_zone: (features.zones && spec.availabilityZone) || undefined,
+});
+
 export async function presentPlacement(
   { topology }: Context,
   balancer: Balancer,
@@ -123,7 +135,7 @@ async function primarySubnets({ topology }: Context, spec: Spec, call: Call): Pr
 }
 
 async function placeOnPort({ openstack, topology }: Context, portId: string, call: Call): Promise<Placement> {
-  const port = await openstack.network.ports.find(portId, call);
+  const [port] = await topology.portsWithIds([portId], call);
   const [fixed] = port?.fixed_ips ?? [];
   const fix = 'Set the port-id annotation to a free port with an address.';
   if (!port || !fixed) throw refused(`port ${portId} does not exist, or has no address`, fix);

@@ -55,6 +55,7 @@ export function acrossApis(chosen: LoadBalancer, other: LoadBalancer): LoadBalan
       );
       return [...new Map(surestLast.map((resource) => [resource.id, resource])).values()];
     },
+    warmPool: chosen.warmPool,
     check: async (nodes, call) => (await chosen.check?.(nodes, call)) ?? [],
     async checkEstate(services, call) {
       const homes = await Promise.all(services.map((service) => homeOf(service, call)));

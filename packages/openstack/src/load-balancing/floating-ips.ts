@@ -7,7 +7,7 @@ import type { OpenStack } from '../connection.ts';
 import type { FloatingIp } from '../resources/network.ts';
 import type { AddressOp } from './floating-ip-diff.ts';
 import { requestedDescription, type AddressClues } from './floating-ip-facts.ts';
-import { Lookup, uniqueById } from './lookup.ts';
+import { Lookup, lookupBy, uniqueById } from './lookup.ts';
 import { clusterTag, marksOn, mayBeMarkedFor, serviceTag } from './tags.ts';
 
 type Op<Verb> = Extract<AddressOp, { do: Verb }>;
@@ -34,12 +34,7 @@ export class FloatingIps {
     const { clock } = openstack.runtime;
     const api = (this.#api = openstack.network.floatingIps);
     this.#openstack = openstack;
-    const by = (field: Field) =>
-      new Lookup<FloatingIp>({
-        clock,
-        list: (keys, call) => api.all({ [field]: keys }, call),
-        keysOf: (ip) => [ip[field]],
-      });
+    const by = (field: Field) => lookupBy<Field, FloatingIp>(clock, api, field);
     this.#by = {
       description: by('description'),
       port_id: by('port_id'),

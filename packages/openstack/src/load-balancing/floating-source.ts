@@ -23,6 +23,7 @@ export async function findFloatingSource(
   call: Call,
 ): Promise<FloatingSource> {
   const { floatingSubnetId: subnetId, floatingSubnet: name, floatingSubnetTags: tags } = choice;
+  if (choice.floatingNetworkId) await checkExternal(topology, choice.floatingNetworkId, call);
   const networkIds = choice.floatingNetworkId
     ? [choice.floatingNetworkId]
     : await detectNetworks(topology, subnetId, vipSubnetId, call);
@@ -46,6 +47,15 @@ export async function findFloatingSource(
   throw refused(
     `no subnet of network ${networkIds.join(' or ')} that this project can see matches ${wanted}`,
   );
+}
+
+/** Neutron would say so too, but only after a load balancer has been built for nothing. */
+async function checkExternal(topology: Topology, networkId: string, call: Call): Promise<void> {
+  for (const fresh of [false, true]) {
+    const networks = await unlessForbidden(topology.externalNetworks(call, { fresh }));
+    if (!networks || networks.some(({ id }) => id === networkId)) return;
+  }
+  throw refused(`${printable(networkId, 80)} is not an external network that this project can see`);
 }
 
 function refused(message: string) {

@@ -44,6 +44,16 @@ export class Lookup<T extends { id: string }> {
   }
 }
 
+/** By a field that the server filters on. */
+export function lookupBy<Field extends string, T extends { id: string } & Record<Field, string | null>>(
+  clock: Clock,
+  resource: { all(filter: object, call: Call): Promise<T[]> },
+  field: Field,
+): Lookup<T> {
+  const list = (keys: string[], call: Call) => resource.all({ [field]: keys }, call);
+  return new Lookup<T>({ clock, list, keysOf: (item) => [item[field]] });
+}
+
 export function uniqueById<T extends { id: string }>(items: readonly T[]): T[] {
   return [...new Map(items.map((item) => [item.id, item])).values()];
 }

@@ -19,10 +19,10 @@ export class Settling<Key extends { id: string }> {
     this.#poller = new Poller(options);
   }
 
-  /** Resolves with the status that it ends in; undefined when it is gone. */
-  async until(key: Key, { signal, priority }: Call): Promise<string | undefined> {
+  /** Resolves with the status that it ends in; undefined when it is gone. `kind` names the write that has just been sent. */
+  async until(key: Key, { signal, priority }: Call, kind?: string): Promise<string | undefined> {
     const what = `load balancer ${key.id} to finish a change`;
-    const options = { signal, priority, what, timeoutMs: LONGEST_WAIT_MS };
+    const options = { signal, priority, what, kind, timeoutMs: LONGEST_WAIT_MS };
     const status = await this.#poller.until(key, (now) => !isPending(now), options);
     return status === 'DELETED' ? undefined : status;
   }

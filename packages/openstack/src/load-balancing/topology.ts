@@ -11,17 +11,22 @@ import type { Call, IpFamily, Node } from '@fairlead/core';
 import { parseProviderId } from '../compute/provider-id.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Network, Port, Router, Subnet } from '../resources/network.ts';
-import { Lookup, oldestFirst } from './lookup.ts';
+import { Lookup, lookupBy, oldestFirst } from './lookup.ts';
 import type { NodeTarget } from './members.ts';
 
 /** Networks and subnets rarely change, and every pass needs them. */
 const FRESH_MS = 5 * 60_000;
+
+/** Ids come from Services, and one that breaks a shared list would fail the others in it. */
+const isId = (text: string) => /^[\w-]{1,64}$/.test(text);
 
 /** The networks, subnets and node ports that load balancers stand on. */
 export class Topology {
   readonly #openstack: OpenStack;
   readonly #reads = new Map<string, SharedRead<unknown>>();
   readonly #subnetsById: Lookup<Subnet>;
+  readonly #subnetsByNetwork: Lookup<Subnet>;
+  readonly #portsById: Lookup<Port>;
   readonly #portsByDevice: Lookup<Port>;
   readonly #portsBySubnet: Lookup<Port>;
 
@@ -29,16 +34,10 @@ export class Topology {
     const { clock } = openstack.runtime;
     const { ports, subnets } = openstack.network;
     this.#openstack = openstack;
-    this.#subnetsById = new Lookup({
-      clock,
-      list: (ids, call) => subnets.all({ id: ids }, call),
-      keysOf: (subnet) => [subnet.id],
-    });
-    this.#portsByDevice = new Lookup({
-      clock,
-      list: (ids, call) => ports.all({ device_id: ids }, call),
-      keysOf: (port) => [port.device_id],
-    });
+    this.#subnetsById = lookupBy(clock, subnets, 'id');
+    this.#subnetsByNetwork = lookupBy(clock, subnets, 'network_id');
+    this.#portsById = lookupBy(clock, ports, 'id');
+    this.#portsByDevice = lookupBy(clock, ports, 'device_id');
     this.#portsBySubnet = new Lookup({
       clock,
       list: (ids, call) => ports.all({ fixed_ips: ids }, call),
@@ -49,7 +48,7 @@ export class Topology {
   /** Concurrent callers share one list, so that many Services with a wrong id do not crowd out the others. */
   subnet(id: string, call: Call): Promise<Subnet> {
     return this.#cached(`subnet ${id}`, call, async (shared) => {
-      const [subnet] = /^[\w-]{1,64}$/.test(id) ? await this.#subnetsById.find([id], shared) : [];
+      const [subnet] = isId(id) ? await this.#subnetsById.find([id], shared) : [];
       if (subnet) return subnet;
       throw new FairleadError(
         'not-found',
@@ -64,7 +63,7 @@ export class Topology {
   /** Those that the project can see. */
   subnetsOf(networkId: string, call: Call): Promise<Subnet[]> {
     return this.#cached(`subnets ${networkId}`, call, async (shared) =>
-      oldestFirst(await this.#openstack.network.subnets.all({ network_id: networkId }, shared)),
+      oldestFirst(await this.#subnetsByNetwork.find([networkId].filter(isId), shared)),
     );
   }
 
@@ -74,16 +73,14 @@ export class Topology {
     return (await this.subnetsOf(subnet.network_id, call)).find(({ cidr }) => familyOf(cidr) === family);
   }
 
-  externalNetworks(call: Call): Promise<Network[]> {
-    return this.#cached('external networks', call, (shared) =>
-      this.#openstack.network.networks.all({ 'router:external': true }, shared),
-    );
+  externalNetworks(call: Call, { fresh = false } = {}): Promise<Network[]> {
+    const read = (shared: Call) => this.#openstack.network.networks.all({ 'router:external': true }, shared);
+    return this.#cached('external networks', call, read, fresh);
   }
 
   /** The routers on a subnet. One that belongs to another project is not visible. */
   async routersOn(subnetId: string, call: Call, { fresh = false } = {}): Promise<Router[]> {
-    if (fresh) this.#reads.delete('routers');
-    const { routers, ports } = await this.#cached('routers', call, async (shared) => {
+    const read = async (shared: Call) => {
       const { network } = this.#openstack;
       const routers = await network.routers.all({}, shared);
       const ports = await this.#portsByDevice.find(
@@ -91,7 +88,8 @@ export class Topology {
         shared,
       );
       return { routers, ports };
-    });
+    };
+    const { routers, ports } = await this.#cached('routers', call, read, fresh);
     const onSubnet = ports.filter((port) => port.fixed_ips.some((ip) => ip.subnet_id === subnetId));
     return routers.filter(({ id }) => onSubnet.some((port) => port.device_id === id));
   }
@@ -161,6 +159,14 @@ export class Topology {
     return found;
   }
 
+  portsWithIds(ids: readonly string[], call: Call): Promise<Port[]> {
+    return this.#portsById.find(ids.filter(isId), call);
+  }
+
+  portsOn(subnetId: string, call: Call): Promise<Port[]> {
+    return this.#portsBySubnet.find([subnetId], call);
+  }
+
   /** Those of the addresses that a machine on the subnet holds. */
   async machineAddresses(addresses: readonly string[], subnetId: string, call: Call): Promise<string[]> {
     const ports = (await this.#portsBySubnet.find([subnetId], call)).filter((port) =>
@@ -178,11 +184,11 @@ export class Topology {
     );
   }
 
-  #cached<T>(key: string, call: Call, read: (call: Call) => Promise<T>): Promise<T> {
+  #cached<T>(key: string, call: Call, read: (call: Call) => Promise<T>, fresh = false): Promise<T> {
     const { clock } = this.#openstack.runtime;
     const shared = this.#reads.get(key) ?? new SharedRead<unknown>({ clock, read });
     this.#reads.set(key, shared);
-    const value = shared.get(call, clock.now() - FRESH_MS) as Promise<T>;
+    const value = shared.get(call, clock.now() - (fresh ? 0 : FRESH_MS)) as Promise<T>;
     // Ids come from Services, so those that lead nowhere must not pile up.
     value.catch(() => this.#reads.delete(key));
     return value;
