@@ -46,6 +46,7 @@ export function controllerOptions(flags: ControllerFlags, env: Environment) {
     controllers: blame('--controllers', () => selectControllers(flags.controllers)),
     loadBalancerClass: flags.loadBalancerClass,
     driftIntervalMs: flags.driftInterval,
+    warmLoadBalancers: flags.warmLoadBalancers,
     nodeDrainMs: flags.nodeDrainPeriod,
     readinessGateTimeoutMs: flags.readinessGateTimeout,
     nodeMonitorPeriodMs: flags.nodeMonitorPeriod,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ADDRESS_PART, explain, FairleadError, HttpError, isKind, isOwned, notices } from '@fairlead/core';
-import type { Done, Intent, Notice, PassCall, Round } from '@fairlead/core';
+import type { Done, Intent, Notice, Round } from '@fairlead/core';
 import { hasCode, type Balancer } from '@fairlead/openstack';
 import { attachedAddress, type AddressProgress, type FloatingIpEvidence } from '@fairlead/openstack/internal';
 import { annotations } from './annotations.ts';
@@ -22,8 +22,7 @@ import { addressesOf, statusOf } from './status.ts';
 type OctaviaRound = Round<Spec, Seen, BalancerUse, FloatingIpEvidence>;
 
 /** Targets that never rest must not keep a pass from its other steps. */
-const MOST_RESTARTS = 3;
-const restarts = new WeakMap<PassCall, number>();
+const LAST_ROUND_TO_RESTART = 4;
 
 export async function execute(
   context: Context,
@@ -64,15 +63,12 @@ export async function execute(
 }
 
 /** Earlier steps may have taken minutes. Each write reloads HAProxy, so one that is already outdated is not sent. */
-function targetsHaveMoved({ spec, newest, call }: OctaviaRound): boolean {
+function targetsHaveMoved({ spec, newest, number }: OctaviaRound): boolean {
   const targets = ({ nodes, endpoints }: Intent) => [
     nodes.map(({ node, state }) => [node.metadata.name, state]),
     endpoints,
   ];
-  const count = restarts.get(call) ?? 0;
-  if (count >= MOST_RESTARTS || isDeepStrictEqual(targets(spec), targets(newest()))) return false;
-  restarts.set(call, count + 1);
-  return true;
+  return number <= LAST_ROUND_TO_RESTART && !isDeepStrictEqual(targets(spec), targets(newest()));
 }
 
 function outcomeOf(design: Design, balancer: Balancer, { serving }: AddressProgress): Done {

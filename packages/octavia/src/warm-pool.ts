@@ -1,6 +1,6 @@
 import { FairleadError, isKind } from '@fairlead/core';
 import type { Call, Service, ServiceCall, WarmPool, WarmWish } from '@fairlead/core';
-import { CLUSTER_TAG, isPublished, readIntent, tagsToStrings } from '@fairlead/core/internal';
+import { CLUSTER_NAME_TAG, CLUSTER_TAG, isPublished, readIntent, tagsToStrings } from '@fairlead/core/internal';
 import type { BalancerDraft } from '@fairlead/openstack';
 import { sendCreate } from './api/balancers.ts';
 import type { Context } from './api/context.ts';
@@ -95,6 +95,7 @@ async function warmDraft(context: Context, wish: WarmWish, call: Call): Promise<
     description: 'Kept warm for the next Kubernetes Service',
     tags: tagsToStrings({
       [CLUSTER_TAG]: cluster.id,
+      [CLUSTER_NAME_TAG]: cluster.name,
       [WARM_TAG]: cluster.id,
       [POOL_TAG]: poolOf(wish.loadBalancerClass),
       [PLACEMENT_TAG]: placementOf(placed),

@@ -79,6 +79,12 @@ export const runFlags = {
     default: '5m',
     doc: 'How often every load balancer is compared with its Service and repaired. `0` turns this off.',
   },
+  warmLoadBalancers: {
+    key: '--warm-load-balancers',
+    type: values.integer(0, 1000),
+    default: '0',
+    doc: 'Keep this many empty load balancers built, so that a new Service need not wait for one. Each costs as much as one in use. Octavia only.',
+  },
   nodeDrainPeriod: {
     key: '--node-drain-period',
     type: period,
