@@ -5,6 +5,7 @@ import { diff } from './diff/index.ts';
 import { check } from './doctor.ts';
 import { Execution } from './execute/index.ts';
 import { Lanes } from './execute/lanes.ts';
+import { NewMarks } from './execute/new-marks.ts';
 import { facts, memberKeys } from './facts.ts';
 import { describe, getStatus, listOwned } from './inspect.ts';
 import { Inventory } from './api/inventory.ts';
@@ -17,7 +18,8 @@ export function createLoadBalancer(session: Session, machines: Machines, cluster
     machines,
     cluster,
     inventory: new Inventory(session),
-    lanes: new Lanes(),
+    lanes: new Lanes(session.jobs),
+    newMarks: new NewMarks(session),
     allocationJobs: new Map<string, string>(),
   };
   const engine = createEngine(

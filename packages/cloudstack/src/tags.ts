@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { readMarks, type Call, type Mark, type Tags } from '@fairlead/core';
-import type { Session } from './api/session.ts';
+import type { Job, Session } from './api/session.ts';
 
-type Taggable = 'PublicIpAddress' | 'LoadBalancer' | 'FirewallRule';
+export type Taggable = 'PublicIpAddress' | 'LoadBalancer' | 'FirewallRule';
 
 /** On an address that CloudStack picked: the Service that it was picked for. If that one names it later, it is kept. */
 export const CHOSEN_TAG = 'fairlead-chosen-for';
@@ -62,17 +62,32 @@ export interface TagChange {
   to: Tags;
 }
 
+type TagCommand = 'createTags' | 'deleteTags';
+
+/** Undefined where there is nothing to write, or the role does not allow it. */
+export async function submitTags(
+  session: Session,
+  command: TagCommand,
+  { type, ids, tags }: { type: Taggable; ids: string[]; tags: Tags },
+  call: Call,
+): Promise<Job | undefined> {
+  const pairs = Object.entries(tags).flatMap(([key, value], index): [string, string][] => [
+    [`tags[${index}].key`, key],
+    [`tags[${index}].value`, value],
+  ]);
+  // With no tags named, deleteTags would delete everyone's.
+  if (pairs.length === 0 || !writesTags(session)) return undefined;
+  return session.submit(
+    command,
+    { resourcetype: type, resourceids: ids, ...Object.fromEntries(pairs) },
+    call,
+  );
+}
+
 /** Takes Fairlead's tags on a resource from one set to another, adding before it removes. */
 export async function retag(session: Session, { type, id, ...change }: TagChange, call: Call): Promise<void> {
-  const write = async (command: 'createTags' | 'deleteTags', tags: Tags) => {
-    const pairs = Object.entries(tags).flatMap(([key, value], index): [string, string][] => [
-      [`tags[${index}].key`, key],
-      [`tags[${index}].value`, value],
-    ]);
-    // With no tags named, deleteTags would delete everyone's.
-    if (pairs.length > 0 && writesTags(session))
-      await session.run(command, { resourcetype: type, resourceids: id, ...Object.fromEntries(pairs) }, call);
-  };
+  const write = async (command: TagCommand, tags: Tags) =>
+    (await submitTags(session, command, { type, ids: [id], tags }, call))?.result();
   const [from, to] = [fairleadTags(change.from), fairleadTags(change.to)];
   const edited = pickTags(to, (key, value) => key in from && from[key] !== value);
   const standIns = renamed(edited, MARK_TAG, STAND_IN_TAG);

@@ -43,7 +43,7 @@ test('addresses are asked for one at a time, since each request locks the accoun
 /** A gateway gives up on the first request for an address, which the server carries out once `finish` is called. */
 async function startBehindGateway(afterMs: number) {
   let skippedMs = 0;
-  const clock = { ...hurriedClock, now: () => skippedMs };
+  const clock = { ...hurriedClock, now: () => skippedMs++ };
   const context = await start({}, { runtime: { clock } });
   const { sim, call } = context;
   const claims = () =>

@@ -11,7 +11,7 @@ const optional = z.string().optional();
 const port = z.coerce.number();
 const flag = z.union([z.boolean(), z.stringbool()]).default(false);
 
-const tags = z
+export const tags = z
   .array(z.object({ key: z.string(), value: z.string().default('') }))
   .default([])
   .transform((pairs): Tags => Object.fromEntries(pairs.map(({ key, value }) => [key, value])));

@@ -1,25 +1,10 @@
-import {
-  allFinished,
-  FairleadError,
-  HttpError,
-  Poller,
-  printable,
-  type Call,
-  type Runtime,
-} from '@fairlead/core';
+import { FairleadError, HttpError, printable, type Call, type Runtime } from '@fairlead/core';
 import * as z from 'zod';
 import type { Client, Listing, Parameters } from './client.ts';
 import { errorBody, interpret, unlessDenied } from './failures.ts';
-import { lists } from './records.ts';
-
-/** A pass that has waited this long for a job looks again instead. */
-const JOB_TIMEOUT_MS = 15 * 60_000;
-/** The router idles from the end of one job until the next is sent, so the first polls come quickly. */
-const FIRST_POLL_MS = 20;
+import { Jobs } from './jobs.ts';
 
 const accepted = z.object({ jobid: z.string(), id: z.string().optional() });
-const jobState = z.object({ jobstatus: z.number(), jobresult: z.unknown().optional() });
-type JobState = z.infer<typeof jobState>;
 const jobRecord = z.object({
   jobstatus: z.number(),
   created: z.string(),
@@ -38,16 +23,12 @@ export class Session {
   /** Replaced when the config changes. */
   client: Client;
   readonly runtime: Runtime;
-  readonly #poller: Poller<string, JobState>;
+  readonly jobs: Jobs;
 
   constructor(client: Client, runtime: Runtime) {
     this.client = client;
     this.runtime = runtime;
-    this.#poller = new Poller({
-      clock: runtime.clock,
-      minIntervalMs: FIRST_POLL_MS,
-      read: (ids, call) => this.#readJobs(ids, call),
-    });
+    this.jobs = new Jobs(() => this.client, runtime.clock);
   }
 
   get scope(): Parameters {
@@ -70,14 +51,8 @@ export class Session {
 
   /** A job that the server has accepted. */
   job(command: string, { jobid, id = '' }: z.infer<typeof accepted>, call: Call): Job {
-    const result = async () => {
-      const options = {
-        signal: call.signal,
-        priority: call.priority,
-        what: `${command} (job ${jobid})`,
-        timeoutMs: JOB_TIMEOUT_MS,
-      };
-      const job = await this.#poller.until(jobid, (state) => Boolean(state?.jobstatus), options);
+    const wait = async () => {
+      const job = await this.jobs.ended(command, jobid, call);
       if (job?.jobstatus === 1) return job.jobresult;
       const {
         kind = 'failed',
@@ -90,7 +65,8 @@ export class Session {
         { fix },
       );
     };
-    return { id, result };
+    let result: Promise<unknown> | undefined;
+    return { id, result: () => (result ??= wait()) };
   }
 
   /** Gives the id of what the command created, if anything. */
@@ -108,19 +84,5 @@ export class Session {
       if (error instanceof HttpError && [431, 531].includes(error.status)) return undefined;
       throw error;
     }
-  }
-
-  /** One list shows which jobs still run; only the others are asked for their results. */
-  async #readJobs(ids: string[], call: Call): Promise<Map<string, JobState>> {
-    const running = ids.length > 1 ? await this.#runningJobs(call) : new Set();
-    const query = async (jobid: string) =>
-      [jobid, await this.client.send('queryAsyncJobResult', { jobid }, jobState, call)] as const;
-    return new Map(await allFinished(ids.filter((id) => !running.has(id)).map(query)));
-  }
-
-  async #runningJobs(call: Call): Promise<Set<string>> {
-    if (this.client.denies(lists.jobs.command)) return new Set();
-    const jobs = (await unlessDenied(this.client.list(lists.jobs, {}, call))) ?? [];
-    return new Set(jobs.filter(({ jobstatus }) => jobstatus === 0).map(({ jobid }) => jobid));
   }
 }

@@ -24,13 +24,13 @@ function maintain(input: DiffInput, share: OwnShare, rule: Rule): Step[] {
   const network = input.seen.networks.get(rule.networkid);
   if (!network || rule.state === 'Deleting') return [];
   const ports = input.spec.service.spec.ports ?? [];
-  const { name } = ports.find(({ nodePort }) => nodePort === rule.privateport) ?? {};
-  const listener = {
-    name,
-    protocol: transportOf(rule),
-    port: rule.publicport,
-    nodePort: rule.privateport,
-  } as const;
+  // The old node port leads nowhere once the Service has given it up, so following the new one is part of following the nodes.
+  const follows = !isFrozen(input.decided.freezes, { effect: 'members', parts: [keyOfRule(rule)] });
+  const { name, nodePort = rule.privateport } =
+    (follows ? input.spec.listeners.find((port) => listenerKey(port) === keyOfRule(rule)) : undefined) ??
+    ports.find((port) => port.nodePort === rule.privateport) ??
+    {};
+  const listener = { name, protocol: transportOf(rule), port: rule.publicport, nodePort } as const;
   return diffPort({ ...input, network, share, rule, listener, frozen: true });
 }
 

@@ -43,7 +43,7 @@ export interface PortInput extends DiffInput {
   share: Share | undefined;
   rule: Rule | undefined;
   listener: { name: string | undefined; protocol: 'tcp' | 'udp'; port: number; nodePort: number };
-  /** The rule stays as it is, but for its members and for sources that it must no longer admit. */
+  /** The rule stays as it is, but for its members, its node port, and for sources that it must no longer admit. */
   frozen: boolean;
 }
 
@@ -81,7 +81,7 @@ export function ruleSources(input: PortInput): string[] {
 function wantedFields(input: PortInput): Fields {
   const { spec, decided, listener, rule, frozen } = input;
   const cidrlist = ruleSources(input);
-  if (rule && frozen) return { ...fieldsOf(rule), cidrlist };
+  if (rule && frozen) return { ...fieldsOf(rule), privateport: listener.nodePort, cidrlist };
   const proxies = listener.protocol === 'tcp' && spec.proxy && !decided.deferred.fields.includes('proxy');
   const protocol = proxies ? 'tcp-proxy' : listener.protocol;
   const name = `${uidName(spec)}-${protocol}-${listener.port}`;
@@ -248,8 +248,9 @@ export function diffPort(input: PortInput): Step[] {
   ];
   const onlyNarrows =
     rule && rule.state !== 'Deleting' && diffFields(rule, fields).every(({ field }) => field === 'cidrlist');
-  const effect =
-    input.frozen || (onlyNarrows && rangesCover(rule.cidrlist, fields.cidrlist)) ? 'narrow' : 'widen';
+  const narrows = input.frozen || (onlyNarrows && rangesCover(rule.cidrlist, fields.cidrlist));
+  const followsNodePort = input.frozen && rule?.privateport !== fields.privateport;
+  const effect = followsNodePort ? 'members' : narrows ? 'narrow' : 'widen';
 
   const build = reused
     ? tagSteps(label, { type: 'LoadBalancer', id, from: reused.tags, to: during }, share && balancerId(share))

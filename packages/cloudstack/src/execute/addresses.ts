@@ -1,24 +1,17 @@
 import { randomUUID } from 'node:crypto';
-import {
-  allFinished,
-  diffFields,
-  FairleadError,
-  HttpError,
-  isKind,
-  waitFor,
-  type Call,
-  type Tags,
-} from '@fairlead/core';
+import { diffFields, FairleadError, HttpError, isKind, waitFor, type Call, type Tags } from '@fairlead/core';
 import * as z from 'zod';
 import type { Job } from '../api/session.ts';
 import { claimKey, REQUEST_LIFE_MS } from '../claims.ts';
 import type { Allocation, Release } from '../diff/ops.ts';
 import type { Readers } from '../observe.ts';
-import { fairleadTags, retag } from '../tags.ts';
-import type { Lanes } from './lanes.ts';
+import { fairleadTags, retag, submitTags } from '../tags.ts';
+import type { Lanes, RankedCall } from './lanes.ts';
+import type { NewMarks } from './new-marks.ts';
 
 export interface Writers extends Readers {
   lanes: Lanes;
+  newMarks: NewMarks;
 }
 
 /** A request that was cut off after this long was waiting for the account's lock, and the server still works on it. */
@@ -67,32 +60,23 @@ async function request(writers: Writers, allocation: Allocation, jobid: string, 
   }
 }
 
-/** An earlier holder's tags may still be there, and a key cannot be written twice. */
-async function markNew(writers: Writers, id: string, tags: Tags, call: Call): Promise<void> {
-  try {
-    await retagAddress(writers, id, {}, tags, call);
-  } catch (error) {
-    const left = isKind(error, 'failed') && (await writers.inventory.site(id, call))?.address.tags;
-    if (!left) throw error;
-    await retagAddress(writers, id, left, tags, call);
-  }
-}
-
 /** Gives the address that the job allocated. */
 async function markWhileRunning(writers: Writers, job: Job, tags: Tags, call: Call): Promise<string> {
-  const [marking, result] = [markNew(writers, job.id, tags, call), job.result()];
   try {
-    await allFinished([result, marking]);
+    await writers.newMarks.addDuring(job, 'PublicIpAddress', tags, call);
   } catch (error) {
-    // A failed job may free the address, and leaves its tags.
-    const failed = await result.then(
-      () => false,
-      (cause) => isKind(cause, 'failed', 'quota', 'refused'),
-    );
-    if (failed) await retagAddress(writers, job.id, tags, {}, call).catch(() => {});
-    throw error;
+    await job.result().catch(async (cause: unknown) => {
+      // A failed job may free the address, and leaves its tags.
+      if (isKind(cause, 'failed', 'quota', 'refused'))
+        await retagAddress(writers, job.id, tags, {}, call).catch(() => {});
+      throw cause;
+    });
+    // An earlier holder's tags may still be there, and a key cannot be written twice.
+    const left = isKind(error, 'failed') && (await writers.inventory.site(job.id, call))?.address.tags;
+    if (!left) throw error;
+    await retagAddress(writers, job.id, left, tags, call);
   }
-  const given = allocated.safeParse(await result).data?.ipaddress.ipaddress;
+  const given = allocated.safeParse(await job.result()).data?.ipaddress.ipaddress;
   if (!given) throw new FairleadError('conflict', 'associateIpAddress ended without naming the address');
   return given;
 }
@@ -103,8 +87,11 @@ export async function allocate(writers: Writers, uid: string, allocation: Alloca
   // Never the same twice: the server refuses a used id only after it has taken an address, and keeps that.
   const jobid = randomUUID();
   const claim = claimOn && !reserved ? { [claimKey(uid)]: jobid } : {};
-  const withdrawClaim = () => retagAddress(writers, claimOn ?? '', claim, {}, call);
-  await retagAddress(writers, claimOn ?? '', {}, claim, call);
+  const [type, id] = ['PublicIpAddress', claimOn ?? ''] as const;
+  // Nothing waits for this job: a claim that stays does no harm, and the next pass deletes it.
+  const withdrawClaim = () =>
+    submitTags(writers.session, 'deleteTags', { type, ids: [id], tags: claim }, call);
+  await writers.newMarks.add({ type, id, tags: claim }, call);
   if (!reserved) writers.allocationJobs.set(uid, jobid);
   const job = await writers.lanes
     .allocation(call, () => request(writers, allocation, jobid, call))
@@ -122,7 +109,7 @@ export async function allocate(writers: Writers, uid: string, allocation: Alloca
 export async function release(
   writers: Writers,
   { id, router, withRules, tags }: Release,
-  call: Call,
+  call: RankedCall,
 ): Promise<void> {
   const { session, inventory, lanes } = writers;
   const site = await inventory.site(id, call);

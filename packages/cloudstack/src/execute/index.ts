@@ -1,5 +1,5 @@
 import { allFinished, isKind, markTags, unlessMissing } from '@fairlead/core';
-import type { Done, Round } from '@fairlead/core';
+import type { Call, Done, Round } from '@fairlead/core';
 import type { Parameters } from '../api/client.ts';
 import { isDenial } from '../api/failures.ts';
 import { REVOKED_TAG } from '../api/records.ts';
@@ -10,10 +10,19 @@ import type { Seen } from '../observe.ts';
 import type { Spec } from '../parse.ts';
 import { retag, writesTags } from '../tags.ts';
 import { allocate, release, type Writers } from './addresses.ts';
+import type { RankedCall } from './lanes.ts';
 import { outcomeOf } from './status.ts';
 
 /** A job's parameters are cut at 65,535 characters, which is about 1,700 ids. */
 const MOST_MEMBERS_A_JOB = 1000;
+
+/** `siblings` are the steps of the same port: a narrowing may have to open its new rule before it closes the old. */
+function rankOf({ op }: Step, siblings: Step[], { signal, priority }: Call): RankedCall {
+  const ranked = (rank: RankedCall['rank']) => ({ signal, priority, rank });
+  if (op.kind === 'members' && !op.isNew) return ranked(priority === 'background' ? 'sweep' : 'node change');
+  if (op.port && siblings.some(({ effect }) => effect === 'narrow')) return ranked('narrowing');
+  return ranked(priority === 'background' ? 'sweep' : 'edit');
+}
 
 /** Runs the steps of one round. */
 export class Execution {
@@ -21,6 +30,7 @@ export class Execution {
   readonly #round: Round<Spec, Seen, BalancerFacts, AddressFacts>;
   /** The ids of what this round has made, by the names that later steps use. */
   readonly #ids = new Map<string, string>();
+  readonly #creations: Promise<unknown>[] = [];
   #allocated: Awaited<ReturnType<typeof allocate>> | undefined;
 
   constructor(writers: Writers, round: Round<Spec, Seen, BalancerFacts, AddressFacts>) {
@@ -41,7 +51,7 @@ export class Execution {
       await this.#stages(steps, 'first');
       if (lostTags()) return 'again';
       const withdrawal = this.#allocated?.withdrawClaim() ?? Promise.resolve();
-      await allFinished([...[...ports.values()].map((port) => this.#port(port)), withdrawal]);
+      await allFinished<unknown>([...[...ports.values()].map((port) => this.#port(port)), withdrawal]);
       if (lostTags()) return 'again';
       await this.#stages(steps, 'last');
     } catch (error) {
@@ -63,16 +73,17 @@ export class Execution {
 
   async #stages(steps: Step[], ...stages: Stage[]): Promise<void> {
     for (const step of steps)
-      if (stages.includes(step.op.stage)) await this.#round.perform(step, () => this.#write(step.op));
+      if (stages.includes(step.op.stage))
+        await this.#round.perform(step, () => this.#write(step.op, rankOf(step, steps, this.#round.call)));
   }
 
   #id(name: string): string {
     return this.#ids.get(name) ?? name;
   }
 
-  async #write(op: Write): Promise<unknown> {
-    const { session, lanes } = this.#writers;
-    const { spec, call } = this.#round;
+  async #write(op: Write, call: RankedCall): Promise<unknown> {
+    const { session, lanes, newMarks } = this.#writers;
+    const { spec } = this.#round;
     const run = (command: string, parameters: Parameters) => () => session.run(command, parameters, call);
     switch (op.kind) {
       case 'allocate':
@@ -83,19 +94,20 @@ export class Execution {
       case 'tag':
         return retag(session, { ...op, id: this.#id(op.id) }, call);
       case 'createRule':
-        return this.#createOrRestore(op);
+        return this.#createOrRestore(op, call);
       case 'updateRule':
         return lanes.balancer(op.router, call, run('updateLoadBalancerRule', { ...op.fields, id: op.id }));
       case 'deleteRule':
-        return this.#deleteRule(op);
+        return this.#deleteRule(op, call);
       case 'members':
-        return lanes.balancer(op.router, { ...call, followsNodes: !op.isNew }, () => this.#followTargets(op));
-      case 'open': {
-        const create = run('createFirewallRule', { ...op.fields, ipaddressid: this.#id(op.addressId) });
-        const id = await lanes.other(op.networkId, call, create);
-        this.#ids.set(op.name, id);
-        return retag(session, { type: 'FirewallRule', id, from: {}, to: markTags(spec.cluster, spec) }, call);
-      }
+        return lanes.balancer(op.router, call, () => this.#followTargets(op));
+      case 'open':
+        return lanes.other(op.networkId, call, async () => {
+          const fields = { ...op.fields, ipaddressid: this.#id(op.addressId) };
+          const job = await session.submit('createFirewallRule', fields, call);
+          this.#ids.set(op.name, job.id);
+          await newMarks.addDuring(job, 'FirewallRule', markTags(spec.cluster, spec), call);
+        });
       case 'close':
         return unlessMissing(
           lanes.other(op.networkId, call, run('deleteFirewallRule', { id: this.#id(op.id) })),
@@ -103,9 +115,8 @@ export class Execution {
     }
   }
 
-  async #deleteRule({ id, router }: Write & { kind: 'deleteRule' }): Promise<void> {
+  async #deleteRule({ id, router }: Write & { kind: 'deleteRule' }, call: RankedCall): Promise<void> {
     const { session, lanes } = this.#writers;
-    const { call } = this.#round;
     try {
       await unlessMissing(
         lanes.balancer(router, call, () => session.run('deleteLoadBalancerRule', { id }, call)),
@@ -118,25 +129,32 @@ export class Execution {
     }
   }
 
-  async #create({ name, addressId, network, fields, tags }: NewRule): Promise<void> {
-    const { session, lanes } = this.#writers;
-    const { call } = this.#round;
-    const create = () =>
-      session.run('createLoadBalancerRule', { ...fields, publicipid: this.#id(addressId) }, call);
-    // A rule reaches the router only with its first members, but in a VPC it takes its address there.
-    const id = await (network.vpcid ? lanes.other(network.id, call, create) : create());
+  async #create({ name, addressId, network, fields, tags }: NewRule, call: RankedCall): Promise<void> {
+    const { session, lanes, newMarks } = this.#writers;
+    const request = ['createLoadBalancerRule', { ...fields, publicipid: this.#id(addressId) }, call] as const;
+    // The request stores the rule. Its job has work to do only in a VPC, where it takes the address to the router.
+    const creation = network.vpcid
+      ? lanes.other(network.id, call, () => session.run(...request))
+      : session.submit(...request).then(({ id }) => id);
+    this.#creations.push(creation);
+    const id = await creation;
     this.#ids.set(name, id);
-    await retag(session, { type: 'LoadBalancer', id, from: {}, to: tags }, call);
+    // The rules of the other ports then share the request for their marks.
+    if (!network.vpcid) await Promise.allSettled(this.#creations);
+    await newMarks.add({ type: 'LoadBalancer', id, tags }, call);
   }
 
-  async #createOrRestore({ replaced, ...rule }: Write & { kind: 'createRule' }): Promise<void> {
+  async #createOrRestore(
+    { replaced, ...rule }: Write & { kind: 'createRule' },
+    call: RankedCall,
+  ): Promise<void> {
     try {
-      await this.#create(rule);
+      await this.#create(rule, call);
     } catch (error) {
       if (!replaced || this.#ids.has(rule.name) || !isKind(error, 'refused', 'quota', 'failed')) throw error;
-      await this.#create({ ...rule, ...replaced });
+      await this.#create({ ...rule, ...replaced }, call);
       const assign = () => this.#sendMembers('assignToLoadBalancerRule', rule.name, replaced.current);
-      await this.#writers.lanes.balancer(routerOf(rule.network), this.#round.call, assign);
+      await this.#writers.lanes.balancer(routerOf(rule.network), call, assign);
       throw error;
     }
   }

@@ -1,27 +1,42 @@
 import { KeyedLock, type Call } from '@fairlead/core';
+import type { Jobs } from '../api/jobs.ts';
+
+/** The most pressing comes first. */
+const RANKS = ['narrowing', 'edit', 'node change', 'sweep'] as const;
+
+export interface RankedCall extends Call {
+  rank: (typeof RANKS)[number];
+}
 
 /** The jobs and requests that must not overlap. */
 export class Lanes {
   readonly #lock = new KeyedLock();
+  readonly #jobs: Jobs;
 
-  /**
-   * Each load balancer job sends the router a snapshot of all its rules, and the server does not order its jobs, so a
-   * router gets one at a time. Sweeps and node changes queue among themselves first, so an edit waits for one at most.
-   */
-  balancer<T>(router: string, call: Call & { followsNodes?: boolean }, work: () => Promise<T>): Promise<T> {
-    const queues = [call.priority === 'background' && 'sweeps', call.followsNodes && 'node changes', 'jobs'];
-    const inQueue = (inner: () => Promise<T>, queue: string) => () =>
-      this.#lock.run(`${router} ${queue}`, inner, call.signal);
-    return queues.filter((queue) => typeof queue === 'string').reduceRight(inQueue, work)();
+  constructor(jobs: Jobs) {
+    this.#jobs = jobs;
+  }
+
+  /** Each load balancer job sends the router a snapshot of all its rules, and the server does not order its jobs. */
+  balancer<T>(router: string, call: RankedCall, work: () => Promise<T>): Promise<T> {
+    return this.#inTurn(`${router} balancer`, call, () => this.#jobs.abandonedEnded(call).then(work));
   }
 
   /** The router's other jobs have a lane of their own, which keeps it busy while a load balancer job is polled. */
-  other<T>(networkId: string, call: Call, work: () => Promise<T>): Promise<T> {
-    return this.#lock.run(`${networkId} others`, work, call.signal);
+  other<T>(networkId: string, call: RankedCall, work: () => Promise<T>): Promise<T> {
+    return this.#inTurn(`${networkId} other`, call, work);
   }
 
   /** A request for an address locks the account, and each one that finds it locked sleeps for 5 seconds. */
   allocation<T>(call: Call, work: () => Promise<T>): Promise<T> {
     return this.#lock.run('allocations', work, call.signal);
+  }
+
+  /** Work passes the queue of its rank and then each one above. It waits for one job of a lower rank, and none starves. */
+  #inTurn<T>(lane: string, { rank, signal }: RankedCall, work: () => Promise<T>): Promise<T> {
+    return RANKS.slice(0, RANKS.indexOf(rank) + 1).reduce(
+      (inner, queue) => () => this.#lock.run(`${lane} ${queue}`, inner, signal),
+      work,
+    )();
   }
 }

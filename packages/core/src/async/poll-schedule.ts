@@ -5,6 +5,7 @@ const MOST_SAMPLES = 16;
 export interface Intervals {
   minIntervalMs: number;
   maxIntervalMs: number;
+  pauseShare: number;
   pollsPerRange: number;
 }
 
@@ -17,8 +18,8 @@ export interface PollSchedule {
 }
 
 /** The pause of a wait that nothing is known about. */
-export const plainPauseMs = (ageMs: number, { maxIntervalMs }: Intervals) =>
-  Math.min(ageMs / 20, maxIntervalMs);
+export const plainPauseMs = (ageMs: number, { maxIntervalMs, pauseShare }: Intervals) =>
+  Math.min(ageMs * pauseShare, maxIntervalMs);
 
 /** Learns how long one kind of operation takes, and polls only from its earliest likely end. */
 export class Durations {

@@ -8,11 +8,15 @@ export interface PollerOptions<Key, State> {
   clock: Clock;
   /** The present state of every key that someone waits for. Leave out those that do not exist. */
   read(keys: Key[], call: Call): Promise<ReadonlyMap<Key, State>>;
-  /** Until a wait's `kind` is learned, the pause between polls is a twentieth of its age, within these bounds. */
+  /** Until a wait's `kind` is learned, the pause between polls is this share of its age. The default is 1/20. */
+  pauseShare?: number;
+  /** The bounds of that pause. */
   minIntervalMs?: number;
   maxIntervalMs?: number;
   /** How many polls cover the range of a learned kind's durations. More notice the end sooner. The default is 8. */
   pollsPerRange?: number;
+  /** Where a few keys cost a request each: with up to this many waiters, a poll reads only those that are due. */
+  pollsApartUpTo?: number;
 }
 
 export interface WaitOptions extends Call {
@@ -23,7 +27,7 @@ export interface WaitOptions extends Call {
    * Names operations that take about equally long, such as `create`. After three of a kind, a `Poller` polls only
    * around the expected end. Give it only to a wait that begins when its operation does.
    */
-  kind?: string;
+  kind?: string | undefined;
 }
 
 interface Waiter<Key, State> extends PromiseWithResolvers<State | undefined> {
@@ -46,9 +50,9 @@ export class Poller<Key, State> {
   #running = false;
 
   constructor(options: PollerOptions<Key, State>) {
-    const { minIntervalMs = 100, maxIntervalMs = 3000, pollsPerRange = 8 } = options;
+    const { minIntervalMs = 100, maxIntervalMs = 3000, pauseShare = 1 / 20, pollsPerRange = 8 } = options;
     this.#options = options;
-    this.#intervals = { minIntervalMs, maxIntervalMs, pollsPerRange };
+    this.#intervals = { minIntervalMs, maxIntervalMs, pauseShare, pollsPerRange };
   }
 
   /** Resolves with the first state that `done` accepts. `done` may throw to end the wait. */
@@ -82,7 +86,7 @@ export class Poller<Key, State> {
   }
 
   async #run(): Promise<void> {
-    const { clock } = this.#options;
+    const { clock, pollsApartUpTo = 0 } = this.#options;
     const { minIntervalMs } = this.#intervals;
     this.#running = true;
     let lastPollAt = -Infinity;
@@ -90,20 +94,23 @@ export class Poller<Key, State> {
     while (this.#waiters.size > 0) {
       await clock.sleep(napMs);
       const now = clock.now();
-      const dueInMs = this.#nextPollAt(now, lastPollAt) - now;
+      const apart = this.#waiters.size <= pollsApartUpTo;
+      const dueInMs = this.#nextPollAt(apart ? -Infinity : lastPollAt) - now;
       // Short naps, so that a newcomer never waits out the long pause of an older wait.
       napMs = dueInMs > 0 ? Math.min(Math.ceil(dueInMs), minIntervalMs) : minIntervalMs;
       if (dueInMs > 0) continue;
       lastPollAt = now;
-      await this.#poll([...this.#waiters], now);
+      const waiters = [...this.#waiters].filter((waiter) => !apart || dueAt(waiter) <= now);
+      await this.#poll(waiters, now);
     }
     this.#running = false;
   }
 
-  #nextPollAt(now: number, lastPollAt: number): number {
+  #nextPollAt(lastPollAt: number): number {
     let [wanted, deadline, youngestMs] = [Infinity, Infinity, Infinity];
-    for (const { since, schedule, polledAtMs, options } of this.#waiters) {
-      wanted = Math.min(wanted, since + schedule.next(polledAtMs));
+    for (const waiter of this.#waiters) {
+      const { since, options } = waiter;
+      wanted = Math.min(wanted, dueAt(waiter));
       deadline = Math.min(deadline, since + options.timeoutMs);
       youngestMs = Math.min(youngestMs, lastPollAt - since);
     }
@@ -139,6 +146,10 @@ export class Poller<Key, State> {
       }
     }
   }
+}
+
+function dueAt<Key, State>({ since, schedule, polledAtMs, options }: Waiter<Key, State>): number {
+  return since + Math.min(schedule.next(polledAtMs), options.timeoutMs);
 }
 
 function overdue({ since, options }: { since: number; options: WaitOptions }, now: number): boolean {
