@@ -268,6 +268,27 @@ function suite(open: () => Promise<Server>) {
     expect(await program()).toMatchObject({ address, applied: [] });
   });
 
+  test('a load balancer moves to another cluster on the same rules, and a second Service joins it', async () => {
+    const [blue, green] = [await connect('blue'), await connect('green')];
+    const [blueNodes, greenNodes] = [nodes.slice(0, 2), nodes.slice(2)];
+    const web = (annotations: Record<string, string>) =>
+      testService('web', { ports: [tcp(80), tcp(443)] }, { annotations });
+    const old = await blue.ensure(web({ 'fairlead/move-to': 'green' }), blueNodes);
+    const ids = (await portsOn(ipOf(old))).map(({ id }) => id);
+    const taken = await green.ensure(web({ 'fairlead/move-from': 'blue' }), greenNodes);
+    expect(await portsOn(ipOf(old))).toMatchObject(ids.map((id) => ({ id, members: 3 })));
+    const moved = await green.ensure(taken, greenNodes);
+    await blue.lb.ensureLoadBalancerDeleted(old);
+    expect(await portsOn(ipOf(moved))).toMatchObject(ids.map((id) => ({ id, members: 1 })));
+
+    const guest = testService('guest', { ports: [tcp(25)] }, { annotations: { 'fairlead/join': 'web' } });
+    cleanUps.push(() => green.lb.ensureLoadBalancerDeleted(guest));
+    const { status } = await green.lb.ensureLoadBalancer(guest, greenNodes, {
+      services: () => [moved, guest],
+    });
+    expect(status).toEqual(old.status!.loadBalancer);
+  });
+
   test('ten Services at once get ten addresses', async () => {
     const { lb, ensure } = await connect();
     const services = await Promise.all(

@@ -125,7 +125,7 @@ function addressFacts(spec: Spec, seen: Seen, share: Share): AddressFacts {
     pointedTo: isPublished,
     requested,
     attachedTo: isEmpty(share) ? undefined : balancerId(share),
-    allocatedForPin: address.tags[CHOSEN_TAG] !== serviceKey(spec),
+    allocatedForPin: spec.host !== undefined || address.tags[CHOSEN_TAG] !== serviceKey(spec),
     usedByOthers: othersUse(share) || seen.forwardings.some(({ ipaddressid }) => ipaddressid === address.id),
     ...readKeepTags(address.tags),
   };
@@ -159,12 +159,15 @@ export function facts(spec: Spec, seen: Seen): Facts<BalancerFacts, AddressFacts
   const balancers = shares
     .filter((share) => !isEmpty(share))
     .map((share) => balancerFacts(spec, seen, share));
-  // The machines of another cluster's namesake are not this cluster's vanished Nodes.
+  // The machines of another cluster's namesake are not this cluster's vanished Nodes. In a move, core retires them.
   const served = balancers.filter(
-    ({ marks, servesOtherNodes }) => !servesOtherNodes || marks.every(({ uid }) => uid === spec.uid),
+    ({ marks, servesOtherNodes }) =>
+      !servesOtherNodes ||
+      spec.cluster.move?.direction === 'from' ||
+      marks.every(({ uid }) => uid === spec.uid),
   );
-  const memberIds = served.flatMap(({ share }) =>
-    share.rules.flatMap(({ id }) => seen.members.get(id) ?? []),
+  const members = served.flatMap(({ share }) =>
+    share.rules.flatMap(({ id }) => seen.members.get(id)?.map((key) => ({ key, pool: id })) ?? []),
   );
   return {
     balancers,
@@ -174,7 +177,7 @@ export function facts(spec: Spec, seen: Seen): Facts<BalancerFacts, AddressFacts
       spec,
       shares.flatMap(({ rules }) => rules),
     ),
-    members: [...new Set(memberIds)].map((key) => ({ key })),
+    members,
     problems: doubtfulRules(balancers),
   };
 }

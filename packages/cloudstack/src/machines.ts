@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import {
   isIp,
   nodeAddresses,
@@ -42,6 +43,11 @@ export class Fleet {
       machine.nic.map(({ ipaddress }) => ({ machine, ipaddress })),
     );
     this.#byAddress = Map.groupBy(nics, ({ ipaddress }) => ipaddress);
+  }
+
+  /** The fleet's own copy of an id, so that the member lists of many rules share their strings. */
+  sharedId(id: string): string {
+    return this.#byId.get(id)?.id ?? id;
   }
 
   /** The machine that is surely the node's: by provider id, or else by name and address together. */
@@ -104,8 +110,12 @@ export class Machines {
 
   constructor(session: Session) {
     this.#session = session;
-    const read = async (call: Call) =>
-      new Fleet(await session.list(lists.machines, { details: DETAILS }, call));
+    let last: Fleet | undefined;
+    const read = async (call: Call) => {
+      const machines = (await session.list(lists.machines, { details: DETAILS }, call)).filter(exists);
+      // Each waiting pass holds its reading, so equal ones are made the same object.
+      return (last = last && isDeepStrictEqual(last.machines, machines) ? last : new Fleet(machines));
+    };
     this.#fleet = new SharedRead({ clock: session.runtime.clock, read });
   }
 

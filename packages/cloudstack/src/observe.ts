@@ -18,6 +18,7 @@ import type { Inventory, AddressWithRules } from './api/inventory.ts';
 import type { Spec } from './parse.ts';
 import type { Server } from './ranges.ts';
 import { isEmpty, namesService, shareOf, type Share } from './shares.ts';
+import { sitesNear } from './site-index.ts';
 import { marksOf, writesTags } from './tags.ts';
 
 /** How long a job that an earlier pass left running is waited for. A job that died leaves the same states for good. */
@@ -34,6 +35,7 @@ export interface Readers {
 export interface Seen {
   server: Server;
   statsPort: number;
+  /** Only those that can concern the Service, so that a pass that waits holds no whole list. */
   sites: AddressWithRules[];
   /** Of the sites that bear the Service's name, that it claimed, or that it points to. */
   shares: Share[];
@@ -85,7 +87,7 @@ export async function findShares(
   call: Call,
 ): Promise<Found> {
   const { inventory, session, allocationJobs } = readers;
-  const listed = await inventory.sites(network, call);
+  const listed = sitesNear(spec, await inventory.sites(network, call));
   const claims = await followClaims(
     readers,
     { uid: spec.uid, sites: listed, remembered: allocationJobs.get(spec.uid) },
@@ -121,8 +123,9 @@ async function locate(readers: Readers, spec: Spec, call: Call) {
   );
   const likely = shared.find(({ balances }) => balances) ?? shared[0];
   const near = await findShares(readers, spec, likely, call);
-  // A library's load balancer has no status to say that it exists.
-  const mayBeElsewhere = spec.isPublished || isLibraryOwned(spec) || shared.length > 1;
+  // A library's load balancer has no status to say that it exists, and neither has one that is to move in.
+  const mayBeElsewhere =
+    spec.isPublished || isLibraryOwned(spec) || spec.cluster.move !== undefined || shared.length > 1;
   const lacksRules = mayBeElsewhere && near.shares.every(({ rules }) => rules.length === 0);
   const lacksAddress = spec.pinned !== undefined && missingAddress(spec, near.sites) !== undefined;
   const found =

@@ -17,6 +17,7 @@ export const capabilities: Capabilities = {
   sourceRanges: true,
   pinnedAddress: true,
   podTargets: false,
+  joining: 'address',
 };
 
 export const adoption: AdoptionTable = {
@@ -51,6 +52,7 @@ export function parse(intent: Intent): Spec {
   const { service, listeners } = intent;
   const { values, problems: unreadable } = parseAnnotations(service, annotations);
   const pinned = values.address ?? intent.loadBalancerIP;
+  const joined = intent.host && intent.loadBalancerIP;
   const [ranges, cidrs] = [rangesIn(intent, 'IPv4'), ipv4(values.sourceCidrs ?? [ANYWHERE]).sort()];
   const clashes = ({ protocol, port }: Port) =>
     protocol === 'UDP' && listeners.some((other) => other.port === port && other.protocol === 'TCP');
@@ -73,6 +75,14 @@ export function parse(intent: Intent): Spec {
       ...listeners
         .filter(clashes)
         .map(({ port }) => problems.port(`UDP:${port}`, cause, 'Move it to a Service of its own.')),
+      ...(joined && pinned !== joined
+        ? [
+            problems.address(
+              `the Service to join has ${joined}, not ${pinned}`,
+              `Remove the annotation ${annotations.address.key}.`,
+            ),
+          ]
+        : []),
       ...(pinned && familyOf(pinned) === 'IPv6'
         ? [problems.address('CloudStack balances only IPv4', 'Ask for an IPv4 address.')]
         : []),

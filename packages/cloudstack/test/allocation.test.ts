@@ -95,7 +95,10 @@ test('a claim does not outlive the mark of an address that is kept', async () =>
   await crash(web, 'drop', 'deleteTags');
   await lb.ensureLoadBalancerDeleted(web);
   await lb.ensureLoadBalancerDeleted({ metadata: web.metadata, spec: {} });
-  expect([held().length, tags()]).toEqual([1, ['fairlead-keep', 'fairlead-kept-for']]);
+  expect([held().length, tags()]).toEqual([
+    1,
+    ['fairlead-cluster-name', 'fairlead-keep', 'fairlead-kept-for'],
+  ]);
 });
 
 test('once the server has forgotten the job, its address is a suspect and is left alone', async () => {

@@ -130,9 +130,7 @@ export class Inventory {
     const machines =
       queries.at(-1)?.fleet.machines.filter((machine) => networks.some((id) => isOn(machine, id))) ?? [];
     if (machines.length === 0 || queries.length <= machines.length) {
-      return Promise.all(
-        queries.map(({ rule }) => this.#membersOf(rule, call).catch((error: Error) => error)),
-      );
+      return Promise.all(queries.map((query) => this.#membersOf(query, call).catch((error: Error) => error)));
     }
     const rulesOf = async ({ id }: Machine) => {
       const rules = await this.#session.list(lists.ruleIds, { virtualmachineid: id }, call);
@@ -143,13 +141,13 @@ export class Inventory {
   }
 
   /** This list is never cut, and takes neither a page nor a project. */
-  async #membersOf({ id }: Rule, call: Call): Promise<string[]> {
+  async #membersOf({ rule: { id }, fleet }: MemberQuery, call: Call): Promise<string[]> {
     const { items } = await this.#session.client.send(
       lists.memberIds.command,
       { id },
       lists.memberIds.page,
       call,
     );
-    return items.map((machine) => machine.id);
+    return items.map((machine) => fleet.sharedId(machine.id));
   }
 }

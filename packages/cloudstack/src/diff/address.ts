@@ -14,7 +14,7 @@ import { missingAddress, type Seen } from '../observe.ts';
 import type { Spec } from '../parse.ts';
 import { isEmpty } from '../shares.ts';
 import { fairleadTags } from '../tags.ts';
-import { addressTags, chosenTag, tagsAfterLeaving, type OwnShare } from './marks.ts';
+import { addressTags, chosenTag, clusterNameTag, tagsAfterLeaving, type OwnShare } from './marks.ts';
 import { routerOf, tagSteps, type Unplaced } from './ops.ts';
 
 /** Where the Service is to serve. With neither an address nor an allocation, it can serve nowhere for now. */
@@ -33,8 +33,9 @@ function fits({ associatednetworkid, vpcid, state, isstaticnat }: Address, netwo
 
 function addressProblem({ evidence, ownership }: OwnShare['address'], network: Network): Problem | undefined {
   const { address } = evidence.share.site;
+  const fix = ownership === 'takenOver' ? "Put this cluster's nodes on the address's network." : 'Ask for another address, or for none.';
   const refuse = (cause: string) =>
-    problems.address(`${address.ipaddress} ${cause}`, 'Ask for another address, or for none.', {
+    problems.address(`${address.ipaddress} ${cause}`, fix, {
       retryable: true,
     });
   if (address.isstaticnat) return refuse("is a machine's static NAT address");
@@ -55,6 +56,7 @@ function allocationStep(spec: Spec, seen: Seen, network: Network, pinned: string
   const reserved = seen.reserved && pinned === spec.pinned;
   const tags = {
     ...markTags(spec.cluster, spec),
+    ...clusterNameTag(spec),
     ...keepTagsFor(spec),
     ...(pinned === undefined && chosenTag(spec)),
   };

@@ -1,5 +1,5 @@
 import { isOwned, listenerKey, markTags } from '@fairlead/core';
-import { CLUSTER_TAG, KEEP_TAG, KEPT_FOR_TAG, serviceKey } from '@fairlead/core/internal';
+import { CLUSTER_NAME_TAG, CLUSTER_TAG, KEEP_TAG, KEPT_FOR_TAG, serviceKey } from '@fairlead/core/internal';
 import type { DecidedAddress, Mark, Tags } from '@fairlead/core';
 import type { FirewallRule, Rule } from '../api/records.ts';
 import { balancerId, takenFromTags, type AddressFacts, type Decided } from '../facts.ts';
@@ -52,6 +52,10 @@ export const firewallLabel = ({ protocol, startport = 0 }: FirewallRule) =>
 const without = (tags: Tags, marks: readonly Mark[]) =>
   pickTags(fairleadTags(tags), (key) => !marks.some(({ uid }) => key.endsWith(`-${uid}`)));
 
+/** A tag's value cannot be empty, and holds 255 characters. */
+export const clusterNameTag = ({ cluster: { name } }: Spec): Tags =>
+  name ? { [CLUSTER_NAME_TAG]: name.slice(0, 255) } : {};
+
 /** The tags with the Service's mark in place of `replaced`. */
 function withMark(spec: Spec, tags: Tags, replaced: readonly Mark[]): Tags {
   const [others, mark] = [
@@ -60,7 +64,11 @@ function withMark(spec: Spec, tags: Tags, replaced: readonly Mark[]): Tags {
   ];
   const isCurrent = replaced.every(({ uid, clusterId }) => uid === spec.uid && clusterId === spec.cluster.id);
   // Services that share an address must not take turns rewriting its cluster tag.
-  return { ...others, ...mark, ...(isCurrent && replaced.length > 0 && tagsStarting(others, CLUSTER_TAG)) };
+  return {
+    ...others,
+    ...mark,
+    ...(isCurrent && replaced.length > 0 ? tagsStarting(others, CLUSTER_TAG) : clusterNameTag(spec)),
+  };
 }
 
 const withoutKeep = (tags: Tags) => pickTags(tags, (key) => key !== KEEP_TAG && key !== KEPT_FOR_TAG);
@@ -87,7 +95,8 @@ export function tagsAfterLeaving(spec: Spec, address: OwnShare['address']): Tags
       marksOf({ tags }).filter(({ uid }) => uid === spec.uid),
     ),
   );
-  return { ...(marksOf({ tags: others }).length > 0 && others), ...address.tagsAfter };
+  const name = KEPT_FOR_TAG in address.tagsAfter && tagsStarting(tags, CLUSTER_NAME_TAG);
+  return { ...(marksOf({ tags: others }).length > 0 && others), ...name, ...address.tagsAfter };
 }
 
 /** The address comes before the rules: once a rule is marked, upstream's rule for releasing is never applied again. */

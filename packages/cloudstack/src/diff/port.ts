@@ -126,7 +126,10 @@ function firewallSteps(input: PortInput): FirewallDiff {
 
 function memberSteps(input: PortInput, id: string, effect: Effect): Unplaced[] {
   const { spec, seen, decided, network, rule, listener } = input;
-  const pool = { networkId: network.id, listener, current: seen.members.get(rule?.id ?? '') ?? [] };
+  // On the other cluster's machines, this cluster's node port is dead, or is another Service's.
+  const startsEmpty = spec.cluster.move?.direction === 'from' && rule?.privateport !== listener.nodePort;
+  const current = (startsEmpty ? undefined : seen.members.get(rule?.id ?? '')) ?? [];
+  const pool = { networkId: network.id, listener, current };
   const { keep } = wantedMembers(pool, {
     targets: spec,
     fleet: seen.fleet,

@@ -1,4 +1,4 @@
-import { listenerKey, notices, problems, type Notice, type Problem } from '@fairlead/core';
+import { describeOwner, listenerKey, notices, problems, type Notice, type Problem } from '@fairlead/core';
 import { listSome, rangesCover } from '@fairlead/core/internal';
 import { annotations } from '../annotations.ts';
 import { ANYWHERE, type Network } from '../api/records.ts';
@@ -13,6 +13,7 @@ import {
   ruleFilters,
   whyUnfiltered,
 } from '../ranges.ts';
+import { marksOf } from '../tags.ts';
 import { firewallOn, ruleSources, type DiffInput, type PortInput } from './port.ts';
 
 type NodesSeen = Pick<Seen, 'fleet' | 'network'>;
@@ -64,7 +65,7 @@ export function rangesProblem({ spec, seen: { server } }: DiffInput, network: Ne
   const { sources } = spec;
   if (spec.problems.some(({ concerns }) => concerns === 'sourceRanges')) return undefined;
   const unfiltered = sources.includes(ANYWHERE) ? undefined : whyUnfiltered(server, network);
-  if (unfiltered) return problems.sourceRanges(unfiltered, 'Remove the ranges, or use an isolated network.');
+  if (unfiltered) return problems.sourceRanges(unfiltered, 'Use an isolated network, or remove the ranges, which admits everyone.');
   if (sources.length === 0)
     return problems.sourceRangesDefeated(
       'they admit no IPv4 address, so nobody can connect',
@@ -105,8 +106,9 @@ function obstacle({ seen, network, share, listener }: PortInput): Problem | unde
     ({ ipaddressid, publicport, publicendport = publicport }) =>
       ipaddressid === address?.id && publicport <= port && port <= publicendport,
   );
+  const [owner] = rule ? marksOf(rule) : [];
   const holder = rule
-    ? `load balancer rule ${rule.name}`
+    ? (owner ? describeOwner(owner) : `load balancer rule ${rule.name}`)
     : forwarding && `port forwarding rule ${forwarding.id}`;
   return holder
     ? refuse(`${holder} has that port on ${address?.ipaddress}`, 'Use another port or address.', RETRYABLE)
@@ -124,7 +126,7 @@ export function portProblem(input: PortInput): Problem | undefined {
   );
   const wider = firewallOn(input).foreign.find(({ cidrlist }) => !rangesCover(spec.sources, ipv4(cidrlist)));
   if (refused || isFiltered || !wider) return refused;
-  const [key, fix] = [listenerKey(listener), 'Delete or narrow it.'];
+  const [key, fix] = [listenerKey(listener), 'Narrow or delete it.'];
   const cause = `firewall rule ${wider.id}, which is not Fairlead's, admits ${wider.cidrlist.join(', ')}`;
   return isServed
     ? problems.sourceRangesDefeated(`on port ${key}, ${cause}`, fix, RETRYABLE)

@@ -42,7 +42,7 @@ export function outcomeOf(
   const goesWithService = address
     ? isOwned(address) && !(KEEP_TAG in address.tagsInUse)
     : !seen.reserved && !spec.keep;
-  const flag = ip === spec.pinned && goesWithService ? 'true' : undefined;
+  const flag = ip === spec.pinned && !spec.host && goesWithService ? 'true' : undefined;
   // A host name does not say which address it stood for, and its DNS record must follow all the same.
   const movedUnseen = allocated && spec.isPublished && spec.published.length === 0;
   return {
