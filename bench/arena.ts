@@ -52,14 +52,15 @@ export class Arena {
     this.#configFile = configFile;
   }
 
-  spawn(flags: string[] = []): Program {
-    const { provider, env } = this.simulator;
+  spawn(flags: string[] = [], variables: Record<string, string> = {}): Program {
+    const { provider } = this.simulator;
+    const env = { ...this.simulator.env, ...variables };
     return this.cluster.spawn(this.#contender, { provider, env, cloudConfig: this.#configFile, flags });
   }
 
   /** Resolves as soon as the controller leads. */
-  async start(flags: string[] = []): Promise<Program> {
-    return this.cluster.lead(() => this.spawn(flags));
+  async start(flags: string[] = [], variables: Record<string, string> = {}): Promise<Program> {
+    return this.cluster.lead(() => this.spawn(flags, variables));
   }
 
   /** Runs one of Fairlead's operator commands to its end. */
@@ -88,9 +89,9 @@ export class Arena {
   }
 
   /** Waits until every port of every Service reaches exactly the present nodes. */
-  async converged(timeoutMs?: number): Promise<void> {
+  async converged(timeoutMs?: number, services = this.cluster.services()): Promise<void> {
     const nodes = this.simulator.nodes();
-    const waiting = this.cluster.services();
+    const waiting = [...services];
     const done = () => {
       while (waiting[0] && serves(this.simulator, waiting[0], nodes)) waiting.shift();
       return waiting.length === 0;

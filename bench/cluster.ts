@@ -18,6 +18,9 @@ export async function inParallel<T>(items: readonly T[], work: (item: T) => Prom
   await Promise.all(Array.from({ length: 16 }, worker));
 }
 
+export const numbered = (prefix: string, count: number) =>
+  Array.from({ length: count }, (_, n) => `${prefix}-${n}`);
+
 export type Cluster = Awaited<ReturnType<typeof openCluster>>;
 
 /** The real API server, with a watch on its load balancers so that waiting costs it nothing. */

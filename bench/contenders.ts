@@ -8,7 +8,14 @@ export interface Contender {
   flags: string[];
 }
 
-export const fairlead: Contender = { name: 'fairlead', command: FAIRLEAD, flags: [] };
+const executable = process.env.FAIRLEAD_EXECUTABLE;
+
+/** The single executable where FAIRLEAD_EXECUTABLE holds its path, and otherwise the build on this Node. */
+export const fairlead: Contender = {
+  name: 'fairlead',
+  command: executable ? [executable] : FAIRLEAD,
+  flags: [],
+};
 
 const workers = (count: number) => [
   `--concurrent-service-syncs=${count}`,

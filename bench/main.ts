@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { cpus, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -6,7 +6,7 @@ import { values } from '@fairlead/core';
 import setUpRigs from '../e2e/support/global-setup.ts';
 import { openCluster } from './cluster.ts';
 import { UPSTREAM_SETTINGS, type UpstreamSetting } from './contenders.ts';
-import { chart, table, type Result } from './results.ts';
+import { chart, medians, tables, type Result } from './results.ts';
 import { DEFAULT_SUITES, suites } from './suites.ts';
 import { benchTraffic } from './traffic.ts';
 
@@ -21,24 +21,44 @@ const { values: flags, positionals } = parseArgs({
   options: {
     against: { type: 'string', default: 'shipped,tuned,unbounded' },
     seed: { type: 'string', default: '1' },
+    runs: { type: 'string', default: '1' },
     minutes: { type: 'string', default: '20' },
     out: { type: 'string', default: 'build/bench' },
     help: { type: 'boolean', short: 'h' },
   },
 });
 
+async function publish(all: Result[], details: object): Promise<void> {
+  await mkdir(flags.out, { recursive: true });
+  await writeFile(join(flags.out, 'results.json'), JSON.stringify({ ...details, results: all }, null, 2));
+  await writeFile(join(flags.out, 'chart.svg'), chart(medians(all)));
+  await writeFile(join(flags.out, 'tables.md'), `${tables(medians(all))}\n`);
+  console.log(tables(medians(all)));
+}
+
+if (positionals[0] === 'merge') {
+  const read = async (directory: string) =>
+    (JSON.parse(await readFile(join(directory, 'results.json'), 'utf8')) as { results: Result[] }).results;
+  await publish((await Promise.all(positionals.slice(1).map(read))).flat(), {});
+  process.exit();
+}
+
 const wanted = positionals.length > 0 ? positionals : DEFAULT_SUITES;
 const matches = (name: string, word: string) => `${name}/`.startsWith(`${word}/`);
 const unknown = wanted.filter((word) => !Object.keys(suites).some((name) => matches(name, word)));
 if (flags.help || unknown.length > 0) {
   if (unknown.length > 0) console.error(`No such suite: ${unknown.join(', ')}\n`);
-  console.log(`npm run bench -- [suite ...] [--against shipped,tuned,unbounded] [--seed N] [--minutes N] [--out DIR]
+  console.log(`npm run bench -- [suite ...] [--against shipped,tuned,unbounded] [--runs N] [--seed N] [--minutes N] [--out DIR]
+npm run bench -- merge DIR ... [--out DIR]
+
+Each figure is the median of its runs, and each run takes the next seed. \`merge\` joins the results of earlier commands.
 
 Suites (a name also takes those below it; the default is ${DEFAULT_SUITES.join(' ')}):
   ${Object.keys(suites).join('\n  ')}
 
 \`npm run bench -- traffic --help\` describes the measurements with real packets.
-Upstream runs where FAIRLEAD_UPSTREAM_OPENSTACK, _CLOUDSTACK or _AZURE holds the path of its binary.`);
+Upstream runs where FAIRLEAD_UPSTREAM_OPENSTACK, _CLOUDSTACK or _AZURE holds the path of its binary.
+FAIRLEAD_EXECUTABLE runs the single executable that \`npm run binary\` builds.`);
   process.exit(unknown.length > 0 ? 1 : 0);
 }
 
@@ -47,6 +67,7 @@ const settings = {
     .list(values.oneOf(...(Object.keys(UPSTREAM_SETTINGS) as UpstreamSetting[])))
     .parse(flags.against),
   seed: values.integer(0).parse(flags.seed),
+  runs: values.integer(1).parse(flags.runs),
   minutes: values.integer(1).parse(flags.minutes),
 };
 const results: Result[] = [];
@@ -68,15 +89,15 @@ for (const [suite, run] of Object.entries(suites)) {
       JSON.stringify(results.at(-1), (_, value) => (typeof value === 'number' ? +value.toFixed(2) : value)),
     );
   };
-  await run({ ...settings, cluster, record }).catch((error: unknown) => {
-    console.error(`${suite} failed:`, error);
-    process.exitCode = 1;
-  });
+  for (let seed = settings.seed; seed < settings.seed + settings.runs; seed++) {
+    await run({ ...settings, seed, cluster, record }).catch((error: unknown) => {
+      console.error(`${suite} failed:`, error);
+      process.exitCode = 1;
+    });
+  }
 }
 await cleanUp();
 
 const machine = `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`;
-await mkdir(flags.out, { recursive: true });
-await writeFile(join(flags.out, 'results.json'), JSON.stringify({ machine, ...settings, results }, null, 2));
-await writeFile(join(flags.out, 'chart.svg'), chart(results));
-console.log(`${table(results)}\n\n${machine}. The clouds are simulated, except in real-octavia.`);
+await publish(results, { machine, ...settings });
+console.log(`\n${machine}. The clouds are simulated, except in real-octavia and real-cloudstack.`);

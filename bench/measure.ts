@@ -14,6 +14,13 @@ export interface Figures {
   heapMiB?: number | undefined;
   sockets?: number | undefined;
   timers?: number | undefined;
+  refusedPercent?: number | undefined;
+  writesPerPoolAndNode?: number | undefined;
+  /** How many Services have an address. */
+  served?: number | undefined;
+  /** The event loop's longest turn, by the clock and by its thread's CPU time. Turns under 25 ms count as 0. */
+  stallMs?: number | undefined;
+  busyMs?: number | undefined;
 }
 
 export type Report = (scenario: string, figures: Figures) => void;

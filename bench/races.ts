@@ -1,9 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { publishedAddresses } from '@fairlead/core';
+import { publishedAddresses, type Service } from '@fairlead/core';
 import { testNode } from '@fairlead/simulator';
 import { memoryOf, type Arena } from './arena.ts';
 import { FIRST_PORT, inParallel } from './cluster.ts';
 import { until, type Report } from './measure.ts';
+import { median } from './results.ts';
 
 /** What a race needs besides its script: the number of machines. */
 export interface Race {
@@ -12,13 +13,13 @@ export interface Race {
 }
 
 /** Starts the controller and lets it finish starting. */
-async function warm(arena: Arena, flags: string[] = []) {
+export async function warm(arena: Arena, flags: string[] = []) {
   const controller = await arena.start(flags);
   await arena.quiet();
   return controller;
 }
 
-async function addNode({ cluster, simulator }: Arena): Promise<void> {
+export async function addNode({ cluster, simulator }: Arena): Promise<void> {
   await cluster.createNode(simulator.addNode());
 }
 
@@ -30,15 +31,16 @@ export async function replaceNodes(arena: Arena, count: number): Promise<void> {
   }
 }
 
-async function restrictAll(arena: Arena): Promise<void> {
+export async function restrict(arena: Arena, services: Service[]): Promise<void> {
   const { cluster, simulator } = arena;
-  const services = cluster.services();
   const patch = { spec: { loadBalancerSourceRanges: ['192.0.2.0/24'] } };
   await inParallel(services, ({ metadata }) => cluster.patchService(metadata.name, patch));
   const open = (to: string) =>
     simulator.reach({ from: '198.51.100.1', to, port: FIRST_PORT, protocol: 'TCP' }).length > 0;
   await until('the ranges to hold', () => !services.flatMap(publishedAddresses).some(open));
-  await arena.converged();
+  const admits = (to: string) =>
+    simulator.reach({ from: '192.0.2.1', to, port: FIRST_PORT, protocol: 'TCP' }).length > 0;
+  await until('the ranges to admit', () => services.flatMap(publishedAddresses).every(admits));
 }
 
 export type Stage = 'one' | 'create' | 'restart' | 'restrict' | 'add' | 'replace' | 'delete';
@@ -77,7 +79,10 @@ export function lifetime(services: number, stages: readonly Stage[]): Race {
       }
       pace(cloud.updateMs);
       if (stages.includes('restrict')) {
-        report('edit all source ranges', await arena.measure(() => restrictAll(arena)));
+        report(
+          'edit all source ranges',
+          await arena.measure(() => restrict(arena, cluster.services()).then(() => arena.converged())),
+        );
         await arena.quiet();
       }
       if (stages.includes('add')) {
@@ -125,8 +130,7 @@ export const handOver: Race = {
       times.push((stopped.seconds ?? 0) + ((await arena.create(1)).seconds ?? 0));
       leader = standby;
     }
-    const [fifth = 0, sixth = 0] = times.sort((a, b) => a - b).slice(4);
-    report('hand over (median of 10)', { seconds: (fifth + sixth) / 2 });
+    report('hand over (median of 10)', { seconds: median(times) });
   },
 };
 

@@ -1,13 +1,16 @@
 import { Arena } from './arena.ts';
+import { flappingLabel, hungRead, nodeChange, outage, throttled, typos } from './bad-days.ts';
 import { clouds, type BenchCloud } from './clouds.ts';
 import type { Cluster } from './cluster.ts';
 import { fairlead, upstreams, type Contender, type UpstreamSetting } from './contenders.ts';
 import { endurance, probed } from './endurance.ts';
 import { firstCall } from './first-call.ts';
 import { throughLibrary } from './library.ts';
+import { large, learnedCreate, memory, roll } from './load.ts';
 import type { Report } from './measure.ts';
 import { planningGroups } from './planning.ts';
 import { bigCluster, handOver, lifetime, nodeRefresh, type Race } from './races.ts';
+import { onRealCloudStack } from './real-cloudstack.ts';
 import { onRealOctavia } from './real-octavia.ts';
 import type { Result } from './results.ts';
 import { idleSweep, shapes } from './wide.ts';
@@ -54,7 +57,19 @@ function wide(name: string, base: BenchCloud): Suite {
   };
 }
 
+function alone(cloud: BenchCloud, ...races: Race[]): Suite {
+  return async (context) => {
+    for (const race of races) await play(context, cloud, race, fairlead);
+  };
+}
+
 const { octavia, cloudstack, azure } = clouds;
+const slowRouter = { ...cloudstack, buildMs: 1000, updateMs: 1000 };
+
+function onEachCloud(family: string, suite: (cloud: BenchCloud) => Suite, router: BenchCloud = cloudstack) {
+  const named = Object.entries({ octavia, cloudstack: router, azure });
+  return Object.fromEntries(named.map(([name, cloud]) => [`${family}/${name}`, suite(cloud)]));
+}
 
 export const suites: Record<string, Suite> = {
   'octavia/estate': racing(octavia, lifetime(100, ['one', 'create', 'restart', 'add', 'replace', 'delete'])),
@@ -99,6 +114,32 @@ export const suites: Record<string, Suite> = {
       ],
     ),
   ),
+  // Workers make no difference to one Service.
+  ...onEachCloud('one-create', (cloud) => racing(cloud, learnedCreate, 'shipped'), slowRouter),
+  ...onEachCloud('bad-day/hung-read', (cloud) => alone(cloud, hungRead), slowRouter),
+  'bad-day/typos/octavia': alone(
+    octavia,
+    typos(500, { 'loadbalancer.openstack.org/subnet-id': '00000000-0000-4000-8000-000000000000' }),
+  ),
+  'bad-day/typos/azure': alone(
+    azure,
+    typos(100, { 'service.beta.kubernetes.io/azure-allowed-service-tags': 'AzureFrontDor' }),
+  ),
+  'bad-day/node-change/cloudstack': alone(slowRouter, nodeChange),
+  ...onEachCloud('bad-day/flapping-label', (cloud) => alone(cloud, flappingLabel)),
+  'bad-day/outage/octavia': alone(
+    octavia,
+    outage(({ path }) => path.includes('/lbaas/')),
+  ),
+  'bad-day/outage/keystone': alone(
+    octavia,
+    outage(({ kind }) => kind === 'login'),
+  ),
+  ...onEachCloud('throttled', (cloud) => alone(cloud, throttled(12), throttled(60))),
+  ...onEachCloud('roll', (cloud) => alone(cloud, roll)),
+  ...onEachCloud('large/1000-services', (cloud) => alone(cloud, large(1000, 5))),
+  ...onEachCloud('large/1000-nodes', (cloud) => alone(cloud, large(300, 1000))),
+  ...onEachCloud('memory', (cloud) => racing(cloud, memory, cloud === azure ? 'shipped' : 'unbounded')),
   'big-cluster': racing(octavia, bigCluster, 'unbounded'),
   ...Object.fromEntries(
     Object.entries({ octavia, cloudstack, azure }).flatMap(([name, cloud]): [string, Suite][] => [
@@ -110,6 +151,11 @@ export const suites: Record<string, Suite> = {
   async 'real-octavia'(context) {
     for (const contender of [fairlead, ...upstreams(octavia, context.against)]) {
       await onRealOctavia(context.cluster, contender, reporter(context, contender.name));
+    }
+  },
+  async 'real-cloudstack'(context) {
+    for (const contender of [fairlead, ...upstreams(cloudstack, context.against)]) {
+      await onRealCloudStack(context.cluster, contender, reporter(context, contender.name));
     }
   },
 };

@@ -1,4 +1,5 @@
 import { cpuSecondsOf, memoryOf } from './arena.ts';
+import { throttle } from './bad-days.ts';
 import { clouds, openStack, type BenchCloud } from './clouds.ts';
 import { until } from './measure.ts';
 import type { Race } from './races.ts';
@@ -31,14 +32,7 @@ function tour({ services, nodes, strangers, perSecond }: Shape): Race {
       const { simulator } = arena;
       simulator.meddle.addStrangers(strangers);
       simulator.tune({ delayMs: 20 });
-      if (perSecond) {
-        let [second, taken] = [0, 0];
-        simulator.intercept(() => {
-          const now = Math.floor(performance.now() / 1000);
-          [second, taken] = [now, now === second ? taken + 1 : 1];
-          return taken > perSecond ? { type: 'fail', status: 429 } : undefined;
-        });
-      }
+      if (perSecond) throttle(arena, perSecond);
       const controller = await arena.start();
       await arena.quiet(500);
       report('create', { ...(await arena.create(services)), peakMiB: memoryOf(controller).peakMiB });
