@@ -33,7 +33,10 @@ function fits({ associatednetworkid, vpcid, state, isstaticnat }: Address, netwo
 
 function addressProblem({ evidence, ownership }: OwnShare['address'], network: Network): Problem | undefined {
   const { address } = evidence.share.site;
-  const fix = ownership === 'takenOver' ? "Put this cluster's nodes on the address's network." : 'Ask for another address, or for none.';
+  const fix =
+    ownership === 'takenOver'
+      ? "Put this cluster's nodes on the address's network."
+      : 'Ask for another address, or for none.';
   const refuse = (cause: string) =>
     problems.address(`${address.ipaddress} ${cause}`, fix, {
       retryable: true,

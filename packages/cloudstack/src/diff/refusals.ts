@@ -1,5 +1,5 @@
-import { describeOwner, listenerKey, notices, problems, type Notice, type Problem } from '@fairlead/core';
-import { listSome, rangesCover } from '@fairlead/core/internal';
+import { listenerKey, notices, problems, type Notice, type Problem } from '@fairlead/core';
+import { describeOwner, listSome, rangesCover } from '@fairlead/core/internal';
 import { annotations } from '../annotations.ts';
 import { ANYWHERE, type Network } from '../api/records.ts';
 import { nicsOf } from '../machines.ts';
@@ -65,7 +65,11 @@ export function rangesProblem({ spec, seen: { server } }: DiffInput, network: Ne
   const { sources } = spec;
   if (spec.problems.some(({ concerns }) => concerns === 'sourceRanges')) return undefined;
   const unfiltered = sources.includes(ANYWHERE) ? undefined : whyUnfiltered(server, network);
-  if (unfiltered) return problems.sourceRanges(unfiltered, 'Use an isolated network, or remove the ranges, which admits everyone.');
+  if (unfiltered)
+    return problems.sourceRanges(
+      unfiltered,
+      'Use an isolated network, or remove the ranges, which admits everyone.',
+    );
   if (sources.length === 0)
     return problems.sourceRangesDefeated(
       'they admit no IPv4 address, so nobody can connect',
@@ -108,7 +112,9 @@ function obstacle({ seen, network, share, listener }: PortInput): Problem | unde
   );
   const [owner] = rule ? marksOf(rule) : [];
   const holder = rule
-    ? (owner ? describeOwner(owner) : `load balancer rule ${rule.name}`)
+    ? owner
+      ? describeOwner(owner)
+      : `load balancer rule ${rule.name}`
     : forwarding && `port forwarding rule ${forwarding.id}`;
   return holder
     ? refuse(`${holder} has that port on ${address?.ipaddress}`, 'Use another port or address.', RETRYABLE)
