@@ -19,12 +19,14 @@ export interface Server extends Keys {
 /** Runs a command and its job. It shares no code with the backend or the simulator. */
 export async function command(keys: Keys, name: string, values: Record<string, unknown> = {}): Promise<any> {
   const all = { ...values, command: name, response: 'json', apiKey: keys.apiKey };
-  const form = new URLSearchParams(Object.entries(all).map(([key, value]) => [key, String(value)]));
+  const form = new URLSearchParams(
+    Object.entries(all).map(([key, value]): [string, string] => [key, String(value)]),
+  );
   form.sort();
   const signed = [...form].map(([key, value]) => `${key}=${encodeURIComponent(value)}`).join('&');
   form.set('signature', createHmac('sha1', keys.secretKey).update(signed.toLowerCase()).digest('base64'));
   const response = await fetch(keys.apiUrl, { method: 'POST', body: form });
-  const [reply] = Object.values<any>(await response.json());
+  const [reply] = Object.values<any>((await response.json()) as object);
   if (!response.ok) throw new Error(`${reply.errorcode} ${reply.errortext}`);
   if (!reply.jobid || name === 'queryAsyncJobResult') return reply;
   for (;;) {
