@@ -31,10 +31,10 @@ test.each([
   {
     name: 'ten times quicker',
     durations: [...varying(20, 50_000), ...varying(40, 5000)],
-    from: 25,
+    from: 27,
     polls: 7,
   },
-  { name: 'a third quicker', durations: [...steady(20, 6000), ...steady(20, 4000)], from: 25, polls: 2.5 },
+  { name: 'a third quicker', durations: [...steady(20, 6000), ...steady(20, 4000)], from: 27, polls: 2.5 },
   { name: 'ten times slower', durations: [...varying(20, 500), ...varying(60, 5000)], from: 36, polls: 6 },
 ])('$name: few polls, and hardly slower than polling all along', async ({ durations, from, polls }) => {
   const learned = (await waits(durations)).slice(from);

@@ -9,7 +9,7 @@ const JOB_TIMEOUT_MS = 15 * 60_000;
 /** A router has two lanes. With more jobs than that, one list is cheaper than a question for each. */
 const FEW_JOBS = 2;
 /** Each poll is a request for one job, and the other lane keeps the router busy meanwhile, so polls are sparse. */
-const POLLING = { minIntervalMs: 20, pauseShare: 1 / 5, pollsPerRange: 3, pollsApartUpTo: FEW_JOBS };
+const POLLING = { minIntervalMs: 20, pauseShare: 1 / 4, pollsPerRange: 2.5, pollsApartUpTo: FEW_JOBS };
 const DATABASE_ONLY = ['createTags', 'deleteTags'];
 
 const jobState = z.object({ jobstatus: z.number(), jobresult: z.unknown().optional() });

@@ -1,6 +1,8 @@
 /** A kind's schedule rests on at least this many of its latest waits, and at most that many. */
 const FEWEST_SAMPLES = 3;
 const MOST_SAMPLES = 16;
+/** After this many waits in a row needed one poll, the next also polls earlier, in case the cloud has become quicker. */
+const WAITS_BEFORE_CHECK = 3;
 
 export interface Intervals {
   minIntervalMs: number;
@@ -26,8 +28,7 @@ export class Durations {
   readonly #intervals: Intervals;
   /** For each of the latest waits, the last age at which its operation still ran. */
   #samples: number[] = [];
-  /** The last operation was over at its first poll, so it may have ended long before. */
-  #mayBeQuicker = false;
+  #overAtOnceInARow = 0;
 
   constructor(intervals: Intervals) {
     this.#intervals = intervals;
@@ -45,7 +46,7 @@ export class Durations {
       Math.max(minIntervalMs, plainPauseMs(ageMs, this.#intervals), Math.min(rangeMs / pollsPerRange, ageMs));
     const shortestMs = quantile(sorted, 0);
     const stepMs = pauseMs(shortestMs);
-    const isCheck = this.#mayBeQuicker;
+    const isCheck = this.#overAtOnceInARow >= WAITS_BEFORE_CHECK;
     const firstMs = isCheck ? Math.max(shortestMs - stepMs, shortestMs / 2) : shortestMs + stepMs;
     return {
       // An operation can fail long before it would have ended, so no pause is endless.
@@ -53,7 +54,7 @@ export class Durations {
         Math.min(ageMs < firstMs ? firstMs : ageMs + pauseMs(ageMs), ageMs + 10 * maxIntervalMs),
       ended: (runningAtMs, endedByMs) => {
         const wasOverAtOnce = runningAtMs < firstMs;
-        this.#mayBeQuicker = wasOverAtOnce && !isCheck;
+        this.#overAtOnceInARow = wasOverAtOnce && !isCheck ? this.#overAtOnceInARow + 1 : 0;
         if (wasOverAtOnce && isCheck && firstMs > minIntervalMs) this.#samples = [];
         else this.#add(Math.max(runningAtMs, Math.min(endedByMs, firstMs) - stepMs));
       },
