@@ -12,6 +12,7 @@ interface Entry {
 }
 
 const commands = new Map<string, Entry>([
+  ['list', { summary: 'List load balancers and kept addresses', load: () => import('./commands/list.ts') }],
   ['plan', { summary: 'Show what the controller would change', load: () => import('./commands/plan.ts') }],
   ['status', { summary: 'Show load balancers and their health', load: () => import('./commands/status.ts') }],
   ['doctor', { summary: 'Check config, cloud and cluster', load: () => import('./commands/doctor.ts') }],

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { runControllers } from '@fairlead/controller';
-import { connectTo, hurriedClock } from '@fairlead/simulator';
+import { connectTo, hurriedClock, type SimulatedCloud } from '@fairlead/simulator';
 import { simulateKubernetes } from '@fairlead/simulator/kubernetes';
 import { onTestFinished, vi } from 'vitest';
 import { runCli } from '../src/cli.ts';
@@ -46,11 +46,14 @@ export const manifest = (name: string, spec = {}, annotations = {}) => ({
   spec: { type: 'LoadBalancer', ports: [{ port: 80 }], ...spec },
 });
 
-/** A simulated cloud and cluster, and the flags that name them. */
-export async function world(name: keyof typeof simulators = 'octavia') {
-  const cloud = await simulators[name]({});
+/** A simulated cloud and cluster, and the flags that name them. `shared` is the cloud of another world. */
+export async function world(
+  name: keyof typeof simulators = 'octavia',
+  { shared, cluster }: { shared?: SimulatedCloud; cluster?: { name: string; id?: string } } = {},
+) {
+  const cloud = shared ?? (await simulators[name]({}));
   const k8s = await simulateKubernetes({ nodes: cloud.nodes() });
-  onTestFinished(() => Promise.all([cloud.close(), k8s.close()]).then(() => {}));
+  onTestFinished(() => Promise.all([shared ? undefined : cloud.close(), k8s.close()]).then(() => {}));
 
   const { write } = await scratch();
   const cloudFlags = [
@@ -58,6 +61,8 @@ export async function world(name: keyof typeof simulators = 'octavia') {
     `--cloud-config=${await write('cloud.conf', cloud.cloudConfig)}`,
   ];
   const flags = [...cloudFlags, `--kubeconfig=${k8s.kubeconfigFile}`];
+  if (cluster) flags.push(`--cluster-name=${cluster.name}`);
+  if (cluster?.id) flags.push(`--cluster-id=${cluster.id}`);
   return {
     cloud,
     k8s,
@@ -74,6 +79,7 @@ export async function world(name: keyof typeof simulators = 'octavia') {
       const running = runControllers({
         cloud: (context) => connectTo(cloud, factory, context),
         kubernetes: { kubeconfig: k8s.kubeconfigFile },
+        cluster,
         controllers: ['service'],
         runtime: { clock: hurriedClock },
         driftIntervalMs: 0,

@@ -12,11 +12,14 @@ describe('plan', () => {
     const first = await run('plan');
     expect(first).toMatchObject({
       code: 2,
-      stdout: expect.stringMatching(/^default\/web\n {2}\+ .*1 Service would change/s),
+      stdout: expect.stringMatching(/^1 Service: 1 to change\.\n\ndefault\/web\n {2}\+ .*2 to create/s),
     });
     expect([cloud.stats().writes, kubernetesWrites(k8s)]).toEqual([0, []]);
     await serve(manifest('web'));
-    expect(await run('plan')).toMatchObject({ code: 0, stdout: 'No change for 1 Service.\n' });
+    expect(await run('plan', `--cluster-id=${k8s.clusterId}`)).toMatchObject({
+      code: 0,
+      stdout: 'No change for 1 Service.\n',
+    });
   });
 
   test('shows an edit field by field, and a deletion', async () => {
@@ -47,7 +50,7 @@ describe('plan', () => {
     azure.call('PUT', id, group);
     expect(await run('plan')).toMatchObject({
       code: 1,
-      stdout: expect.stringMatching(/refused: .*the security rule wide .*\n\n1 error\.\n$/),
+      stdout: expect.stringMatching(/refused: .*the security rule wide .*\n\n1 error\.\n$/s),
     });
   });
 
@@ -245,7 +248,10 @@ describe('status', () => {
     const { code, stdout } = await run('status', 'web');
     expect(code).toBe(0);
     expect(stdout).toMatch(
-      new RegExp(`^default/web  ready  ${address}\n.*listener.*pool.*├─ . member.*└─ . member`, 's'),
+      new RegExp(
+        `^1 Service: no problem.\n\ndefault/web  ready  ${address}\n.*listener.*pool.*├─ . member.*└─ . member`,
+        's',
+      ),
     );
     expect(cloud.stats().writes).toBe(writes);
   });
@@ -347,9 +353,9 @@ describe('doctor', () => {
   });
 
   test('the default cluster name is a warning once another cluster shows', async () => {
-    const { run, serve, abandon } = await world();
+    const { k8s, run, serve, abandon } = await world();
     await serve(manifest('web'));
-    expect(problems(await run('doctor', '-o', 'json'))).toEqual([]);
+    expect(problems(await run('doctor', '-o', 'json', `--cluster-id=${k8s.clusterId}`))).toEqual([]);
     abandon('web');
     expect(problems(await run('doctor', '-o', 'json', '--cluster-id=second'))).toMatchObject([
       { check: 'cluster name', level: 'warning' },

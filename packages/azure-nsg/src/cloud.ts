@@ -7,8 +7,9 @@ import { openConnection, type AzureOptions } from './connection.ts';
 import { diff } from './diff/index.ts';
 import { execute } from './execute/index.ts';
 import { describe, statusOf } from './inspect/describe.ts';
-import { check, checkEstate } from './inspect/doctor.ts';
+import { check, checkEstate, readQuotas } from './inspect/doctor.ts';
 import { listOwned } from './inspect/inventory.ts';
+import { listBalancers } from './inspect/listing.ts';
 import { adoption } from './observe/adoption.ts';
 import { facts } from './facts.ts';
 import { observe, type Observed } from './observe/index.ts';
@@ -36,6 +37,8 @@ function createLoadBalancer(azure: AzureResources): LoadBalancer {
     getLoadBalancer: (service, call = {}) => statusOf(azure, service, call),
     listOwned: (call = {}) => listOwned(azure, call),
     describeLoadBalancer: (service, call = {}) => describe(azure, service, call),
+    listBalancers: (call = {}) => listBalancers(azure, call),
+    readQuotas: (call = {}) => readQuotas(azure, call),
     check: (nodes, call = {}) => check(azure, nodes, call.services?.() ?? [], call),
     checkEstate: (services, call = {}) => checkEstate(azure, services, call),
   };

@@ -2,13 +2,14 @@ import { createEngine, serviceRef, uidName, type Cluster, type LoadBalancer } fr
 import type { Session } from './api/session.ts';
 import type { Machines } from './machines.ts';
 import { diff } from './diff/index.ts';
-import { check } from './doctor.ts';
+import { check, readQuotas } from './doctor.ts';
 import { Execution } from './execute/index.ts';
 import { Lanes } from './execute/lanes.ts';
 import { NewMarks } from './execute/new-marks.ts';
 import { facts, memberKeys } from './facts.ts';
 import { describe, getStatus, listOwned } from './inspect.ts';
 import { Inventory } from './api/inventory.ts';
+import { listBalancers } from './listing.ts';
 import { observe } from './observe.ts';
 import { adoption, capabilities, parse } from './parse.ts';
 
@@ -42,6 +43,8 @@ export function createLoadBalancer(session: Session, machines: Machines, cluster
     getLoadBalancer: (service, call = {}) => getStatus(parts, service, call),
     listOwned: (call = {}) => listOwned(parts, call),
     describeLoadBalancer: (service, call = {}) => describe(parts, service, call),
+    listBalancers: (call = {}) => listBalancers(parts, call),
+    readQuotas: (call = {}) => readQuotas(parts, call),
     check: (nodes, call = {}) => check(parts, nodes, call),
   };
 }

@@ -1,6 +1,8 @@
-import { explain, FairleadError, allFinished, type Call, type Finding, type Node } from '@fairlead/core';
+import { explain, FairleadError, allFinished } from '@fairlead/core';
+import type { Call, Finding, Node, Quota } from '@fairlead/core';
 import { standingOf } from '@fairlead/core/internal';
-import { lists } from './api/records.ts';
+import * as z from 'zod';
+import { listing } from './api/client.ts';
 import { grantedCommands } from './api/role.ts';
 import { networkProblem, nodeNotices } from './diff/refusals.ts';
 import { serverOf, type Readers } from './observe.ts';
@@ -93,23 +95,32 @@ async function checkNetwork(
   ];
 }
 
-async function checkQuota({ session: { client } }: Readers, call: Call): Promise<Finding[]> {
-  const id = client.config.projectId;
-  const [holder] = await (id
-    ? client.list(lists.projects, { id, listall: true }, call)
-    : client.list(lists.accounts, {}, call));
-  const left = holder?.ipavailable;
-  if (left === undefined)
+const amount = z.union([z.string(), z.number()]).optional();
+const holder = z.object({ ipavailable: amount, iptotal: amount });
+const quotaLists = {
+  accounts: listing('listAccounts', 'account', holder),
+  projects: listing('listProjects', 'project', holder),
+};
+
+/** The limit is taken from what is left, since a domain's limit can be the tighter one. */
+export async function readQuotas({ session }: Readers, call: Call): Promise<Quota[]> {
+  const id = session.client.config.projectId;
+  const [found] = await (id
+    ? session.client.list(quotaLists.projects, { id, listall: true }, call)
+    : session.client.list(quotaLists.accounts, {}, call));
+  if (found?.ipavailable === undefined) return [];
+  const [used, left] = [Number(found.iptotal ?? 0), Number(found.ipavailable)];
+  return [{ resource: 'public addresses', used, limit: Number.isNaN(left) ? Infinity : used + left }];
+}
+
+async function checkQuota(readers: Readers, call: Call): Promise<Finding[]> {
+  const [quota] = await readQuotas(readers, call);
+  if (!quota)
     return [warn('quota', 'The server does not show the limit of public addresses.', 'Ask its operator.')];
-  if (Number(left) <= 0)
-    return [
-      warn(
-        'quota',
-        'No public address is left for a new Service.',
-        "Release an address, or have the account's limit raised.",
-      ),
-    ];
-  return [ok('quota', `Public addresses left: ${left.toLowerCase()}.`)];
+  const left = quota.limit - quota.used;
+  if (left > 0) return [ok('quota', `Public addresses left: ${left === Infinity ? 'unlimited' : left}.`)];
+  const fix = "Have the account's limit raised, or release an address.";
+  return [warn('quota', 'No public address is left for a new Service.', fix)];
 }
 
 async function checkEndpoint({ session: { client }, inventory }: Readers, call: Call): Promise<Finding[]> {

@@ -138,7 +138,8 @@ async function describeRule(
       label: `${name}:${rule.privateport}`,
       health: state === 'Running' ? 'healthy' : 'failed',
       detail: state,
-    }));
+    }))
+    .sort((a, b) => a.label.localeCompare(b.label));
   const firewall = share.site.firewall
     .filter((one) => admitsPort(one, rule))
     .map((one): Description => ({
@@ -154,6 +155,7 @@ async function describeRule(
   return {
     resource: 'load balancer rule',
     label: keyOfRule(rule),
+    provisioning: rule.state === 'Active' ? undefined : 'busy',
     health: waiting ? 'pending' : members.every(({ health }) => health === 'failed') ? 'failed' : 'healthy',
     detail: waiting || `${rule.protocol}, ${rule.algorithm}, from ${rule.cidrlist.join(', ')}`,
     children: [...firewall, ...members],

@@ -19,6 +19,7 @@ export { retryAfterMs } from './http/reply.ts';
 export { anywhere, asRange, rangesCover } from './ip.ts';
 export { parseJson } from './json.ts';
 export { createHandle } from './library/handle.ts';
+export { isoTime, listedOwners } from './listing.ts';
 export {
   CLUSTER_NAME_TAG,
   CLUSTER_TAG,

@@ -3,10 +3,11 @@ import type { CloudFactory, Cluster, LoadBalancer, LoadBalancerClient } from '@f
 import { createOpenStackCloud, type OpenStack } from '@fairlead/openstack';
 import { createContext } from './api/context.ts';
 import { diff } from './diff/index.ts';
-import { check, checkEstate } from './doctor.ts';
+import { check, checkEstate, readQuotas } from './doctor.ts';
 import { execute } from './execute.ts';
 import { adoption, facts } from './facts.ts';
 import { describe, getStatus, listOwned, nameOf } from './inspect.ts';
+import { listBalancers } from './listing.ts';
 import { findGoneMachines, observe } from './observe/index.ts';
 import type { Seen } from './observe/index.ts';
 import { capabilities, parse } from './parse.ts';
@@ -51,6 +52,8 @@ export function createOctaviaLoadBalancer(openstack: OpenStack, cluster: Cluster
     getLoadBalancer: (service, call = {}) => getStatus(context, service, call),
     describeLoadBalancer: (service, call = {}) => describe(context, service, call),
     listOwned: (call = {}) => listOwned(context, call.allClusters ?? false, call),
+    listBalancers: (call = {}) => listBalancers(openstack, call),
+    readQuotas: (call = {}) => readQuotas(context, call),
     check: (nodes, call = {}) => check(context, nodes, call),
     warmPool: createWarmPool(context),
     checkEstate: (services, call = {}) => checkEstate(context, services, call),

@@ -1,15 +1,18 @@
 import { isOwned, explain, FairleadError, HttpError, isKind, parseReply, path } from '@fairlead/core';
 import { errorOf, isPublished } from '@fairlead/core/internal';
-import type { Call, Finding, Node, Service } from '@fairlead/core';
+import type { Call, Finding, Node, Quota, Service } from '@fairlead/core';
 import {
   checkNetworkQuotas,
   checkRouting,
   checkTags,
   clusterTag,
-  unlessForbidden,
   finding,
   findFloatingSource,
+  networkQuotaKinds,
   quotaFinding,
+  quotaOf,
+  readNetworkQuotas,
+  unlessHidden,
 } from '@fairlead/openstack/internal';
 import * as z from 'zod';
 import type { Context } from './api/context.ts';
@@ -22,10 +25,6 @@ const providersReply = z.object({ providers: z.array(z.object({ name: z.string()
 
 export async function check(context: Context, nodes: readonly Node[], call: Call): Promise<Finding[]> {
   const { openstack, config } = context;
-  const groupQuotas = config.manageSecurityGroups && {
-    security_group: 'security groups',
-    security_group_rule: 'security group rules',
-  };
   const findings = await Promise.all([
     checkVersion(context, call),
     checkProvider(context, call),
@@ -33,7 +32,7 @@ export async function check(context: Context, nodes: readonly Node[], call: Call
     checkBalancerQuota(context, call),
     checkMarks(context, call),
     checkGroups(context, call),
-    checkNetworkQuotas(openstack, { floatingip: 'floating IPs', port: 'ports', ...groupQuotas }, call),
+    checkNetworkQuotas(openstack, networkQuotaKinds(config.manageSecurityGroups), call),
   ]);
   return findings.flat();
 }
@@ -157,29 +156,33 @@ async function checkGroups({ openstack, config }: Context, call: Call): Promise<
   return [found];
 }
 
-function checkBalancerQuota({ openstack }: Context, call: Call): Promise<Finding> {
+async function readBalancerQuota({ openstack }: Context, call: Call): Promise<Quota[]> {
+  const request = {
+    ...call,
+    method: 'GET',
+    path: path`/lbaas/quotas/${openstack.projectId}`,
+    operation: 'quota_get',
+  } as const;
+  const [reply, used] = await Promise.all([
+    openstack.request('load-balancer', request),
+    openstack.octavia.loadBalancers.select('id').all({}, call),
+  ]);
+  return [quotaOf('load balancers', used.length, parseReply(reply, quotaReply).quota.load_balancer ?? -1)];
+}
+
+export async function readQuotas(context: Context, call: Call): Promise<Quota[]> {
+  const kinds = networkQuotaKinds(context.config.manageSecurityGroups);
+  const reads = [readBalancerQuota(context, call), readNetworkQuotas(context.openstack, kinds, call)];
+  return (await Promise.all(reads.map(unlessHidden))).flat();
+}
+
+function checkBalancerQuota(context: Context, call: Call): Promise<Finding> {
   return finding('quota', async () => {
-    const request = {
-      ...call,
-      method: 'GET',
-      path: path`/lbaas/quotas/${openstack.projectId}`,
-      operation: 'quota_get',
-    } as const;
-    const [reply, used] = await Promise.all([
-      unlessForbidden(openstack.request('load-balancer', request)),
-      openstack.octavia.loadBalancers.select('id').all({}, call),
-    ]);
-    if (!reply)
-      return {
-        level: 'warning',
-        message: "Octavia's quotas cannot be read",
-        fix: "Ask the cloud's operator for them.",
-      };
-    return quotaFinding(
-      'load balancers',
-      used.length,
-      parseReply(reply, quotaReply).quota.load_balancer ?? -1,
-    );
+    const [quota] = await unlessHidden(readBalancerQuota(context, call));
+    const fix = "Ask the cloud's operator for them.";
+    return quota
+      ? quotaFinding(quota)
+      : { level: 'warning', message: "Octavia's quotas cannot be read", fix };
   });
 }
 

@@ -4,7 +4,7 @@ import type { Description, LoadBalancerStatus, OwnedResource, Service, ServiceCa
 import type { Balancer } from '@fairlead/openstack';
 import { attachedAddress, describeTree, marksOn, unlessForbidden } from '@fairlead/openstack/internal';
 import type { Context } from './api/context.ts';
-import { isControllerMade, parseServiceTag } from './balancer-use.ts';
+import { isControllerMade, parseServiceTag, warmClusterOf } from './balancer-use.ts';
 import { locate } from './observe/locate.ts';
 import { observeParts } from './observe/tree.ts';
 import { capabilities, parse } from './parse.ts';
@@ -88,6 +88,11 @@ export async function listOwned(
 function asOwned({ cluster }: Context, balancer: Balancer, allClusters: boolean): OwnedResource[] {
   const { id, name, vip_address: address } = balancer;
   const marks = marksOn(balancer);
+  const warmFor = warmClusterOf(balancer);
+  if (warmFor !== undefined) {
+    const warm: OwnedResource = { resource: 'load balancer', id, name, address, standing: 'warm', marks };
+    return allClusters || warmFor === cluster.id ? [warm] : [];
+  }
   // One that a person made stays; only what its guests put on it is ours.
   const resource = isControllerMade(balancer) ? 'load balancer' : 'listeners on load balancer';
   if (marks.some(({ clusterId }) => allClusters || clusterId === cluster.id)) {

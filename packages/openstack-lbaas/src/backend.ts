@@ -7,7 +7,8 @@ import { diff } from './diff/index.ts';
 import type { Op } from './diff/steps.ts';
 import { execute, statusOf } from './execute/index.ts';
 import { facts } from './facts.ts';
-import { check, checkEstate, findServing, idleKeys, listOwned } from './inspect.ts';
+import { check, checkEstate, findServing, idleKeys, listOwned, readQuotas } from './inspect.ts';
+import { listBalancers } from './listing.ts';
 import { observe } from './observe/index.ts';
 import { goneMachines } from './observe/ownership.ts';
 import { adoption, capabilities, checkConfig, parse, type Spec } from './parse.ts';
@@ -62,6 +63,8 @@ export function createLbaasLoadBalancer(
       return serving && context.api.describe(serving.balancer, serving.address, call);
     },
     listOwned: (call = {}) => listOwned(context, call.allClusters ?? false, call),
+    listBalancers: (call = {}) => listBalancers(context, call),
+    readQuotas: (call = {}) => readQuotas(context, call),
     check: (nodes, call = {}) => check(context, nodes, call),
     checkEstate: (services, call = {}) => checkEstate(context, services, call),
   };

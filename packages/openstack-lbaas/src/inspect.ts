@@ -4,6 +4,7 @@ import { serviceRef, uidName } from '@fairlead/core';
 import { serviceKey } from '@fairlead/core/internal';
 import type { Call, Finding, Node, OwnedResource, Service, ServiceCall } from '@fairlead/core';
 import { checkNetworkQuotas, checkRouting, finding, marksOn } from '@fairlead/openstack/internal';
+import { networkQuotaKinds, readNetworkQuotas, unlessHidden } from '@fairlead/openstack/internal';
 import { isProviderName, type Balancer } from './api/model.ts';
 import { listProviders } from './api/neutron.ts';
 import { V1Api } from './api/v1.ts';
@@ -92,12 +93,15 @@ export function idleKeys({ openstack: { config } }: Context): string[] {
   );
 }
 
+const quotaKinds = ({ api, managesGroups }: Context) => ({
+  ...api.quotas,
+  ...networkQuotaKinds(managesGroups),
+});
+
+export const readQuotas = (context: Context, call: Call) =>
+  unlessHidden(readNetworkQuotas(context.openstack, quotaKinds(context), call));
+
 export async function check(context: Context, nodes: readonly Node[], call: Call): Promise<Finding[]> {
-  const { openstack, api, managesGroups } = context;
-  const groupQuotas = managesGroups && {
-    security_group: 'security groups',
-    security_group_rule: 'security group rules',
-  };
   const provider = findProvider(context, call);
   const findings = await Promise.all([
     finding('endpoints', () => checkEndpoint(context, call)),
@@ -107,11 +111,7 @@ export async function check(context: Context, nodes: readonly Node[], call: Call
     })),
     finding('source ranges', async () => checkRanges(context, await provider.catch(() => undefined), call)),
     checkNetworks(context, nodes, call),
-    checkNetworkQuotas(
-      openstack,
-      { ...api.quotas, floatingip: 'floating IPs', port: 'ports', ...groupQuotas },
-      call,
-    ),
+    checkNetworkQuotas(context.openstack, quotaKinds(context), call),
   ]);
   const idle = idleKeys(context).map((message) => ({ message, fix: 'Remove the key.' }));
   return [...findings.flat(), ...idle.map((one): Finding => ({ check: 'config', level: 'warning', ...one }))];

@@ -62,6 +62,8 @@ function forwardTo(ready: (call?: Call) => Promise<LoadBalancer>, current: () =>
     planLoadBalancerDeletion: async (service, call) =>
       (await ready(call)).planLoadBalancerDeletion(service, call),
     listOwned: async (call) => (await ready(call)).listOwned(call),
+    listBalancers: async (call) => (await (await ready(call)).listBalancers?.(call)) ?? [],
+    readQuotas: async (call) => (await (await ready(call)).readQuotas?.(call)) ?? [],
     describeLoadBalancer: async (service, call) => (await ready(call)).describeLoadBalancer?.(service, call),
     checkEstate: async (services, call) => (await ready(call)).checkEstate?.(services, call),
     warmPool: {

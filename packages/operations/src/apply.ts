@@ -1,10 +1,10 @@
-import { randomUUID } from 'node:crypto';
 import { serviceSchema, type KubernetesClient } from '@fairlead/controller';
 import { parseReply, path, type Call, type Service } from '@fairlead/core';
 import { serviceKey } from '@fairlead/core/internal';
 import * as z from 'zod';
 import type { ServiceManifest } from './manifests.ts';
 import { mergeInto } from './merge.ts';
+import { standInUid } from './stand-in-uid.ts';
 import { keyOf } from './inquiry.ts';
 
 const FIRST_NODE_PORT = 30_000;
@@ -48,7 +48,13 @@ export function asApplied(manifests: readonly ServiceManifest[], live?: readonly
       metadata: {
         ...old?.metadata,
         ...metadata,
-        uid: (live ? old?.metadata.uid : metadata.uid) ?? randomUUID(),
+        uid: (live ? old?.metadata.uid : metadata.uid) ?? standInUid(serviceKey(manifest.metadata)),
+        userAnnotations: [
+          ...new Set([
+            ...(old?.metadata.userAnnotations ?? []),
+            ...Object.keys(manifest.metadata.annotations ?? {}),
+          ]),
+        ],
       },
       spec: {
         ...spec,

@@ -1,13 +1,21 @@
-import { findClusterId, isAllowed, isEligible, listNodes, listServices } from '@fairlead/controller';
+import {
+  findClusterId,
+  isAllowed,
+  isEligible,
+  listEndpoints,
+  listNodes,
+  listServices,
+} from '@fairlead/controller';
 import type { ControllerName, ControllerOptions, KubernetesClient, Permission } from '@fairlead/controller';
 import { NO_CLUSTER_ID, wantedControllers } from '@fairlead/controller/internal';
 import { isKind, type Call, type Cloud, type Cluster, type Finding, type LoadBalancer } from '@fairlead/core';
 import { isLibraryOwned, standingOf } from '@fairlead/core/internal';
 import type { Node, Service } from '@fairlead/core';
-import { goalOf, toProblem } from './inquiry.ts';
+import { goalOf, toProblem, type Inquiry } from './inquiry.ts';
 import { unusedSuspects } from './orphans.ts';
+import { checkServices } from './service-findings.ts';
 
-export interface DoctorOptions extends Pick<ControllerOptions, 'controllers' | 'routes'> {
+export interface DoctorOptions extends Pick<ControllerOptions, 'controllers' | 'routes' | 'warmLoadBalancers'> {
   /** Both are functions, since a failure to connect is a finding. The caller closes what they open. */
   connect: () => Promise<KubernetesClient>;
   openCloud: (cluster: Cluster) => Promise<Cloud>;
@@ -58,6 +66,7 @@ interface InCluster {
   id?: string | undefined;
   services?: Service[] | undefined;
   nodes?: Node[] | undefined;
+  endpointsOf?: Inquiry['endpointsOf'];
 }
 
 async function checkKubernetes(options: DoctorOptions): Promise<InCluster & { findings: Finding[] }> {
@@ -80,6 +89,7 @@ async function checkKubernetes(options: DoctorOptions): Promise<InCluster & { fi
       id,
       services,
       nodes,
+      endpointsOf: await listEndpoints(client, services, call),
       findings: [reached, ...(await rights), checkMembers(members.length, nodes.length)],
     };
   } catch (error) {
@@ -120,7 +130,7 @@ function checkMembers(members: number, nodes: number): Finding {
 
 async function checkCloud(
   options: DoctorOptions,
-  { id, services, nodes = [] }: InCluster,
+  { id, services, nodes = [], endpointsOf }: InCluster,
 ): Promise<Finding[]> {
   const cluster = { ...options.cluster, id: id ?? NO_CLUSTER_ID };
   const cloud = await options.openCloud(cluster);
@@ -144,8 +154,18 @@ async function checkCloud(
         () => [],
         (error: unknown) => [{ ...cloudFailure(error), check: 'estate' }],
       ),
+    checkWarmPool(loadBalancer, options.warmLoadBalancers, call),
     // Without its id, this cluster's own marks would pass for another's.
     id === undefined ? undefined : checkClusterName(loadBalancer, cluster, services, call),
+    services &&
+      checkServices({
+        ...options,
+        loadBalancer,
+        services,
+        nodes,
+        endpointsOf,
+        unrecordedClusterId: options.cluster.id ? undefined : id,
+      }),
   ];
   const results = await Promise.all(
     checks.map(async (check) => (await check?.catch((error: unknown) => [cloudFailure(error)])) ?? []),
@@ -155,6 +175,18 @@ async function checkCloud(
     ? []
     : [ok('credentials', 'the cloud accepts them')];
   return [...opened, ...loggedIn, ...findings, ...(await machines)];
+}
+
+async function checkWarmPool({ warmPool }: LoadBalancer, count = 0, call: Call): Promise<Finding[]> {
+  if (count === 0) return [];
+  const check = 'warm pool';
+  const fix = 'Remove --warm-load-balancers.';
+  if (!warmPool)
+    return [{ check, level: 'error', message: 'this backend keeps no warm load balancers', fix }];
+  return warmPool.check(call).then(
+    () => [ok(check, `the cloud can keep ${count} warm`)],
+    (error: unknown) => [{ ...cloudFailure(error), check }],
+  );
 }
 
 /** What the node and route controllers need. One Node stands for all. */

@@ -128,6 +128,14 @@ export async function deleteGarbage(options: GarbageOptions, agreed: readonly Or
   });
 }
 
+/** Deletes the cluster's warm load balancers of one class. None serves, and a running controller builds them again. */
+export async function deleteWarm(
+  { loadBalancer, signal }: GarbageOptions,
+  loadBalancerClass?: string,
+): Promise<void> {
+  await loadBalancer.warmPool?.keep({ count: 0, nodes: [], loadBalancerClass }, { signal });
+}
+
 export interface ClusterFootprint {
   clusterId: string;
   /** `namespace/name` of each Service that has a mark. */

@@ -1,2 +1,1 @@
 export { TEARDOWN_FIX } from './gc.ts';
-export { hasError } from './plan.ts';

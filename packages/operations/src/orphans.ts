@@ -27,7 +27,11 @@ export interface Sorted {
   spared: (Orphan & { reason: string })[];
   kept: OwnedResource[];
   suspects: OwnedResource[];
+  /** Built ahead for the cluster's next Services. */
+  warm: OwnedResource[];
 }
+
+const placeOf = ({ resource, name, address, id }: OwnedResource) => [resource, name, address, id].join(' ');
 
 /** Decides what is garbage. With `all`, what belongs to a live Service is shown as spared. */
 export function sortOut({ clusterId, services, resources, marks }: Inventory, all: boolean): Sorted {
@@ -62,13 +66,15 @@ export function sortOut({ clusterId, services, resources, marks }: Inventory, al
 
   const isLeftBehind = ({ marks }: OwnedResource) =>
     marks.every((mark) => isOurs(mark) && !live.has(mark.uid));
+  const ordered = resources.toSorted((a, b) => compareKeys(placeOf(a), placeOf(b)));
   const sorted: Sorted = {
     orphans: [],
     spared: [],
-    kept: resources.filter(
+    kept: ordered.filter(
       (resource) => resource.standing === 'kept' && isLeftBehind(resource) && usersOf(resource).length === 0,
     ),
-    suspects: unusedSuspects(resources, services),
+    suspects: unusedSuspects(ordered, services),
+    warm: ordered.filter(({ standing }) => standing === 'warm'),
   };
   for (const orphan of [...found.values()].sort((a, b) => compareKeys(a.service, b.service))) {
     const reason = reasonToSpare(orphan);

@@ -1,6 +1,9 @@
+import { isEligible } from '@fairlead/controller';
 import { publishedAddresses, type Plan, type Service } from '@fairlead/core';
+import { isPublished } from '@fairlead/core/internal';
 import {
   byKey,
+  compareKeys,
   dryRunner,
   goalOf,
   keyOf,
@@ -9,12 +12,15 @@ import {
   type Problem,
   type Inquiry,
 } from './inquiry.ts';
+import { createRiskFinder, unrecordedIdRisk, type ReinstallRisk } from './reinstall.ts';
 
 export interface ServicePlan extends Plan {
   /** `namespace/name`. */
   service: string;
   goal: 'present' | 'absent';
   addresses: string[];
+  /** `adopted` gets Fairlead's marks and no other write. `refused` is so in whole or in part. */
+  verdict: 'unchanged' | 'adopted' | 'changed' | 'refused';
   /** Why no plan could be made. The controller would meet the same. */
   error?: Problem;
 }
@@ -25,6 +31,9 @@ export interface PlanReport {
   skipped: string[];
   /** Why the controller would refuse to start on what exists. */
   estateError?: Problem | undefined;
+  /** What `doctor` finds wrong with the cloud. It is looked for only when something is to be created. */
+  cloudErrors: Problem[];
+  reinstallRisks: ReinstallRisk[];
   summary: Record<
     'create' | 'update' | 'delete' | 'breaksTraffic' | 'releases' | 'takeovers' | 'errors',
     number
@@ -36,15 +45,35 @@ export interface PlanOptions extends Omit<Inquiry, 'services'> {
   services: readonly Service[] | undefined;
   /** Plan only these, as if they had been applied. See `asApplied`. */
   proposed?: readonly Service[] | undefined;
+  /** The cluster's id, if no flag records it. */
+  unrecordedClusterId?: string | undefined;
 }
 
-/** Whether the controller would fail the Service, or refuse a part of its spec. */
-export const hasError = ({ error, notices }: ServicePlan): boolean =>
-  error !== undefined || notices.some(({ level }) => level === 'refusal');
+function verdictOf({ steps, notices, adopts }: Plan): ServicePlan['verdict'] {
+  if (notices.some(({ level }) => level === 'refusal')) return 'refused';
+  if (steps.length === 0) return 'unchanged';
+  return adopts && steps.every(({ onlyMarks }) => onlyMarks) ? 'adopted' : 'changed';
+}
 
-/** What the controller would write. A Service that cannot be planned does not stop the others. */
-export async function planServices(options: PlanOptions): Promise<PlanReport> {
-  const { loadBalancer, loadBalancerClass, services: live, proposed, signal } = options;
+/** The backends compare these lists as sets, and a cloud may give them in any order. */
+function ordered(value: unknown): unknown {
+  if (!Array.isArray(value)) return value;
+  return value.toSorted((a, b) => compareKeys(JSON.stringify(a), JSON.stringify(b)));
+}
+
+function inFixedOrder(plan: Plan): Plan {
+  const steps = plan.steps.map((step) => ({
+    ...step,
+    changes: step.changes?.map(({ field, from, to }) => ({ field, from: ordered(from), to: ordered(to) })),
+  }));
+  return { ...plan, steps, notices: plan.notices.toSorted((a, b) => compareKeys(a.message, b.message)) };
+}
+
+/** Each Service's plan, and what a reinstall would break. `plan` and `doctor` both report from this. */
+export async function dryRunServices(
+  options: PlanOptions,
+): Promise<Pick<PlanReport, 'services' | 'skipped' | 'reinstallRisks'>> {
+  const { loadBalancerClass, services: live, proposed, signal, unrecordedClusterId } = options;
   const services = [...new Map([...(live ?? []), ...(proposed ?? [])].map((s) => [keyOf(s), s])).values()];
   const dryRun = dryRunner({ ...options, services }, { signal, services: live && (() => services) });
   const asked = (proposed ?? services)
@@ -52,24 +81,59 @@ export async function planServices(options: PlanOptions): Promise<PlanReport> {
     .map((service) => ({ service, goal: goalOf(service, loadBalancerClass) }));
   const ours = asked.flatMap(({ service, goal }) => (goal ? [{ service, goal }] : []));
 
-  const served = live?.filter((service) => goalOf(service, loadBalancerClass));
-  const estate = served && loadBalancer.checkEstate?.(served, { signal }).then(() => undefined, toProblem);
-  const plans = await together(ours, options, async ({ service, goal }): Promise<ServicePlan> => {
-    const plan = await dryRun(service).catch((error: unknown) => ({
-      steps: [],
-      notices: [],
-      error: toProblem(error),
-    }));
-    return { service: keyOf(service), goal, addresses: publishedAddresses(service), ...plan };
+  const planned = await together(ours, options, async ({ service, goal }) => {
+    const known = { service: keyOf(service), goal, addresses: publishedAddresses(service) };
+    const plan = await dryRun(service).then(
+      (found): ServicePlan => ({ ...known, verdict: verdictOf(found), ...inFixedOrder(found) }),
+      (error: unknown): ServicePlan => ({
+        ...known,
+        verdict: 'refused',
+        steps: [],
+        notices: [],
+        error: toProblem(error),
+      }),
+    );
+    return { service, plan };
   });
 
-  const estateError = await estate;
-  const steps = plans.flatMap((plan) => plan.steps);
-  const count = (action: string) => steps.filter((step) => step.action === action).length;
+  // These begin together once the plans are made, so that they share their lists too.
+  const findRisks = createRiskFinder({ ...options, services });
+  const working = planned.filter(({ plan }) => plan.goal === 'present' && plan.verdict !== 'refused');
+  const risks = await together(working, { signal }, ({ service, plan }) => findRisks(service, plan));
+  const idIsAtStake = unrecordedClusterId && ours.some(({ service }) => isPublished(service));
   return {
-    services: plans,
+    services: planned.map(({ plan }) => plan),
     skipped: asked.filter(({ goal }) => !goal).map(({ service }) => keyOf(service)),
+    reinstallRisks: [...risks.flat(), ...(idIsAtStake ? [unrecordedIdRisk(unrecordedClusterId)] : [])],
+  };
+}
+
+/** A dry run sends no create, so it cannot meet a refusal such as that of an unknown provider. */
+async function findCloudErrors({ loadBalancer, nodes, services, signal }: PlanOptions): Promise<Problem[]> {
+  const call = { signal, services: services && (() => services) };
+  const findings = (await loadBalancer.check?.(nodes.filter(isEligible), call)) ?? [];
+  return findings.filter(({ level }) => level === 'error').map(({ message, fix }) => ({ message, fix }));
+}
+
+/** What the controller would write. A Service that cannot be planned does not stop the others. */
+export async function planServices(options: PlanOptions): Promise<PlanReport> {
+  const { loadBalancer, loadBalancerClass, services: live, signal } = options;
+  const served = live?.filter((service) => goalOf(service, loadBalancerClass));
+  const [found, estateError] = await Promise.all([
+    dryRunServices(options),
+    served && loadBalancer.checkEstate?.(served, { signal }).then(() => undefined, toProblem),
+  ]);
+  const steps = found.services.flatMap((plan) => plan.steps);
+  const count = (action: string) => steps.filter((step) => step.action === action).length;
+  const builds = count('create') > 0 && !estateError;
+  const cloudErrors = builds
+    ? await findCloudErrors(options).catch((error: unknown) => [toProblem(error)])
+    : [];
+  const refused = found.services.filter(({ verdict }) => verdict === 'refused');
+  return {
+    ...found,
     estateError,
+    cloudErrors,
     summary: {
       create: count('create'),
       update: count('update'),
@@ -77,7 +141,7 @@ export async function planServices(options: PlanOptions): Promise<PlanReport> {
       breaksTraffic: steps.filter((step) => step.breaksTraffic).length,
       releases: steps.filter((step) => step.releases).length,
       takeovers: steps.filter((step) => step.takesOverFrom).length,
-      errors: plans.filter(hasError).length + (estateError ? 1 : 0),
+      errors: refused.length + cloudErrors.length + (estateError ? 1 : 0),
     },
   };
 }

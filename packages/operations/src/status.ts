@@ -1,5 +1,6 @@
 import { READY_CONDITION } from '@fairlead/controller';
-import { explain, FairleadError, type Description, type Plan, type Service } from '@fairlead/core';
+import { explain, FairleadError, isKind } from '@fairlead/core';
+import type { Description, Plan, Service } from '@fairlead/core';
 import { isPublished } from '@fairlead/core/internal';
 import {
   byKey,
@@ -16,11 +17,16 @@ export interface ServiceStatus {
   /** `namespace/name`. */
   service: string;
   /** `pending` has no address yet. `unsettled` has one, but the cloud or the controller is not as the spec says. */
-  state: 'ready' | 'pending' | 'unsettled' | 'deleting' | 'unknown';
+  state: 'ready' | 'pending' | 'unsettled' | 'moved' | 'deleting' | 'unknown';
   /** IP addresses and host names, as the Service publishes them. */
   addresses: string[];
-  /** Why it is not ready. */
+  /** Why it is not ready, or not healthy. */
   reason?: string | undefined;
+  /**
+   * Where to look: the cloud, the Service's `spec`, the controller's `config`, the `controller` itself, or the
+   * `members`, which are nodes or pods. A Service with no problem has none.
+   */
+  cause?: 'cloud' | 'spec' | 'config' | 'controller' | 'members' | undefined;
   tree?: Description | undefined;
   /** The cloud could not be read. */
   error?: Problem;
@@ -41,21 +47,81 @@ export function describeServices(inquiry: Inquiry, only?: string): Promise<Servi
       loadBalancer.describeLoadBalancer?.(service, call),
       dryRun(service),
     ]);
-    const reason =
-      complaint(service) ?? (plan.status === 'fulfilled' ? outstanding(plan.value) : explain(plan.reason));
-    if (tree.status === 'rejected')
-      return { ...known, state: 'unknown', reason, error: toProblem(tree.reason) };
+    if (tree.status === 'rejected') {
+      const { cause } = fromError(tree.reason);
+      return {
+        ...known,
+        state: 'unknown',
+        cause,
+        reason: complaint(service)?.reason,
+        error: toProblem(tree.reason),
+      };
+    }
 
     const found = { ...known, tree: tree.value };
+    const parts = tree.value ? partsOf(tree.value) : [];
+    const planned = plan.status === 'fulfilled' ? outstanding(plan.value) : fromError(plan.reason);
+    const moved =
+      plan.status === 'fulfilled' && plan.value.notices.find(({ reason }) => reason === 'LoadBalancerMoved');
+    const said = complaint(service);
+    // While the cloud holds things up, the controller can only wait. A mistake in the spec needs an edit all the same.
+    const why =
+      [said, planned].find((one) => one?.cause === 'spec') ?? stuckInCloud(parts) ?? said ?? planned;
     if (goalOf(service, loadBalancerClass) === 'absent')
-      return { ...found, state: 'deleting', reason: reason ?? UNSEEN };
-    if (!isPublished(service)) return { ...found, state: 'pending', reason: reason ?? UNSEEN };
-    return { ...found, state: reason ? 'unsettled' : 'ready', reason };
+      return { ...found, state: 'deleting', ...(why ?? UNSEEN) };
+    if (moved) return { ...found, state: 'moved', reason: moved.message };
+    if (!isPublished(service)) return { ...found, state: 'pending', ...(why ?? UNSEEN) };
+    return why ? { ...found, state: 'unsettled', ...why } : { ...found, state: 'ready', ...unhealthy(parts) };
   });
 }
 
-const UNSEEN =
-  'The cloud needs no change, and the controller has not updated the Service yet. Check that it is running.';
+type Why = Pick<ServiceStatus, 'reason' | 'cause'>;
+
+const UNSEEN: Why = {
+  cause: 'controller',
+  reason:
+    'The cloud needs no change, and the controller has not updated the Service yet. Check that it is running.',
+};
+
+/** From the top down. */
+const partsOf = (part: Description): Description[] => [part, ...(part.children ?? []).flatMap(partsOf)];
+
+function stuckInCloud(parts: Description[]): Why | undefined {
+  const failed = parts.find(({ provisioning }) => provisioning === 'failed');
+  const part = failed ?? parts.find(({ provisioning }) => provisioning === 'busy');
+  if (!part) return undefined;
+  const what = `${part.resource} ${part.label}, which is ${part.detail}`;
+  const reason = failed
+    ? `The cloud has failed to set up ${what}. If this lasts, ask the cloud's operator.`
+    : `The cloud is still working on ${what}. If this lasts, ask the cloud's operator.`;
+  return { cause: 'cloud', reason };
+}
+
+/** For a load balancer that matches its Service. A member that only drains is no problem. */
+function unhealthy(parts: Description[]): Why | undefined {
+  const members = parts.filter(({ resource }) => resource === 'member');
+  const down = members.filter(({ health }) => health === 'failed');
+  if (down.length > 0) {
+    const reason = `${down.length} of ${members.length} members are down. Check the Service's pods, and that the load balancer can reach the nodes.`;
+    return { cause: 'members', reason };
+  }
+  const failed = parts.findLast(({ health }) => health === 'failed');
+  return (
+    failed && {
+      cause: 'cloud',
+      reason: `The cloud reports ${failed.resource} ${failed.label} as ${failed.detail ?? 'failed'}.`,
+    }
+  );
+}
+
+function fromError(error: unknown): Why {
+  const cause = isKind(error, 'invalid', 'refused')
+    ? 'spec'
+    : isKind(error, 'config', 'auth', 'held')
+      ? 'config'
+      : 'cloud';
+  return { cause, reason: explain(error) };
+}
 
 function choose({ services, loadBalancerClass }: Inquiry, only: string | undefined): Service[] {
   const ours = services.filter((service) => goalOf(service, loadBalancerClass)).sort(byKey);
@@ -70,17 +136,37 @@ function choose({ services, loadBalancerClass }: Inquiry, only: string | undefin
   });
 }
 
+/** By the reason of the controller's condition. Any other is a refusal of the spec. */
+const CAUSES: Record<string, Why['cause']> = {
+  CloudUnavailable: 'cloud',
+  Conflict: 'cloud',
+  Failed: 'cloud',
+  NoAddress: 'cloud',
+  NotFound: 'cloud',
+  QuotaExceeded: 'cloud',
+  Throttled: 'cloud',
+  Timeout: 'cloud',
+  Held: 'config',
+  InvalidCloudConfig: 'config',
+  Unauthorized: 'config',
+  Provisioning: 'controller',
+  Updating: 'controller',
+};
+
 /** What the controller last said, if that is about the present spec. */
-function complaint({ metadata, status }: Service): string | undefined {
+function complaint({ metadata, status }: Service): Why | undefined {
   const ready = status?.conditions?.find(({ type }) => type === READY_CONDITION);
   const isStale = (ready?.observedGeneration ?? Infinity) < (metadata.generation ?? 0);
-  return ready?.status === 'False' && !isStale ? ready.message || ready.reason : undefined;
+  if (ready?.status !== 'False' || isStale) return undefined;
+  return { cause: CAUSES[ready.reason ?? ''] ?? 'spec', reason: ready.message || ready.reason };
 }
 
-function outstanding({ steps, notices }: Plan): string | undefined {
+function outstanding({ steps, notices }: Plan): Why | undefined {
   const stopped = notices.find(({ level, reason }) => level === 'refusal' || reason === 'LoadBalancerPaused');
+  if (stopped) return { cause: CAUSES[stopped.reason] ?? 'spec', reason: stopped.message };
   const [next] = steps;
-  if (stopped || !next) return stopped?.message;
+  if (!next) return undefined;
   const rest = steps.length > 1 ? `, and ${steps.length - 1} more` : '';
-  return `The controller has yet to ${next.summary}${rest}. If this lasts, check that it is running.`;
+  const reason = `The controller has yet to ${next.summary}${rest}. If this lasts, check that it is running.`;
+  return { cause: 'controller', reason };
 }

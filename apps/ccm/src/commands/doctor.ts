@@ -8,7 +8,7 @@ import { defineTool, EXAMPLE_FLAGS } from '../tool.ts';
 export const command = defineTool({
   usage: 'doctor [flags]',
   description:
-    "Checks the config, credentials, endpoints, networks, quota, RBAC and cluster name, and says how to fix what it finds. It never writes. Give it the controller's own flags and kubeconfig: the rights that it checks are that user's.",
+    "Checks the config, credentials, endpoints, networks, quota, RBAC, cluster name and Services, and says how to fix what it finds. It never writes. Give it the controller's own flags and kubeconfig: the rights that it checks are that user's.",
   flags: {},
   examples: [
     `fairlead doctor ${EXAMPLE_FLAGS} --kubeconfig=kubeconfig`,

@@ -1,7 +1,7 @@
 import { findClusterId } from '@fairlead/controller';
 import { NO_CLUSTER_ID } from '@fairlead/controller/internal';
 import { explain, FairleadError, type OwnedResource } from '@fairlead/core';
-import { deleteGarbage, findGarbage, listClusters } from '@fairlead/operations';
+import { deleteGarbage, deleteWarm, findGarbage, listClusters } from '@fairlead/operations';
 import type { ClusterFootprint, Garbage, Orphan, Removal } from '@fairlead/operations';
 import { TEARDOWN_FIX } from '@fairlead/operations/internal';
 import { flagError } from '../flags/parse.ts';
@@ -12,7 +12,7 @@ import { bold, count, dim, green, indent, red, yellow } from '../terminal/style.
 import { defineTool, EXAMPLE_FLAGS, type Tool } from '../tool.ts';
 
 export const command = defineTool({
-  usage: 'gc [--delete [--yes]] [--all --cluster-id <id>] [--list-clusters] [flags]',
+  usage: 'gc [--delete [--yes] [--warm]] [--all --cluster-id <id>] [--list-clusters] [flags]',
   description:
     "Lists what carries this cluster's mark and has no Service, and with --delete removes it. Unmarked look-alikes and kept addresses are listed apart, and never deleted.",
   flags: {
@@ -28,6 +28,12 @@ export const command = defineTool({
       type: boolean,
       default: 'false',
       doc: 'For teardown: take everything that --cluster-id marked, with no cluster to confirm it. If --kubeconfig, --master or $KUBECONFIG names a cluster, its Services are still spared, and nothing is deleted unless it lists them.',
+    },
+    warm: {
+      key: '--warm',
+      type: boolean,
+      default: 'false',
+      doc: 'With --delete, remove the warm load balancers too, as --all does. A running controller builds them again.',
     },
     clusters: {
       key: '--list-clusters',
@@ -54,14 +60,19 @@ export const command = defineTool({
 
     const options = { ...(await connect(tool, flags.all, signal)), all: flags.all, signal };
     const garbage = await findGarbage(options);
-    if (!flags.remove || garbage.refusal || garbage.orphans.length === 0) {
+    const warm = flags.warm || flags.all ? garbage.warm.length : 0;
+    if (!flags.remove || garbage.refusal || garbage.orphans.length + warm === 0) {
       tool.print({ ...garbage, removals: [] }, (found) => [...garbageLines(found), ...verdict(found)]);
       return flags.remove && garbage.refusal ? 1 : 0;
     }
 
     if (flags.output === 'text') tool.print(garbage, garbageLines);
     else if (!flags.yes) tool.note(garbage, garbageLines);
-    const question = `Delete what is left of ${count(garbage.orphans.length, 'Service')}? [y/N] `;
+    const doomed = [
+      garbage.orphans.length > 0 && `what is left of ${count(garbage.orphans.length, 'Service')}`,
+      warm > 0 && count(warm, 'warm load balancer'),
+    ];
+    const question = `Delete ${doomed.filter(Boolean).join(', and ')}? [y/N] `;
     if (!flags.yes && !/^y(es)?$/i.test((await ask(question, signal))?.trim() ?? '')) {
       throw new FairleadError('refused', 'nothing was deleted', { fix: 'Answer y, or pass --yes.' });
     }
@@ -71,7 +82,11 @@ export const command = defineTool({
       { ...options, onProgress: tool.progress.counting('Deleting') },
       garbage.orphans,
     );
-    tool.print({ ...garbage, removals }, (done) => done.removals.flatMap(removalLines));
+    if (warm > 0) await deleteWarm(options, tool.options.loadBalancerClass);
+    tool.print({ ...garbage, removals }, (done) => [
+      ...done.removals.flatMap(removalLines),
+      ...(warm > 0 ? [`${green('✓')} the warm load balancers are being deleted`] : []),
+    ]);
     return removals.some(({ result }) => result === 'failed') ? 1 : 0;
   },
 });
@@ -114,7 +129,7 @@ function orphanLines({ service, resources }: Orphan): string[] {
   return [service, ...indent(lines)];
 }
 
-function garbageLines({ clusterId, orphans, spared, kept, suspects, unlisted }: Garbage): string[] {
+function garbageLines({ clusterId, orphans, spared, kept, warm, suspects, unlisted }: Garbage): string[] {
   const section = (title: string, lines: string[]) =>
     lines.length > 0 ? [bold(title), ...indent(lines), ''] : [];
   const sparedLines = spared.flatMap(({ service, reason, resources }) => [
@@ -128,6 +143,7 @@ function garbageLines({ clusterId, orphans, spared, kept, suspects, unlisted }: 
     ...section(`Marked by the cluster ${clusterId}, with no Service`, orphans.flatMap(orphanLines)),
     ...section('Spared', sparedLines),
     ...section('Kept addresses, never deleted', kept.map(resourceLine)),
+    ...section('Warm load balancers, deleted only with --warm or --all', warm.map(resourceLine)),
     ...section('Unmarked look-alikes, never deleted', suspects.map(resourceLine)),
   ];
 }

@@ -12,7 +12,8 @@ export const [bold, dim, green, yellow, red] = [
   paint('red'),
 ];
 
-export const count = (number: number, noun: string) => `${number} ${noun}${number === 1 ? '' : 's'}`;
+export const count = (number: number, noun: string, plural = `${noun}s`) =>
+  `${number} ${number === 1 ? noun : plural}`;
 
 export const indent = (lines: string[]) => lines.map((line) => `  ${line}`);
 

@@ -16,9 +16,14 @@ import type { AzureResources } from '../resources/index.ts';
 import { readGroup } from '../security/group.ts';
 import { canonical, destinationsOf, isManaged, portsOf, sourcesOf } from '../security/rule-table.ts';
 
-function stateOf(resource: Resource | undefined): Pick<Description, 'health' | 'detail'> {
-  const health = hasFailed(resource) ? 'failed' : isBusy(resource) ? 'pending' : 'healthy';
-  return { health, detail: resource?.properties.provisioningState ?? undefined };
+export function stateOf(
+  resource: Resource | undefined,
+): Pick<Description, 'health' | 'detail' | 'provisioning'> {
+  const detail = resource?.properties.provisioningState ?? undefined;
+  if (hasFailed(resource)) return { health: 'failed', detail, provisioning: 'failed' };
+  return isBusy(resource)
+    ? { health: 'pending', detail, provisioning: 'busy' }
+    : { health: 'healthy', detail };
 }
 
 /** ARM does not say which members pass their probe. */
@@ -73,8 +78,9 @@ function describeFrontend(
           portsOf(rule).some((port) => nodeSlots.includes(`${rule.properties.protocol}/${port}`))),
     )
     .map((rule): Description => {
+      const { health } = stateOf(state.group);
       const label = `${rule.properties.access} ${rule.properties.protocol}:${portsOf(rule).join()} from ${sourcesOf(rule).join(', ')}`;
-      return { resource: 'security rule', label, health: stateOf(state.group).health };
+      return { resource: 'security rule', label, ...(health !== 'healthy' && stateOf(state.group)), health };
     });
   const own =
     rules.length === 0

@@ -1,8 +1,9 @@
 import { explain, FairleadError, serviceRef, uidName } from '@fairlead/core';
 import { serviceKey, standingOf } from '@fairlead/core/internal';
-import type { Call, Finding, Node, Service } from '@fairlead/core';
+import type { Call, Finding, Node, Quota, Service } from '@fairlead/core';
 import * as z from 'zod';
 import { collectionOf, providerPath, same } from '../api/ids.ts';
+import { isForbidden } from '../api/lookup.ts';
 import { hasFailed, loadBalancer } from '../api/resources.ts';
 import { holdersIn } from '../compute/holders.ts';
 import { checkSku } from '../edits/balancer.ts';
@@ -146,7 +147,8 @@ const usage = z.object({
   limit: z.number(),
 });
 
-async function checkQuota({ arm, config }: AzureResources, call: Call): Promise<Verdict> {
+/** The tightest of the region's limits on public IPs. */
+async function readAddressQuota({ arm, config }: AzureResources, call: Call): Promise<Quota[]> {
   const network = providerPath('Network', config.networkResourceSubscriptionID ?? config.subscriptionId);
   const usages = await arm.list(
     `${network}/locations/${config.location.replaceAll(' ', '')}/usages`,
@@ -156,14 +158,31 @@ async function checkQuota({ arm, config }: AzureResources, call: Call): Promise<
   const [tightest] = usages
     .filter(({ name }) => /^(Static|IPv4StandardSku)?PublicIPAddresses$/i.test(name.value))
     .sort((a, b) => a.limit - a.currentValue - (b.limit - b.currentValue));
-  return tightest
-    ? headroom(
-        'public IPs',
-        tightest.currentValue,
-        tightest.limit,
-        'Ask for a higher quota, or release addresses.',
-      )
+  return tightest ? [{ resource: 'public IPs', used: tightest.currentValue, limit: tightest.limit }] : [];
+}
+
+async function checkQuota(azure: AzureResources, call: Call): Promise<Verdict> {
+  const [quota] = await readAddressQuota(azure, call);
+  return quota
+    ? headroom(quota.resource, quota.used, quota.limit, 'Ask for a higher quota, or release addresses.')
     : ok('the region reports no limit on public IPs');
+}
+
+export async function readQuotas(azure: AzureResources, call: Call): Promise<Quota[]> {
+  const [addresses, group, ...balancers] = await Promise.all([
+    readAddressQuota(azure, call).catch((error: unknown) => {
+      if (!isForbidden(error)) throw error;
+      return [];
+    }),
+    azure.group.read(call),
+    ...SIDES.map((side) => azure.balancers[side].read(call)),
+  ]);
+  const rules = balancers.reduce((count, balancer) => count + countRules(balancer), 0);
+  return [
+    ...addresses,
+    { resource: 'load balancing rules', used: rules, limit: MAX_RULES },
+    { resource: 'security rules', used: totalsOf(group.properties.securityRules).rules, limit: LIMITS.rules },
+  ];
 }
 
 export async function check(

@@ -2,7 +2,7 @@ import { serviceRef, uidName } from '@fairlead/core';
 import { KEEP_TAG, KEPT_FOR_TAG, serviceKey } from '@fairlead/core/internal';
 import type { Mark, OwnedResource, ServiceCall } from '@fairlead/core';
 import { lower, same } from '../api/ids.ts';
-import type { Balancer, PublicIp, Resource } from '../api/resources.ts';
+import type { Balancer, Frontend, PublicIp, Resource } from '../api/resources.ts';
 import { SIDES } from '../layout.ts';
 import { baseIn } from '../names.ts';
 import { frontendAddress, rulesOn } from '../observe/frontends.ts';
@@ -49,23 +49,28 @@ function listIp(ip: PublicIp, { azure, inScope, live }: Scope): OwnedResource[] 
   ];
 }
 
+/** The marks of the Services that use a frontend. */
+export function frontendMarks(ips: NetworkState['ips'], balancer: Balancer, frontend: Frontend): Mark[] {
+  const ip = ips.get(lower(frontend.properties.publicIPAddress?.id));
+  const names = namesOn(balancer, frontend);
+  const tag = (key: string) => (tagsOf(balancer)[key] ?? tagsOf(ip)[key])?.split(',');
+  const uses = (mark: Mark) => {
+    const identity = identityOf(mark, tag(FORMER_TAG + mark.uid));
+    return (
+      names.some((name) => owns(identity, name)) ||
+      tag(FRONTEND_TAG + mark.uid)?.includes(lower(frontend.name))
+    );
+  };
+  const marks = [...marksOf(ip), ...marksOf(balancer)].filter(uses);
+  return [...new Map(marks.map((mark) => [mark.uid, mark])).values()];
+}
+
+const namesOn = (balancer: Balancer, frontend: Frontend) =>
+  [frontend, ...rulesOn(balancer, frontend)].map(({ name }) => name);
+
 function listFrontends(state: NetworkState, balancer: Balancer, { inScope, live }: Scope): OwnedResource[] {
   return balancer.properties.frontendIPConfigurations.flatMap((frontend): OwnedResource[] => {
-    const ip = state.ips.get(lower(frontend.properties.publicIPAddress?.id));
-    const names = [frontend.name, ...rulesOn(balancer, frontend).map(({ name }) => name)];
-    const tags = { ...tagsOf(ip), ...tagsOf(balancer) };
-    const uses = (mark: Mark) => {
-      const identity = identityOf(mark, tags[FORMER_TAG + mark.uid]?.split(','));
-      return (
-        names.some((name) => owns(identity, name)) ||
-        tags[FRONTEND_TAG + mark.uid]?.split(',').includes(lower(frontend.name))
-      );
-    };
-    const marks = [
-      ...new Map(
-        [...marksOf(ip), ...marksOf(balancer)].filter(uses).map((mark) => [mark.uid, mark]),
-      ).values(),
-    ];
+    const marks = frontendMarks(state.ips, balancer, frontend);
     const item = {
       resource: 'frontend',
       id: `${balancer.id}/frontendIPConfigurations/${frontend.name}`,
@@ -74,7 +79,7 @@ function listFrontends(state: NetworkState, balancer: Balancer, { inScope, live 
       marks,
     };
     if (marks.length > 0) return marks.some(inScope) ? [{ ...item, standing: 'owned' }] : [];
-    const bases = names.flatMap((name) => baseIn(name) ?? []);
+    const bases = namesOn(balancer, frontend).flatMap((name) => baseIn(name) ?? []);
     if (bases.length === 0 || bases.some((base) => live.has(base))) return [];
     return [
       {

@@ -6,6 +6,7 @@ import { WorkQueue } from '../work-queue.ts';
 import { Departures } from './departures.ts';
 import { Guests } from './guests.ts';
 import { inputsOf } from './inputs.ts';
+import { measureOf, measureQuotas } from './measures.ts';
 import { hasFinalizer, needsCleanup, wantsLoadBalancer } from './ownership.ts';
 import { firstState, step, type Cause, type ServiceEvent, type ServiceState } from './state.ts';
 import { readyCondition } from './status.ts';
@@ -24,6 +25,8 @@ export interface ServiceControllerOptions
 
 interface Tracked extends History {
   state: ServiceState;
+  /** As the last pass counted them. One that fails leaves none, since old counts would pass for the present. */
+  members?: Outcome['members'];
 }
 
 /** Decides which Services need a pass, and why. */
@@ -79,10 +82,11 @@ export class ServiceController {
       this.#onService({ key: keyOf(now), now, before: undefined, inferred: true });
     void this.#sweep();
     this.#context.metrics?.beforeRender(() => {
-      const served = [...this.#tracked.keys()].flatMap((key) => services.get(key) ?? []);
-      this.#context.metrics?.servicesCounted(
-        served.map((service) => readyCondition(service)?.status ?? 'Unknown'),
-      );
+      const measures = [...this.#tracked].flatMap(([key, { members }]) => {
+        const service = services.get(key);
+        return service ? measureOf(service, members) : [];
+      });
+      this.#context.metrics?.servicesSeen(measures);
     });
   }
 
@@ -168,11 +172,13 @@ export class ServiceController {
 
   /** The jitter is in the interval, not between Services: together they share the cloud's lists. */
   async #sweep(): Promise<void> {
-    const { driftIntervalMs = 300_000 } = this.#options;
+    const { driftIntervalMs = 300_000, backend } = this.#options;
+    if (driftIntervalMs > 0) void measureQuotas(this.#context, backend);
     while (
       driftIntervalMs > 0 &&
       (await pause(this.#context, driftIntervalMs * (0.9 + Math.random() / 10)))
     ) {
+      void measureQuotas(this.#context, backend);
       // A change of nodes that is still being gathered names the pass, or it would look like drift.
       this.#targets.flush();
       for (const key of this.#tracked.keys()) this.#prompt(key, 'sweep');
@@ -208,11 +214,13 @@ export class ServiceController {
       if (wantsLoadBalancer(service, loadBalancerClass))
         outcome = await this.#sync.ensure(service, tracked, { cause, onStep: onReached });
       else if (await this.#cleanUp(service, tracked)) this.#forget(key, tracked);
+      tracked.members = outcome?.members;
       end({ name: 'passed', inputs: inputsOf(tracked.tried) });
       if (outcome?.applied.length && !isPublished(service)) this.#refillWarmPool?.();
       return outcome?.againAfterMs;
     } catch (error) {
       const retryable = !(error instanceof FairleadError) || error.retryable;
+      tracked.members = undefined;
       end({ name: 'failed', inputs: inputsOf(tracked.tried), retryable, serves: isPublished(service) });
       throw error;
     }

@@ -1,5 +1,6 @@
 import type { RequestRecord } from '@fairlead/core';
 import type * as Prometheus from 'prom-client';
+import { fleetMetrics } from './fleet-metrics.ts';
 
 interface QueueState {
   /** Keys whose next pass waits for the running one. */
@@ -94,7 +95,7 @@ function requestMetrics({ counter, gauge, histogram }: Tools) {
   };
 }
 
-function serviceMetrics({ counter, gauge, histogram }: Tools) {
+function serviceMetrics({ counter, histogram }: Tools) {
   const updates = counter(
     'service_controller_loadbalancer_sync_total',
     'Load balancer updates after a node change.',
@@ -122,11 +123,6 @@ function serviceMetrics({ counter, gauge, histogram }: Tools) {
     powers(0.5, 2, 13),
   );
   const repairs = counter('fairlead_drift_repairs_total', 'Load balancers that a drift sweep changed.');
-  const services = gauge(
-    'fairlead_services',
-    'Services that this replica serves, by their LoadBalancerReady condition.',
-    ['ready'],
-  );
   return {
     backendCalled(cloud: string, call: 'ensure' | 'update' | 'delete', ms: number, failed: boolean): void {
       const provider = /octavia|lbaas/.test(cloud) ? 'openstack' : cloud.replace(/\W/g, '_');
@@ -151,10 +147,6 @@ function serviceMetrics({ counter, gauge, histogram }: Tools) {
     nodesSynced: (ms: number) => syncTime.observe(ms / 1000),
     addressGiven: (ms: number) => toAddress.observe(ms / 1000),
     driftRepaired: () => repairs.inc(),
-    servicesCounted(statuses: string[]): void {
-      for (const ready of ['True', 'False', 'Unknown'])
-        services.set({ ready }, statuses.filter((status) => status === ready).length);
-    },
   };
 }
 
@@ -247,6 +239,7 @@ export async function createMetrics(version = 'unknown') {
   return {
     ...requestMetrics(tools),
     ...serviceMetrics(tools),
+    ...fleetMetrics(gauge),
     ...nodeMetrics(tools),
     ...queueMetrics(tools),
     ...processMetrics(tools, version),

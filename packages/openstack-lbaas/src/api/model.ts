@@ -13,6 +13,10 @@ export interface Balancer {
   subnetId: string;
   provider: string;
   status: string;
+  /** Only v2 says whether it serves. */
+  operatingStatus?: string | undefined;
+  /** How many ports it listens on. */
+  ports: number;
   /** A v1 pool exists before its VIP does. */
   vip: Vip | undefined;
   /** It listens on no port, and holds no record of having done so. */

@@ -32,6 +32,7 @@ function toBalancer(pool: V1Pool, front: V1Vip | undefined): V1Balancer {
     subnetId: front?.subnet_id ?? pool.subnet_id,
     provider: pool.provider,
     status: statuses.find(isPending) ?? statuses.find((status) => status === 'ERROR') ?? 'ACTIVE',
+    ports: front ? 1 : 0,
     vip: front && { address: front.address, portId: front.port_id },
     isEmpty: !front && !readFormerVip(pool.description),
     formerFloatingIp: readFormerVip(pool.description)?.floatingIp,
@@ -172,7 +173,8 @@ export class V1Api implements BalancerApi<V1Balancer> {
     ]);
     const node = (resource: string, label: string, detail = '', children: Description[] = []) => {
       const health = isPending(detail) ? 'pending' : (HEALTH[detail] ?? 'unknown');
-      return { resource, label, health, detail, children };
+      const provisioning = isPending(detail) ? 'busy' : detail === 'ERROR' ? 'failed' : undefined;
+      return { resource, label, health, detail, provisioning, children } satisfies Description;
     };
     const below = [
       ...monitors.map((one) => node('monitor', one.type, one.admin_state_up ? 'ACTIVE' : 'DISABLED')),

@@ -28,6 +28,8 @@ export const toBalancer = (found: neutron.Balancer): V2Balancer => ({
   subnetId: found.vip_subnet_id,
   provider: found.provider,
   status: found.provisioning_status,
+  operatingStatus: found.operating_status,
+  ports: found.listeners.length,
   vip: { address: found.vip_address, portId: found.vip_port_id },
   isEmpty: found.listeners.length === 0,
   listenerIds: idsOf(found.listeners),

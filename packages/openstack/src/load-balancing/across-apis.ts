@@ -5,6 +5,7 @@ import {
   type Service,
   type ServiceCall,
 } from '@fairlead/core';
+import { mergeListings } from './listing.ts';
 
 const STANDINGS: OwnedResource['standing'][] = ['suspect', 'kept', 'owned'];
 
@@ -56,6 +57,11 @@ export function acrossApis(chosen: LoadBalancer, other: LoadBalancer): LoadBalan
       return [...new Map(surestLast.map((resource) => [resource.id, resource])).values()];
     },
     warmPool: chosen.warmPool,
+    async listBalancers(call) {
+      const lists = await Promise.all([other.listBalancers?.(call), chosen.listBalancers?.(call)]);
+      return mergeListings(lists.flatMap((rows) => rows ?? []));
+    },
+    readQuotas: async (call) => (await chosen.readQuotas?.(call)) ?? [],
     check: async (nodes, call) => (await chosen.check?.(nodes, call)) ?? [],
     async checkEstate(services, call) {
       const homes = await Promise.all(services.map((service) => homeOf(service, call)));

@@ -1,4 +1,5 @@
-import { explain, FairleadError, parseReply, path, type Call, type Finding } from '@fairlead/core';
+import { explain, FairleadError, parseReply, path, unlessMissing } from '@fairlead/core';
+import type { Call, Finding, Quota } from '@fairlead/core';
 import * as z from 'zod';
 import { unlessForbidden } from '../client/failures.ts';
 import { marksOn } from './tags.ts';
@@ -64,34 +65,60 @@ export async function checkTags(
   return [{ check: 'tags', level: 'warning', message, fix: "Ask the cloud's operator to allow tags." }];
 }
 
-/** `limit` is negative where there is none. */
-export function quotaFinding(what: string, used: number, limit: number): Finding {
-  if (limit < 0) return { check: 'quota', level: 'ok', message: `${what}: ${used} in use, no limit` };
-  const message = `${what}: ${used} of ${limit} in use`;
+/** OpenStack writes -1 for no limit. */
+export const quotaOf = (resource: string, used: number, limit: number): Quota => ({
+  resource,
+  used,
+  limit: limit < 0 ? Infinity : limit,
+});
+
+export function quotaFinding({ resource, used, limit }: Quota): Finding {
+  if (limit === Infinity)
+    return { check: 'quota', level: 'ok', message: `${resource}: ${used} in use, no limit` };
+  const message = `${resource}: ${used} of ${limit} in use`;
   if (limit - used >= LOW_HEADROOM) return { check: 'quota', level: 'ok', message };
-  return { check: 'quota', level: 'warning', message, fix: `Free some ${what}, or have the quota raised.` };
+  return {
+    check: 'quota',
+    level: 'warning',
+    message,
+    fix: `Have the quota raised, or free some ${resource}.`,
+  };
 }
 
 const usage = z.object({ limit: z.number(), used: z.number() });
 const quotaDetails = z.object({ quota: z.record(z.string(), usage) });
 
-/** `kinds` are Neutron's names, such as `floatingip`, with the words to show. */
+/** Those that every load balancer counts against, by Neutron's names, with the words to show. */
+export const networkQuotaKinds = (managesGroups: boolean): Record<string, string> => ({
+  floatingip: 'floating IPs',
+  port: 'ports',
+  ...(managesGroups && { security_group: 'security groups', security_group_rule: 'security group rules' }),
+});
+
+export async function readNetworkQuotas(
+  openstack: OpenStack,
+  kinds: Record<string, string>,
+  call: Call,
+): Promise<Quota[]> {
+  const request = {
+    ...call,
+    method: 'GET',
+    path: path`/quotas/${openstack.projectId}/details`,
+    operation: 'quota_get',
+  } as const;
+  const { quota } = parseReply(await openstack.request('network', request), quotaDetails);
+  return Object.entries(kinds).flatMap(([kind, what]) =>
+    quota[kind] ? [quotaOf(what, quota[kind].used, quota[kind].limit)] : [],
+  );
+}
+
 export async function checkNetworkQuotas(
   openstack: OpenStack,
   kinds: Record<string, string>,
   call: Call,
 ): Promise<Finding[]> {
   try {
-    const request = {
-      ...call,
-      method: 'GET',
-      path: path`/quotas/${openstack.projectId}/details`,
-      operation: 'quota_get',
-    } as const;
-    const { quota } = parseReply(await openstack.request('network', request), quotaDetails);
-    return Object.entries(kinds).flatMap(([kind, what]) =>
-      quota[kind] ? [quotaFinding(what, quota[kind].used, quota[kind].limit)] : [],
-    );
+    return (await readNetworkQuotas(openstack, kinds, call)).map(quotaFinding);
   } catch (error) {
     if (!(error instanceof FairleadError)) throw error;
     const message = `Neutron's quotas cannot be read: ${explain(error)}`;
@@ -99,4 +126,9 @@ export async function checkNetworkQuotas(
       { check: 'quota', level: 'warning', message, fix: 'Check them with `openstack quota show --usage`.' },
     ];
   }
+}
+
+/** Resolves to nothing where the cloud's policy hides a quota, or its release has none. */
+export async function unlessHidden<T>(work: Promise<T[]>): Promise<T[]> {
+  return (await unlessMissing(unlessForbidden(work))) ?? [];
 }

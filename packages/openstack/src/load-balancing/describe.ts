@@ -13,11 +13,18 @@ const OPERATING: Record<string, Description['health']> = {
   ERROR: 'failed',
 };
 
-function node(resource: string, label: string, statuses: Statuses, children?: Description[]): Description {
+export function healthOf(statuses: Statuses): Pick<Description, 'health' | 'detail' | 'provisioning'> {
   const { provisioning_status: provisioning, operating_status: operating } = statuses;
-  const settled = provisioning === 'ERROR' ? 'failed' : (OPERATING[operating] ?? 'unknown');
-  const health = provisioning.startsWith('PENDING_') ? 'pending' : settled;
-  return { resource, label, health, detail: [provisioning, operating].filter(Boolean).join(', '), children };
+  const detail = [provisioning, operating].filter(Boolean).join(', ');
+  if (provisioning.startsWith('PENDING_')) return { health: 'pending', detail, provisioning: 'busy' };
+  if (provisioning === 'ERROR') return { health: 'failed', detail, provisioning: 'failed' };
+  return { health: OPERATING[operating] ?? 'unknown', detail };
+}
+
+const byLabel = (a: Description, b: Description) => a.label.localeCompare(b.label, 'en', { numeric: true });
+
+function node(resource: string, label: string, statuses: Statuses, children?: Description[]): Description {
+  return { resource, label, ...healthOf(statuses), children };
 }
 
 /** The address, its load balancer, and the given listeners down to their members. */
@@ -29,9 +36,11 @@ export function describeTree(address: string, tree: StatusTree, listeners: reado
       const pools = status?.pools.map((pool) =>
         node('pool', pool.name || pool.id, pool, [
           ...(pool.monitor ? [node('monitor', pool.monitor.type, pool.monitor)] : []),
-          ...pool.members.map((member) =>
-            node('member', `${member.address}:${member.protocol_port} ${member.name}`.trim(), member),
-          ),
+          ...pool.members
+            .map((member) =>
+              node('member', `${member.address}:${member.protocol_port} ${member.name}`.trim(), member),
+            )
+            .sort(byLabel),
         ]),
       );
       return node('listener', `${listener.protocol}:${listener.protocol_port}`, status ?? listener, pools);

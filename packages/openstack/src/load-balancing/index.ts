@@ -7,6 +7,7 @@ export * from './floating-ips.ts';
 export * from './floating-source.ts';
 export * from './group-diff.ts';
 export * from './group-rules.ts';
+export * from './listing.ts';
 export * from './lookup.ts';
 export * from './members.ts';
 export * from './security-groups.ts';

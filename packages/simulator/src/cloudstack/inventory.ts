@@ -60,7 +60,8 @@ function tagTargets(world: World, parameters: Parameters): () => Owned[] {
 function addressQuota(world: World, parameters: Parameters, key: string) {
   const ipavailable = String(world.addressLimit ?? 'Unlimited');
   const id = world.checkId(parameters.text('id')) ?? world.zoneId;
-  return { count: 1, [key]: [{ id, ipavailable }] };
+  const iptotal = [...world.addresses.values()].filter(({ state }) => state !== 'Free').length;
+  return { count: 1, [key]: [{ id, ipavailable, iptotal }] };
 }
 
 export const inventoryCommands: Commands = {
