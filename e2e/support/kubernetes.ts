@@ -14,10 +14,10 @@ export function eventually<T>(what: string, check: () => T | Promise<T>, timeout
 export type Kubernetes = Awaited<ReturnType<typeof useKubernetes>>;
 
 /** Installs and starts etcd and kube-apiserver if need be, and acts on them as the administrator. */
-export async function useKubernetes() {
+export async function useKubernetes(name: 'kubernetes' | 'second-kubernetes' = 'kubernetes') {
   const programs = await rig('kubernetes', 'install');
-  await startRig('kubernetes');
-  const kubeconfig = join(rigDirectory('kubernetes'), 'kubeconfig');
+  await startRig(name);
+  const kubeconfig = join(rigDirectory(name), 'kubeconfig');
   const { clusters, users } = parse(await readFile(kubeconfig, 'utf8'));
   const { server, 'certificate-authority-data': ca } = clusters[0].cluster;
   const dispatcher = new Agent({ connect: { ca: Buffer.from(ca, 'base64') } });
@@ -39,7 +39,7 @@ export async function useKubernetes() {
   return {
     kubeconfig,
     /** The user `cloud-controller-manager`, who has no rights until a role is bound. */
-    ccmKubeconfig: join(rigDirectory('kubernetes'), 'ccm.kubeconfig'),
+    ccmKubeconfig: join(rigDirectory(name), 'ccm.kubeconfig'),
     server: server as string,
     api,
     /** The body of a watch: one event a line. */

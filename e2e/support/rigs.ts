@@ -19,6 +19,7 @@ const QUICK = { RIG_DELAY: '0.2', RIG_TOKEN_CACHE: '2' };
 
 const RIGS = {
   kubernetes: { script: 'kubernetes', settings: {} },
+  'second-kubernetes': { script: 'kubernetes', settings: {} },
   current: { script: 'openstack', settings: { ...QUICK, RIG_RELEASE: 'current' } },
   zed: { script: 'openstack', settings: { ...QUICK, RIG_RELEASE: 'zed' } },
   stein: { script: 'neutron-lbaas', settings: { ...QUICK, RIG_RELEASE: 'stein' } },
