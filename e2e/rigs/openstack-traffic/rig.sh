@@ -105,8 +105,8 @@ rig_exec() {
 rig_share() {
   (($# == 1)) || usage
   load_running
-  stop share KILL
-  relay share --listen "$NAMESPACE-cloud" $(seq -f "$NAMESPACE-node-%g" 0 $((RIG_NODES - 1))) --connect host --ports "$1"
+  stop "share-$1" KILL
+  relay "share-$1" --listen "$NAMESPACE-cloud" $(seq -f "$NAMESPACE-node-%g" 0 $((RIG_NODES - 1))) --connect host --ports "$1"
 }
 
 rig_power() {

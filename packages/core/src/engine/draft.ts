@@ -67,7 +67,8 @@ export function lostError({ evidence, namesake }: Judged, intent: Intent): Fairl
   const cause = `${evidence.label} belongs to ${namesake ? describeOwner(namesake) : 'another Service'}`;
   const fix = isHere
     ? 'Delete this Service, which a later one of its name has replaced.'
-    : `Start this controller with --adopt-from=${namesake?.clusterId} to take it over, or create the Service again for a new address.`;
+    : 'Create the Service again for an address of its own. To get this one, move it with fairlead/move-to and fairlead/move-from, ' +
+      `or, only if that cluster is gone, start this controller with --adopt-from=${namesake?.clusterId}.`;
   return new FairleadError('refused', cause, { fix, retryable: true });
 }
 

@@ -54,7 +54,8 @@ export const notices = {
     warning(
       'DuplicateLoadBalancer',
       `Cluster ${clusterId} also has a load balancer for this Service (${label}), so nothing is taken over and both go on serving. ` +
-        `To take that one over, delete this Service and create it again. To keep this one, delete the Service in cluster ${clusterId}, or run fairlead gc if that cluster is gone.`,
+        `To keep only this one, delete the Service in cluster ${clusterId}, or run fairlead gc if that cluster is gone. ` +
+        'To take that one over, delete this Service and create it again, which gives up its address.',
     ),
   namesakeLeft: (label: string, clusterId: string) =>
     warning(

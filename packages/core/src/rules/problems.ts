@@ -64,7 +64,7 @@ export const problems = {
   fixedField: (fields: readonly string[]) =>
     refused('FieldFixed', { part: 'placement' })(
       `this load balancer cannot be moved to the new ${fields.join(', ')}`,
-      'Undo the edit, or create the Service again.',
+      'Undo the edit. To apply it, create the Service again, which interrupts traffic and may change its address.',
     ),
 };
 

@@ -22,7 +22,7 @@ export function whyGroupsFail(provider = 'haproxy', port?: { id: string; port_se
   if (!isHaproxy(provider)) {
     return problems.sourceRanges(
       `the traffic of provider "${printable(provider, 80)}" does not pass the VIP's port`,
-      'Make the Service again with lb-provider = haproxy, or with use-octavia.',
+      'Set lb-provider = haproxy or use-octavia, then create the Service again, which interrupts traffic.',
     );
   }
   if (!port || port.port_security_enabled) return undefined;
@@ -50,7 +50,7 @@ function rangeProblems({ spec, seen, subnet, serving }: Build): Problem[] {
       const cause = `security group "${printable(name, 80)}" on the VIP's port admits more`;
       return problems.sourceRangesDefeated(
         cause,
-        `Take it off port ${serving?.port?.id}, or narrow it.`,
+        `Narrow the group, or take it off the VIP's port (${serving?.port?.id}).`,
         MAY_CLEAR,
       );
     });
