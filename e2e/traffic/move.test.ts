@@ -35,7 +35,8 @@ beforeAll(async () => {
   const starting = useKubernetes('second-kubernetes');
   blue = await useTrafficCluster();
   const kubernetes = await starting;
-  await Promise.all([kubernetes.reset(), sharePort(new URL(kubernetes.server).port)]);
+  const ports = [blue.kubernetes, kubernetes].map(({ server }) => new URL(server).port);
+  await Promise.all([kubernetes.reset(), sharePort(...ports)]);
   green = { kubernetes, nodes: new Nodes(kubernetes, blue.env) };
   await Promise.all(blue.nodes.spare.slice(0, 2).map((node) => green.nodes.join(node)));
 });

@@ -19,7 +19,7 @@ export const inside = (namespace: Namespace, ...command: string[]) => [
 /** The command line of one of the rig's Python programs. */
 export const python = (file: string) => ['/usr/bin/python3', join(dirname(rigScript('traffic')), file)];
 
-export const sharePort = (port: string) => run('bash', rigCommand('share', port));
+export const sharePort = (...ports: string[]) => run('bash', rigCommand('share', ...ports));
 
 export const power = (node: number, state: 'on' | 'off') =>
   run('bash', rigCommand('power', String(node), state));

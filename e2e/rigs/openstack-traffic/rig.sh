@@ -9,7 +9,7 @@
 #   rig.sh env DIR     print shell exports: credentials, URLs and the seeded ids
 #
 #   rig.sh exec DIR NAME COMMAND...   run in a namespace: cloud, client or node-N
-#   rig.sh share DIR PORT             let the cloud and the nodes reach the host's 127.0.0.1:PORT as their own
+#   rig.sh share DIR PORT...          let the cloud and the nodes reach these ports of the host's 127.0.0.1, and no other
 #   rig.sh power DIR N on|off         connect node N, or cut it off; it comes back without firewall rules
 #
 # Settings, from the environment. The first three are fixed by the first `up` of a DIR.
@@ -103,10 +103,10 @@ rig_exec() {
 }
 
 rig_share() {
-  (($# == 1)) || usage
+  (($# >= 1)) || usage
   load_running
-  stop "share-$1" KILL
-  relay "share-$1" --listen "$NAMESPACE-cloud" $(seq -f "$NAMESPACE-node-%g" 0 $((RIG_NODES - 1))) --connect host --ports "$1"
+  stop share KILL
+  relay share --listen "$NAMESPACE-cloud" $(seq -f "$NAMESPACE-node-%g" 0 $((RIG_NODES - 1))) --connect host --ports "$@"
 }
 
 rig_power() {

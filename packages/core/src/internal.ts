@@ -5,6 +5,7 @@ export { commonAnnotations, sharesWith } from './annotations.ts';
 export { abortable, onBehalfOf } from './async/abort.ts';
 export { AdaptiveLimit } from './async/adaptive-limit.ts';
 export type { LimitOptions } from './async/adaptive-limit.ts';
+export { inSlice } from './async/time-slices.ts';
 export { backoffMs } from './async/backoff.ts';
 export { MAX_CONFIG_BYTES, configReader, decodeConfig } from './config/files.ts';
 export { declaredEntries, writeIni } from './config/ini-writer.ts';
