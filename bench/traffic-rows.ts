@@ -74,6 +74,12 @@ async function editService({ kubernetes, atRest, serving }: TrafficCluster, patc
   await serving(await kubernetes.addressOf('web'));
 }
 
+async function moveNodePort(cluster: TrafficCluster): Promise<void> {
+  const { spec } = await cluster.kubernetes.getService('web');
+  const nodePort = spec.ports[0].nodePort === 30001 ? 30002 : 30001;
+  await editService(cluster, { spec: { ports: [{ port: 80, targetPort: POD_PORT, nodePort }] } });
+}
+
 const rolls = Object.entries(TOOLS).map(([name, tool]): [string, Row] => [
   `roll/${name}`,
   {
@@ -90,8 +96,7 @@ export const ROWS: Record<string, Row> = {
   'node-port': {
     service: 'cluster',
     podNodes: 0,
-    event: (cluster) =>
-      editService(cluster, { spec: { ports: [{ port: 80, targetPort: POD_PORT, nodePort: 30001 }] } }),
+    event: moveNodePort,
   },
   'death/defaults': { service: 'cluster', podNodes: 0, event: suddenDeath },
   'death/monitored': { service: 'monitored', podNodes: 0, event: suddenDeath },

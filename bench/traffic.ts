@@ -1,4 +1,4 @@
-import { mkdir, writeFile } from 'node:fs/promises';
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { loadavg } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -19,7 +19,7 @@ import { power } from '../e2e/traffic/namespaces.ts';
 import { monitorTimings, podPlaces, ROWS, SERVICES, type Row, type Timing } from './traffic-rows.ts';
 
 const USAGE = `npm run bench -- traffic [row ...] [--providers amphora,ovn] [--who fairlead,upstream]
-                        [--notice 10,...] [--grace 15,...] [--monitor 2,1,2] [--out DIR]
+                        [--notice 10,...] [--grace 15,...] [--monitor 2,1,2] [--runs 1] [--out DIR]
 
 Rows (a name also takes those below it; the default is all):
   ${Object.keys(ROWS).join('\n  ')}
@@ -31,6 +31,8 @@ Upstream runs where FAIRLEAD_UPSTREAM_OPENSTACK holds the path of its binary.`;
 
 /** Long enough for upstream's monitors, at their default timings, to mark a node without a pod as down. */
 const SETTLE_SECONDS = 20;
+
+const MOST_TRIES = 3;
 
 const INTERNAL = { 'service.beta.kubernetes.io/openstack-internal-load-balancer': 'true' };
 
@@ -62,6 +64,7 @@ function readArguments(args: string[]) {
       notice: text('10'),
       grace: text('15'),
       monitor: text(''),
+      runs: text('1'),
       out: text('build/bench'),
       help: { type: 'boolean', short: 'h' },
     },
@@ -78,6 +81,7 @@ function readArguments(args: string[]) {
   const trials = Object.entries(ROWS)
     .filter(([name]) => positionals.length === 0 || positionals.some((word) => matches(name, word)))
     .flatMap(([name, row]) => trialsOf(name, row, timings))
+    .flatMap((trial) => Array<Trial>(values.integer(1).parse(flags.runs)).fill(trial))
     .map((trial) => ({
       ...trial,
       annotations: monitorTimings(flags.monitor ? seconds.parse(flags.monitor) : []),
@@ -129,6 +133,12 @@ async function prepare(cluster: TrafficCluster, trial: Trial, who: Who, isNewKin
   return address;
 }
 
+/** Open vSwitch's userspace connection tracker can crash. That breaks connections whatever the controller does. */
+async function switchCrashes({ env }: TrafficCluster): Promise<number> {
+  const log = await readFile(`${env.RIG_DIR}/log/ovs-vswitchd.log`, 'utf8');
+  return log.split(' crashes: ').length - 1;
+}
+
 async function* measure(
   cluster: TrafficCluster,
   provider: Provider,
@@ -144,12 +154,18 @@ async function* measure(
     let kind: Row['service'] | undefined;
     for (const trial of trials.filter(({ row }) => (row.only ?? provider) === provider)) {
       const { name, row, timing } = trial;
-      const address = await prepare(cluster, trial, who, row.service !== kind);
-      kind = row.service;
-      const from = await senderFor(cluster, row);
-      const udp = SERVICES[kind].protocol === 'UDP';
-      const losses = await lossesDuring(cluster, address, () => row.event(cluster, timing), { udp, from });
-      yield { row: name, provider, who, ...losses, load: loadavg()[0] ?? 0 };
+      for (let tries = 1; ; tries++) {
+        const address = await prepare(cluster, trial, who, row.service !== kind);
+        kind = row.service;
+        const [from, crashes] = [await senderFor(cluster, row), await switchCrashes(cluster)];
+        const udp = SERVICES[kind].protocol === 'UDP';
+        const losses = await lossesDuring(cluster, address, () => row.event(cluster, timing), { udp, from });
+        const crashed = (await switchCrashes(cluster)) > crashes;
+        if (crashed && tries < MOST_TRIES) continue;
+        const label = crashed ? `${name} (Open vSwitch crashed)` : name;
+        yield { row: label, provider, who, ...losses, load: loadavg()[0] ?? 0 };
+        break;
+      }
     }
   } finally {
     await writeFile(`${cluster.env.RIG_DIR}.${who}.log`, cluster.output());
