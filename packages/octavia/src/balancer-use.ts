@@ -74,7 +74,7 @@ export function useOf(balancer: Balancer, service: ServiceRef, clusterName: stri
   const isDescribed = isControllerMade(balancer) && description === balancerDescription(clusterName, service);
   const proof =
     name === uidName(service) ? 'uid' : isHost || isDescribed || tags.includes(tag) ? 'name' : undefined;
-  return { id, label: `load balancer ${id}`, marks, proof, balancer, tag, isHost };
+  return { id, label: `load balancer ${name || id}`, marks, proof, balancer, tag, isHost };
 }
 
 export function hasOtherUsers({ evidence: { balancer, tag, marks }, ownMarks }: JudgedUse): boolean {
@@ -95,13 +95,16 @@ export function foreignness(
   if (other)
     return refuse(
       `${label} belongs to cluster ${other}`,
-      `${remove}, or take it over with --adopt-from=${other}.`,
+      `${remove}. To get this one, move it with fairlead/move-to, or, only if cluster ${other} is gone, use --adopt-from=${other}.`,
     );
   const madeFor =
     parseServiceTag(balancer.name)?.clusterName ??
     /^Kubernetes external service .* from cluster (.*)$/.exec(balancer.description)?.[1];
   if (marks.length > 0 || madeFor === undefined || madeFor === cluster.name) return undefined;
-  return refuse(`${label} was made for a cluster named ${madeFor}`, `${remove}, or correct --cluster-name.`);
+  return refuse(
+    `${label} was made for a cluster named ${madeFor}`,
+    `Correct --cluster-name, or remove the annotation ${annotations.loadBalancerId.key} to get a new one with a new address.`,
+  );
 }
 
 const refuse = (cause: string, fix: string) => problems.unsupported(cause, fix, { retryable: true });

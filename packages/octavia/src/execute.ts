@@ -1,6 +1,16 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ADDRESS_PART, explain, FairleadError, HttpError, isKind, isOwned, notices } from '@fairlead/core';
+import {
+  ADDRESS_PART,
+  allFinished,
+  explain,
+  FairleadError,
+  HttpError,
+  isKind,
+  isOwned,
+  notices,
+} from '@fairlead/core';
 import type { Done, Intent, Notice, Round } from '@fairlead/core';
+import { hostKeyOf } from '@fairlead/core/internal';
 import { hasCode, type Balancer } from '@fairlead/openstack';
 import { attachedAddress, type AddressProgress, type FloatingIpEvidence } from '@fairlead/openstack/internal';
 import { annotations } from './annotations.ts';
@@ -32,9 +42,13 @@ export async function execute(
   const { spec, seen, decided } = round;
   const run = new Execution(context, round);
   for (const [index, step] of steps.entries()) {
+    if (isSentTogether(steps[index - 1], step)) continue;
     if (index > 0 && step.op.on === 'tree' && step.effect === 'members' && targetsHaveMoved(round))
       return 'again';
-    await run.perform(step);
+    const next = steps[index + 1];
+    await allFinished(
+      (next && isSentTogether(step, next) ? [step, next] : [step]).map((one) => run.perform(one)),
+    );
     if (run.tookWarm) return 'again';
     // The cloud's default provider shows only in the reply to a create, and a replacement is filled afresh.
     if (run.built && (decided.balancer || (run.built.provider === 'ovn') !== seen.layout?.features.ovn))
@@ -62,6 +76,10 @@ export async function execute(
   };
 }
 
+/** Nothing serves until the members have moved to a new node port, so they do not wait for the rule that opens it. */
+const isSentTogether = (first: OctaviaStep | undefined, { op, effect, breaksTraffic }: OctaviaStep) =>
+  first?.op.do === 'add-rules' && op.do === 'members' && effect === 'members' && breaksTraffic === true;
+
 /** Earlier steps may have taken minutes. Each write reloads HAProxy, so one that is already outdated is not sent. */
 function targetsHaveMoved({ spec, newest, number }: OctaviaRound): boolean {
   const targets = ({ nodes, endpoints }: Intent) => [
@@ -82,7 +100,9 @@ function outcomeOf(design: Design, balancer: Balancer, { serving }: AddressProgr
   const isGuest = decided.balancer?.evidence.isHost === false;
   // An id that someone wrote stays: a guest's may be in Git, and a wrong one must go on being refused.
   const named = decided.balancers.find(({ evidence }) => evidence.id === annotatedId(spec.service));
-  const keepsId = isGuest ? given.loadBalancerId !== undefined : named !== undefined && !isOwned(named);
+  const keepsId = isGuest
+    ? (given.loadBalancerId ?? hostKeyOf(spec.service)) !== undefined
+    : named !== undefined && !isOwned(named);
   const heldIp = design.defers('address') ? loadBalancerIP : undefined;
   return {
     status: statusOf(addresses, spec),

@@ -1,9 +1,16 @@
-import type { AdoptionTable, Facts } from '@fairlead/core';
+import type { AdoptionTable, Facts, MemberEvidence } from '@fairlead/core';
 import { holdTags, tagsFromStrings } from '@fairlead/core/internal';
-import { addressOn, attachedAddress, portKey, type FloatingIpEvidence } from '@fairlead/openstack/internal';
+import {
+  addressOn,
+  attachedAddress,
+  portKey,
+  type ActualMember,
+  type FloatingIpEvidence,
+} from '@fairlead/openstack/internal';
 import { isPod } from './api/members.ts';
 import { hasVip, type BalancerUse } from './balancer-use.ts';
 import type { Seen } from './observe/index.ts';
+import type { ActualPool } from './observe/tree.ts';
 import { monitorAsked, type Spec } from './parse.ts';
 
 export const adoption = {
@@ -34,7 +41,6 @@ export type DeferredField = keyof typeof adoption;
 
 export function facts(spec: Spec, seen: Seen): Facts<BalancerUse, FloatingIpEvidence> {
   const { balancers, addresses, balancer } = seen.ownerships;
-  const members = seen.layout?.tree.pools.flatMap((pool) => pool.members) ?? [];
   const record = { ...tagsFromStrings(balancer?.evidence.balancer.tags ?? []) };
   // This one deferral is also kept on the Service, since it must outlive the load balancer.
   if (holdsIp(spec)) {
@@ -49,9 +55,28 @@ export function facts(spec: Spec, seen: Seen): Facts<BalancerUse, FloatingIpEvid
     addresses: addresses.map(({ evidence }) => evidence),
     wish: { pinned: spec.loadBalancerIP ? [spec.loadBalancerIP] : [], keep: spec.given.keepFloatingIp },
     adoption: { inputs: spec.adoptionInputs, differing, record },
-    members: members.filter((member) => !isPod(member)).map(({ address }) => ({ key: address })),
+    members: seen.layout?.tree.pools.flatMap(memberEvidence) ?? [],
     problems: seen.problems,
   };
+}
+
+const HEALTH: Record<string, MemberEvidence['health']> = { ONLINE: 'up', DRAINING: 'up', ERROR: 'down' };
+
+/** A member's own state is read only during a move. Otherwise the pool's tells, where all its members agree. */
+function memberEvidence({ id, members, monitor, operating_status: ofPool }: ActualPool): MemberEvidence[] {
+  const isMoving = members[0]?.operating_status !== undefined;
+  const healthOf = ({ operating_status: status = ofPool }: ActualMember) => HEALTH[status];
+  // Where Octavia reports on no member at all, waiting for its word would never end.
+  const isWatched =
+    monitor?.provisioning_status === 'ACTIVE' && monitor.admin_state_up && members.some(healthOf);
+  // Pods follow their endpoints, with no guard against a mass removal. Only a move must know of them.
+  return members
+    .filter((member) => !isPod(member) || isMoving)
+    .map((member) => ({
+      key: member.address,
+      pool: id,
+      health: isWatched ? (healthOf(member) ?? 'pending') : undefined,
+    }));
 }
 
 const holdsIp = ({ given, loadBalancerIP }: Spec) =>

@@ -11,6 +11,7 @@ export const capabilities: Capabilities = {
   sourceRanges: true,
   pinnedAddress: true,
   podTargets: true,
+  joining: 'balancer',
 };
 
 type Given = SettingValues<typeof annotations>;

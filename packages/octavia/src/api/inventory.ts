@@ -1,5 +1,4 @@
 import { Batcher, FairleadError, type Call, type Clock, type Cluster } from '@fairlead/core';
-import { tagsFromStrings, CLUSTER_TAG } from '@fairlead/core/internal';
 import type { Balancer, Listener, Monitor, OpenStack, Pool } from '@fairlead/openstack';
 import { clusterTag, Lookup, Settling } from '@fairlead/openstack/internal';
 import { userTags } from '../balancer-use.ts';
@@ -144,7 +143,7 @@ async function poll(
 ) {
   const brief = resource.select('id', 'provisioning_status');
   const tagOf = (one: Watched) =>
-    watched.length >= MANY && tagsFromStrings(one.tags)[CLUSTER_TAG] === cluster.id
+    watched.length >= MANY && one.tags.includes(clusterTag(cluster.id))
       ? clusterTag(cluster.id)
       : userTags(one)[0];
   const tags = [...new Set(watched.flatMap((one) => tagOf(one) ?? []))].slice(0, MANY);

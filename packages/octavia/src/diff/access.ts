@@ -2,7 +2,7 @@ import { canonicalIp, familyOf } from '@fairlead/core';
 import { rangesCover } from '@fairlead/core/internal';
 import { diffGroup, ingressRule, sourceOf } from '@fairlead/openstack/internal';
 import type { GroupDiff, Rule, WantedGroup } from '@fairlead/openstack/internal';
-import { allowedRanges, rangesFor, type Design } from './design.ts';
+import { allowedRanges, keepsFormerMembers, rangesFor, type Design } from './design.ts';
 import { memberAddress, subnetsFor } from './members.ts';
 import type { WantedPort } from './wanted.ts';
 
@@ -19,7 +19,10 @@ export function nodePorts(design: Design) {
 /** The Service's security group on the nodes. On OVN it is also what enforces source ranges. */
 export function diffAccess(design: Design, ports: WantedPort[]): GroupDiff {
   const { spec, seen, decided } = design;
-  if (!spec.config.manageSecurityGroups) return diffGroup(seen.groups, spec, undefined);
+  if (!spec.config.manageSecurityGroups) {
+    const removal = diffGroup(seen.groups, spec, undefined);
+    return keepsFormerMembers(design) ? { ...removal, close: [] } : removal;
+  }
   const members = new Set(ports.flatMap((port) => port.members.map(({ address }) => address)));
   const holders = new Set(seen.groups.holders.map(({ id }) => id));
   // Taking the group off would cut a leaving node's open connections, so it stays until the node goes.

@@ -66,7 +66,7 @@ export function diffAddress(design: Design): AddressDiff & { notices?: Notice[] 
   }
   if (!balancer && current && (spec.internal || moves) && !isOwned(current)) {
     const cause = `port ${spec.given.portId} has the ${current.evidence.label}, which is not this Service's to take off`;
-    return refuse(problems.unsupported, cause, 'Detach it, or use another port.');
+    return refuse(problems.unsupported, cause, 'Use another port, or detach it.');
   }
   const isShared = current !== undefined && balancer !== undefined && hasOtherUsers(balancer);
   const moveGuests = 'Move them to another load balancer first.';

@@ -44,6 +44,10 @@ export function designOf(spec: Spec, seen: Seen, layout: Layout, decided: Decide
   };
 }
 
+/** Whether the other cluster of a move still has members that must go on serving. */
+export const keepsFormerMembers = ({ spec, decided }: Design) =>
+  spec.cluster.recordedMove !== undefined && decided.keptMembers.size > 0;
+
 /** A port that serves after this round. */
 export interface ServedPort {
   key: string;

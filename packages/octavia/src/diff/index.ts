@@ -1,9 +1,11 @@
 import { ADDRESS_PART, isOwned, markTags, notices } from '@fairlead/core';
-import { holdTags, tagsFromStrings, tagsToStrings } from '@fairlead/core/internal';
+import { CLUSTER_NAME_TAG, holdTags, tagsFromStrings, tagsToStrings } from '@fairlead/core/internal';
 import { uidName, withoutMark, type Diff, type Tags } from '@fairlead/core';
 import type { BalancerDraft } from '@fairlead/openstack';
 import {
+  clusterTag,
   diffGroup,
+  marksOn,
   giveUpAddress,
   markAddress,
   portKey,
@@ -12,7 +14,7 @@ import {
   withdrawAddresses,
 } from '@fairlead/openstack/internal';
 import { fitsInBody } from '@fairlead/openstack/internal';
-import { balancerDescription, goesWithService, type JudgedUse } from '../balancer-use.ts';
+import { balancerDescription, goesWithService, parseServiceTag, type JudgedUse } from '../balancer-use.ts';
 import { withCustomTags } from '../custom-tags.ts';
 import type { Seen } from '../observe/index.ts';
 import { placedDraft, type Placement } from '../observe/placement.ts';
@@ -99,12 +101,23 @@ const othersTags = ({ evidence, ownMarks }: JudgedUse) =>
 
 function markedTags(design: Design, one: JudgedUse): string[] {
   const use = one.evidence;
+  const { name } = design.spec.cluster;
+  const { [CLUSTER_NAME_TAG]: shownName, ...others } = othersTags(one);
+  const isNamedOtherwise = (parseServiceTag(use.balancer.name)?.clusterName ?? name) !== name;
+  const clusterName = use.isHost ? isNamedOtherwise && name : shownName;
   const ours = {
-    ...othersTags(one),
+    ...others,
+    ...(clusterName && { [CLUSTER_NAME_TAG]: clusterName }),
     ...ownTags(design),
     ...takenFromTags(use.balancer, design.spec, one.ownMarks),
   };
-  return [...new Set([...retagged(use.balancer, ours), use.tag])];
+  return withClusterTags([...retagged(use.balancer, ours), use.tag]);
+}
+
+/** While the Services on a shared load balancer move, two clusters must each find it by their tag. */
+function withClusterTags(tags: string[]): string[] {
+  const others = tags.filter((tag) => !tag.startsWith(clusterTag('')));
+  return [...new Set([...others, ...marksOn({ tags }).map(({ clusterId }) => clusterTag(clusterId))])];
 }
 
 function markBalancer(design: Design, one: JudgedUse): OctaviaStep[] {
@@ -223,5 +236,5 @@ function departure(spec: Spec, seen: Seen, one: JudgedUse): OctaviaStep[] {
   if (goesWithService(one))
     return [...steps, deleteStep(use, otherListeners.length > 0 || pools.length < use.balancer.pools.length)];
   const unmarked = retagged(use.balancer, othersTags(one)).filter((tag) => tag !== use.tag);
-  return [...steps, ...tagSteps(use, 'remove', withCustomTags(unmarked, spec), 'unmark')];
+  return [...steps, ...tagSteps(use, 'remove', withCustomTags(withClusterTags(unmarked), spec), 'unmark')];
 }

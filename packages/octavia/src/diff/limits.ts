@@ -1,8 +1,10 @@
-import { listenerKey, notices, problems, type Notice, type Problem } from '@fairlead/core';
+import { isOwned, listenerKey, notices, problems, type Notice, type Problem } from '@fairlead/core';
+import { commonAnnotations, serviceKey } from '@fairlead/core/internal';
 import { attachedAddress, portKey, predatesSubnetChoice } from '@fairlead/openstack/internal';
 import { annotations, PREFIX } from '../annotations.ts';
-import { annotatedId, hasVip, objectionToGuest } from '../balancer-use.ts';
+import { annotatedId, hasVip, objectionToGuest, parseServiceTag, userTags } from '../balancer-use.ts';
 import { fixedEdits } from '../facts.ts';
+import { isHosts } from '../observe/locate.ts';
 import { monitorAsked, subnetChoiceOf } from '../parse.ts';
 import { allowedRanges, isRestricted, type Design } from './design.ts';
 import { isInert } from './tree.ts';
@@ -84,11 +86,12 @@ function portProblems({ spec, features, tree }: Design): (Problem | undefined)[]
         'Use a NodePort Service for it.',
       );
     const holder = tree.otherListeners.find((listener) => portKey(listener) === key);
+    const user = holder && parseServiceTag(userTags(holder)[0] ?? '');
     return (
       holder &&
       problems.port(
         key,
-        `it is held by listener ${holder.name || holder.id}`,
+        `it is held by ${user ? `Service ${serviceKey(user)}` : `listener ${holder.name || holder.id}`}`,
         'Use another port, or another load balancer.',
         { retryable: true },
       )
@@ -102,7 +105,23 @@ function sharingProblems({ spec, features, decided }: Design): (Problem | false 
   const use = balancer.evidence;
   const id = annotatedId(spec.service);
   const named = balancers.find(({ evidence, ownMarks }) => evidence.id === id && ownMarks.length === 0);
+  const hosts = balancers.filter(({ evidence }) => isHosts(evidence.balancer, spec));
+  // A guest's old id may name one that has since been rebuilt.
+  const namesOther =
+    id !== undefined && (named ?? !spec.given.guest) && !hosts.some((one) => one.evidence.id === id);
+  const join = commonAnnotations.join.key;
   return [
+    hosts.length > 0 &&
+      (isOwned(balancer) && !hosts.includes(balancer)
+        ? {
+            ...problems.fixedField([join]),
+            fix: `Remove ${join}. To join, create the Service again, which interrupts traffic.`,
+          }
+        : namesOther &&
+          problems.invalid(
+            `annotations ${join} and ${annotations.loadBalancerId.key} name different load balancers`,
+            'Remove one of them.',
+          )),
     balancer.ownership === 'borrowed' && objectionToGuest(use, spec, spec.config.maxSharedLb),
     !use.isHost &&
       !features.tags &&
@@ -113,7 +132,7 @@ function sharingProblems({ spec, features, decided }: Design): (Problem | false 
     named &&
       named !== balancer && {
         ...problems.fixedField(['load-balancer-id']),
-        fix: `Set ${annotations.loadBalancerId.key} back to ${use.id}, or create the Service again.`,
+        fix: `Set ${annotations.loadBalancerId.key} back to ${use.id}. To change it, create the Service again, which interrupts traffic.`,
       },
   ];
 }

@@ -4,7 +4,7 @@ import type { Node, PoolFacts, Port, Target } from '@fairlead/core';
 import type { MemberDraft } from '@fairlead/openstack';
 import { addressOn, type MemberSubnet } from '@fairlead/openstack/internal';
 import { isPod, POD_PREFIX, roleOf, ROLES, type Role } from '../api/members.ts';
-import type { Design, ServedPort } from './design.ts';
+import { keepsFormerMembers, type Design, type ServedPort } from './design.ts';
 
 /** Leaves room for a role within Octavia's 255 bytes. */
 const LONGEST_NAME = 245;
@@ -36,20 +36,26 @@ export function wantedMembers(design: Design, served: ServedPort, circumstances:
     subnet,
     ...planOn(design, served, subnet, circumstances),
   }));
+  const byAddress = new Map(present.toReversed().map((member) => [member.address, member]));
   const members = plans.flatMap(({ subnet, wanted, leaving, kept, nodePort }) => {
-    const staying = kept
-      .flatMap((address) => present.find((member) => member.address === address) ?? [])
-      .map(({ name, address, protocol_port }): MemberDraft => {
-        const role = roleOf({ name });
-        const port = isPod({ name }) ? protocol_port : (nodePort ?? protocol_port);
-        return { name, address, protocol_port: port, ...(role && ROLES[role]) };
-      });
+    const ours = { subnet_id: subnet.id, monitor_port };
+    const staying = kept.flatMap((key): MemberDraft[] => {
+      const member = byAddress.get(key);
+      if (!member) return [];
+      const { name, address, protocol_port, subnet_id } = member;
+      const role = roleOf(member);
+      const draft = { name, address, protocol_port, ...(role && ROLES[role]) };
+      // Another cluster's member has that cluster's node ports, and may be on another subnet.
+      if (keepsFormerMembers(design) && design.decided.keptMembers.has(key))
+        return [
+          { ...draft, subnet_id: subnet_id ?? undefined, monitor_port: member.monitor_port ?? undefined },
+        ];
+      return [
+        { ...draft, ...ours, protocol_port: isPod(member) ? protocol_port : (nodePort ?? protocol_port) },
+      ];
+    });
     const targets = [...wanted, ...leaving].flatMap((target) => draftFor(design, served.port, target) ?? []);
-    return [...targets, ...staying].map((member): MemberDraft => ({
-      ...member,
-      subnet_id: subnet.id,
-      monitor_port,
-    }));
+    return [...targets.map((member): MemberDraft => ({ ...member, ...ours })), ...staying];
   });
   return { members, keptMembers: plans.flatMap(({ kept }) => kept) };
 }

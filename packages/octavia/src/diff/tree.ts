@@ -3,9 +3,9 @@ import type { Monitor } from '@fairlead/openstack';
 import { isUnfinished, listMemberChanges, movesMonitorPort, portKey } from '@fairlead/openstack/internal';
 import { memberChanges, type MemberWrite } from '../api/members.ts';
 
-import type { ActualPool } from '../observe/tree.ts';
+import { MONITOR_PORT_TAG, type ActualPool } from '../observe/tree.ts';
 import { monitorAsked } from '../parse.ts';
-import { awaitedPorts, poolOf, type Design } from './design.ts';
+import { awaitedPorts, keepsFormerMembers, poolOf, type Design } from './design.ts';
 import { narrowListener, newListener, replaceListener, revivesMembers } from './listeners.ts';
 import { settingsOf, tryCertificate, updateListener } from './listeners.ts';
 import { deletePart, treeStep, type TreeStep } from './steps.ts';
@@ -63,7 +63,7 @@ function diffPorts(design: Design, ports: WantedPort[], asked = ports): TreeStep
         ...(pool ? [deletePart(key, 'remove', 'pool', pool)] : []),
         deletePart(key, 'remove', 'listener', listener),
       ];
-      return steps.map((step) => ({ ...step, parts: [key, ...awaited] }));
+      return steps.map((step) => breakingAMove(design, { ...step, parts: [key, ...awaited] }));
     });
   const staying = ports.filter((port) => port.pool && !replaced.has(port.key));
   return [
@@ -109,12 +109,21 @@ function update(
   actual: ActualPool | Monitor,
   draft: object,
 ) {
-  const fields = { ...settingsOf(draft), ...tagEdit(design, part, actual) };
+  const tags = 'type' in actual ? monitorTagEdit(design, actual, port) : tagEdit(design, part, actual);
+  const fields = { ...settingsOf(draft), ...tags };
   const changes = diffFields(actual, fields);
   if (changes.length === 0 && !isUnfinished(actual)) return [];
   const summary = `${isUnfinished(actual) ? 'finish' : 'update'} ${part} ${port.key}`;
   const step = treeStep(port.key, 'widen', part, summary, { do: 'update', part, id: actual.id, fields });
   return [{ ...step, changes, breaksTraffic: changes.length > 0 && revivesMembers(design, port) }];
+}
+
+/** A move changes the monitor port by replacing the members, so the monitor stays and only its record changes. */
+function monitorTagEdit({ spec }: Design, monitor: Monitor, { drafts }: WantedPort) {
+  const isRecord = (tag: string) => tag.startsWith(MONITOR_PORT_TAG);
+  const [recorded, wanted] = [monitor.tags.find(isRecord), drafts?.monitor?.tags?.find(isRecord)];
+  if (!spec.cluster.recordedMove || !recorded || !wanted || recorded === wanted) return undefined;
+  return { tags: monitor.tags.map((tag) => (tag === recorded ? wanted : tag)) };
 }
 
 /** Writing to an OVN monitor that failed makes it say ACTIVE, and it still probes nothing. */
@@ -139,8 +148,14 @@ function diffPool(design: Design, port: WantedPort): TreeStep[] {
     ];
   // A monitor that probes the wrong port takes every member down, so none runs while the members move.
   const old = monitor ? [deletePart(key, 'widen', 'monitor', monitor)] : [];
-  return [...settings, ...old, ...members, ...createMonitor(design, key, drafts, pool.id)];
+  const steps = [...settings, ...old, ...members, ...createMonitor(design, key, drafts, pool.id)];
+  // The other cluster's members cannot follow a change of externalTrafficPolicy.
+  const switches = (monitor?.type === 'HTTP') !== (drafts.monitor?.type === 'HTTP');
+  return steps.map((step) => (switches && step.resource === 'monitor' ? breakingAMove(design, step) : step));
 }
+
+const breakingAMove = (design: Design, step: TreeStep): TreeStep =>
+  keepsFormerMembers(design) ? { ...step, breaksTraffic: true } : step;
 
 function setMembers(
   key: string,
@@ -219,5 +234,12 @@ function build(design: Design, port: WantedPort, drafts: Drafts, all: WantedPort
     : replaceListener(key, listener, draft);
   // An OVN monitor works only if its pool had a listener when it was made.
   const [early, late] = design.features.ovn ? [[], monitor] : [monitor, []];
-  return [...(stays ? [] : tryCertificate(design, key, draft)), ...pool, ...early, change, ...old, ...late];
+  return [
+    ...(stays ? [] : tryCertificate(design, key, draft)),
+    ...pool,
+    ...early,
+    former && former.protocol !== poolDraft.protocol ? breakingAMove(design, change) : change,
+    ...old,
+    ...late,
+  ];
 }

@@ -6,6 +6,7 @@ import {
   type SeenGroups,
   isUidElsewhere,
 } from '@fairlead/openstack/internal';
+import { hostKeyOf } from '@fairlead/core/internal';
 import { annotations } from '../annotations.ts';
 import type { Context } from '../api/context.ts';
 import {
@@ -116,6 +117,12 @@ export const inError = ({ label }: BalancerUse) =>
 
 function refuseIfUnusable(spec: Spec, chosen: JudgedUse | undefined): void {
   if (chosen?.evidence.balancer.provisioning_status === 'ERROR') throw inError(chosen.evidence);
+  const hostKey = hostKeyOf(spec.service);
+  if (!chosen && hostKey && (spec.host ?? spec.given.guest)) {
+    throw new FairleadError('not-found', `Service ${hostKey} has no load balancer with its mark to join`, {
+      fix: 'Wait for it, or see its Events. Sharing needs Octavia 2.5 or newer.',
+    });
+  }
   const id = annotatedId(spec.service);
   const hadOwn =
     spec.given.guest === undefined && (spec.isPublished || spec.given.loadBalancerAddress !== undefined);

@@ -77,9 +77,21 @@ export async function observeLayout(
   // A host stays unmarked only where Octavia has no tags; there, naming a subnet must count as an edit.
   const isUnrecorded = !chosen?.ownMarks.length && !(use?.isHost && spec.own.memberSubnetId);
   const sameMemberSubnet = isUnrecorded || (chosen !== undefined && isRecorded(spec, chosen, 'subnet'));
-  const wanting = { uid: spec.uid, monitored: monitorAsked(spec) ?? spec.local, subnets: !sameMemberSubnet };
-  const [networks, tree] = await Promise.all([
-    observeNetworks(context, spec, chosen, features, attempt, call),
+  const isArriving = chosen?.ownership === 'takenOver' && spec.cluster.move !== undefined;
+  const moving =
+    isArriving ||
+    spec.cluster.move?.direction === 'to' ||
+    (chosen?.ownMarks.some(({ move }) => move) ?? false);
+  const wanting = {
+    uid: spec.uid,
+    monitored: monitorAsked(spec) ?? spec.local,
+    subnets: !sameMemberSubnet,
+    moving,
+  };
+  const reading = observeNetworks(context, spec, chosen, features, attempt, call);
+  const [networks, nodePorts, tree] = await Promise.all([
+    reading,
+    reading.then(({ memberSubnets }) => observeNodePorts(context, spec, memberSubnets, features, call)),
     use
       ? observeParts(context, use, call).then((parts) => observeTree(context, use, parts, wanting, call))
       : { listeners: [], pools: [], otherListeners: [] },
@@ -92,8 +104,7 @@ export async function observeLayout(
   const isNewCertificate = !tree.listeners.some(
     (listener) => listener.default_tls_container_ref === spec.tlsRef,
   );
-  const [nodePorts, source] = await Promise.all([
-    observeNodePorts(context, spec, networks.memberSubnets, features, call),
+  const [source] = await Promise.all([
     allocates && networks.placement.families.includes('IPv4')
       ? attempt(findFloatingSource(context.topology, spec.floating, vipSubnet?.id, call), {
           part: ADDRESS_PART,

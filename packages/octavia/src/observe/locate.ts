@@ -1,6 +1,6 @@
 import { decideOwnership, familyOf, HttpError, isOwned, kubeServiceName, uidName } from '@fairlead/core';
-import { serviceKey } from '@fairlead/core/internal';
-import { unlessMissing, type Call, type Ownerships } from '@fairlead/core';
+import { commonAnnotations, hostKeyOf, serviceKey } from '@fairlead/core/internal';
+import { serviceRef, unlessMissing, type Call, type Ownerships, type Service } from '@fairlead/core';
 import type { Balancer, FloatingIp } from '@fairlead/openstack';
 import { addressEvidence, clusterTag, floatingIpDescription, marksOn } from '@fairlead/openstack/internal';
 import { mayBeMarkedFor, nodeTargets, oldestFirst, serviceTag } from '@fairlead/openstack/internal';
@@ -119,21 +119,38 @@ function isKnown(balancer: Balancer | undefined, spec: Spec): boolean {
   return marks.some(({ uid }) => uid === spec.uid) || proof === 'uid' || isNamed;
 }
 
+/** Whether it serves the Service that `fairlead/join` names. */
+export const isHosts = (balancer: Balancer, { host, goal, cluster }: Spec) =>
+  host !== undefined && goal === 'present' && balancer.tags.includes(serviceTag(cluster, serviceRef(host)));
+
+function mayShare(spec: Spec): boolean {
+  const id = annotatedId(spec.service);
+  const isFellow = (other: Service) =>
+    other.metadata.uid !== spec.uid &&
+    ((id !== undefined && annotatedId(other) === id) ||
+      (other.metadata.annotations?.[commonAnnotations.join.key] !== undefined &&
+        hostKeyOf(other) === serviceKey(spec)));
+  return (
+    spec.host !== undefined || spec.given.guest !== undefined || (spec.services?.some(isFellow) ?? false)
+  );
+}
+
 async function findBalancers(context: Context, spec: Spec, tagged: boolean, call: Call): Promise<Balancer[]> {
-  const { cluster, openstack, inventory, memories } = context;
+  const { openstack, inventory, memories } = context;
+  const { cluster } = spec;
   const { loadBalancers } = openstack.octavia;
   const name = kubeServiceName(cluster.name, spec);
   const id = annotatedId(spec.service);
   const { balancerId, deletedId } = memories.get(spec.uid) ?? {};
-  const tags = [name, serviceTag(cluster, spec), ...(cluster.adoptFrom ?? []).map(clusterTag)];
+  const host = spec.host && spec.goal === 'present' ? [serviceTag(cluster, serviceRef(spec.host))] : [];
+  const tags = [name, serviceTag(cluster, spec), ...host, ...(cluster.adoptFrom ?? []).map(clusterTag)];
   const listed = (tagged ? await inventory.balancers.find(tags, call) : []).filter(
-    (one) => one.id === id || one.tags.includes(name) || mayBeMarkedFor(one, spec),
+    (one) => one.id === id || one.tags.includes(name) || mayBeMarkedFor(one, spec) || isHosts(one, spec),
   );
 
   // A list may lag. That matters for one that we know of, and for tags that several Services write.
-  const isShared =
-    id && spec.services?.some((other) => other.metadata.uid !== spec.uid && annotatedId(other) === id);
-  const unsure = [...new Set([id, balancerId])]
+  const isShared = mayShare(spec);
+  const unsure = [...new Set([id, balancerId, ...(isShared ? listed.map((one) => one.id) : [])])]
     .filter((one): one is string => /^[\w-]+$/.test(one ?? '') && one !== deletedId)
     .filter((one) => isShared || !listed.some((balancer) => balancer.id === one));
   // For a Service that has served, another project's load balancer means wrong credentials, not a wrong annotation.
@@ -201,7 +218,7 @@ function weigh(
         // Without tags, a name that holds the UID is our mark.
         proof: use.proof === 'uid' && !tagged ? 'record' : use.proof,
         pointedTo,
-        requested: balancer.id === id,
+        requested: balancer.id === id || isHosts(balancer, spec),
         takenFromUs: wasTakenFrom(balancer, spec),
         servesOtherNodes:
           isNamesakes && !pointedTo && (await servesOtherNodes(context, balancer, spec, call)),

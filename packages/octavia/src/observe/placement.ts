@@ -1,11 +1,12 @@
 import { cidrContains, FairleadError, familyOf, nodeAddresses, unlessMissing } from '@fairlead/core';
 import type { Call, IpFamily, Node } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import type { Balancer, BalancerDraft, Subnet } from '@fairlead/openstack';
 import type { MemberSubnet } from '@fairlead/openstack/internal';
 import type { Context } from '../api/context.ts';
 import type { Features } from '../features.ts';
 import type { Spec } from '../parse.ts';
-import { vipsOf } from '../balancer-use.ts';
+import { parseServiceTag, vipsOf } from '../balancer-use.ts';
 
 /** Where a load balancer's private addresses are, or will be. */
 export interface Placement {
@@ -141,6 +142,8 @@ async function placeOnPort({ openstack, topology }: Context, portId: string, cal
   if (!port || !fixed) throw refused(`port ${portId} does not exist, or has no address`, fix);
   // Octavia would take it, and replace its security groups.
   const [balancer] = await openstack.octavia.loadBalancers.all({ vip_port_id: portId }, call);
+  const service = parseServiceTag(balancer?.name ?? '');
+  if (service) throw refused(`port ${portId} is in use by Service ${serviceKey(service)}`, fix);
   const user = balancer?.id ?? (port.device_owner === 'Octavia' ? '' : port.device_id);
   if (user) throw refused(`port ${portId} is in use by ${user}`, fix);
   const subnet = await topology.subnet(fixed.subnet_id, call);

@@ -26,6 +26,16 @@ export interface Parts {
   otherListeners: Listener[];
 }
 
+const MEMBER_FIELDS = [
+  'id',
+  'name',
+  'address',
+  'protocol_port',
+  'provisioning_status',
+  'monitor_port',
+  'subnet_id',
+] as const;
+
 const idsOf = (references: readonly { id: string }[]) => references.map(({ id }) => id);
 
 /** The Service's listeners and pools. */
@@ -51,6 +61,8 @@ interface Wanting {
   monitored: boolean;
   /** Whether to read the members' subnets. */
   subnets: boolean;
+  /** Two clusters' members may be in a pool. Each has its own monitor port, and their health decides the next step. */
+  moving: boolean;
 }
 
 /** Adds monitors and members, and puts the cloud's spellings into one form. */
@@ -63,13 +75,24 @@ export async function observeTree(
 ): Promise<ActualTree> {
   const { octavia } = context.openstack;
   const monitorIds = parts.pools.flatMap((pool) => pool.healthmonitor_id ?? []);
-  const monitors = await context.inventory.monitors.get(balancer, monitorIds, call);
   const known = context.memories.get(wanting.uid)?.members;
   const learnt: KnownMembers = new Map();
   let tree: Promise<StatusTree | undefined> | undefined;
+  const readTree = () => (tree ??= unlessForbidden(octavia.statusTree(balancer.id, call)));
+  // A pool of ours has a monitor that records its port, so the status tree will do, and need not wait for it.
+  const needsTree = (pool: Pool) =>
+    pool.healthmonitor_id && pool.tags.length > 0 && !sameIds(known?.get(pool.id) ?? [], pool.members);
+  const [monitors] = await Promise.all([
+    context.inventory.monitors.get(balancer, monitorIds, call),
+    !wanting.moving && !wanting.subnets && parts.pools.some(needsTree) && readTree(),
+  ]);
 
   async function membersOf(pool: Pool, monitor: Monitor | undefined): Promise<readonly ActualMember[]> {
     if (pool.members.length === 0 || pool.listeners.length === 0) return [];
+    if (wanting.moving) {
+      const all = await octavia.members(pool.id).all({}, call);
+      return sameIds(all, pool.members) ? all : changedMeanwhile(balancer);
+    }
     const port = monitorPortOf(monitor);
     const needsList = port === undefined && (monitor !== undefined || wanting.monitored);
     let members = known?.get(pool.id);
@@ -80,23 +103,12 @@ export async function observeTree(
       (wanting.subnets && members[0]?.subnet_id === undefined)
     ) {
       // The status tree is many times faster than the list, and has fewer fields.
-      const brief =
-        !needsList &&
-        !wanting.subnets &&
-        (await (tree ??= unlessForbidden(octavia.statusTree(balancer.id, call))));
+      const brief = !needsList && !wanting.subnets && (await readTree());
       const read = brief
         ? membersIn(brief, pool)
         : await octavia
             .members(pool.id)
-            .select(
-              'id',
-              'name',
-              'address',
-              'protocol_port',
-              'provisioning_status',
-              'monitor_port',
-              'subnet_id',
-            )
+            .select(...MEMBER_FIELDS)
             .all({}, call);
       members = sameIds(read, pool.members) ? read : changedMeanwhile(balancer);
     }

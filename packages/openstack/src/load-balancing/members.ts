@@ -10,7 +10,7 @@ export interface MemberSubnet {
 
 /** A status tree gives no `monitor_port` or `subnet_id`; undefined means "not read". */
 export type ActualMember = Pick<Member, 'id' | 'address' | 'protocol_port'> &
-  Partial<Pick<Member, 'name' | 'monitor_port' | 'subnet_id' | 'provisioning_status'>>;
+  Partial<Pick<Member, 'name' | 'monitor_port' | 'subnet_id' | 'provisioning_status' | 'operating_status'>>;
 
 export interface MemberChanges {
   add: MemberDraft[];
