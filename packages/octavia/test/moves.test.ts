@@ -10,6 +10,12 @@ async function twoClusters(options: Parameters<typeof setUp>[0] = {}, sections?:
   const world = await setUp({ nodes: 4, ...options });
   const other = await world.connect({ id: 'green', name: 'second' }, sections);
   const nodes = world.sim.nodes();
+  const pods = nodes.slice(2).map(({ metadata }, index) => ({
+    address: `10.244.${index}.5`,
+    nodeName: metadata.name,
+    ports: { '': 8080 },
+    state: 'ready' as const,
+  }));
   const list = (path: string): any[] => Object.values<any>(world.sim.call('GET', `${LBAAS}/${path}`))[0];
   const ports = (to: Service, port?: number) =>
     world.reach(to, port).map((target) => Number(target.split(':')[1]));
@@ -19,7 +25,7 @@ async function twoClusters(options: Parameters<typeof setUp>[0] = {}, sections?:
     list,
     nodePortsOf: (to: Service, port?: number) => ports(to, port).sort(),
     blue: (one: Service) => world.ensure(one, nodes.slice(0, 2)),
-    green: (one: Service) => other.ensure(one, nodes.slice(2)),
+    green: (one: Service) => other.ensure(one, nodes.slice(2), { endpoints: () => pods }),
   };
 }
 
