@@ -31,14 +31,15 @@ async function twoClusters(options: Parameters<typeof setUp>[0] = {}, sections?:
 
 describe('a move', () => {
   test('keeps the old members on their own node ports and in their group, until the new ones are up', async () => {
-    const { blue, green, nodePortsOf, list, sent } = await twoClusters({ closedNodePorts: true });
+    const { blue, green, nodePortsOf, list, sent, sim } = await twoClusters({ closedNodePorts: true });
     const old = await blue(service('web', { ...LOCAL, ports: ports(80) }, TO_GREEN));
     const spec = { ...LOCAL, ...ELSEWHERE, healthCheckNodePort: 32001 };
-    let web = await green(service('web', spec, FROM_BLUE));
-    expect([addressOf(web), nodePortsOf(web)]).toEqual([addressOf(old), [30080, 30080, 31080, 31080]]);
     const [{ id: monitorId }] = list('healthmonitors');
+    const stages = new Set<string>();
+    sim.onChange(() => stages.add(nodePortsOf(old).join()));
+    const web = await green(await green(service('web', spec, FROM_BLUE)));
+    expect([...stages]).toEqual(['30080,30080', '30080,30080,31080,31080', '31080,31080']);
 
-    for (let pass = 0; pass < 2; pass++) web = await green(web);
     const [pool] = list('pools');
     expect(nodePortsOf(web)).toEqual([31080, 31080]);
     expect(list(`pools/${pool.id}/members`)).toMatchObject(Array(2).fill({ monitor_port: 32001 }));
