@@ -1,5 +1,5 @@
 import { ADDRESS_PART, keepTagsFor, chooseAddress, diffFields, isOwned } from '@fairlead/core';
-import { describeOwner, KEEP_TAG } from '@fairlead/core/internal';
+import { cutName, describeOwner, KEEP_TAG, serviceKey } from '@fairlead/core/internal';
 import { markTags, problems } from '@fairlead/core';
 import { KEPT_FOR_TAG, tagsFromStrings } from '@fairlead/core/internal';
 import { withoutMark } from '@fairlead/core';
@@ -8,10 +8,13 @@ import type { DecidedAddress, Effect, Mark, PlannedStep, Problem, Tags } from '@
 import { REQUESTED_TAG, requestedDescription } from './floating-ip-facts.ts';
 import type { AddressClues, FloatingIpEvidence } from './floating-ip-facts.ts';
 import type { FloatingSource } from './floating-source.ts';
+import { readDescription } from './listing.ts';
 import { retagged } from './tags.ts';
 
 /** Holds the `subnetChoice` that an address was first marked under. Neutron does not show an address's subnet. */
 const SUBNET_TAG = 'fairlead-subnet';
+
+const KEPT_FROM = 'Kept from ';
 
 export type DecidedIp = DecidedAddress<FloatingIpEvidence>;
 
@@ -22,7 +25,7 @@ export type AddressOp = { on: 'address' } & (
   | { do: 'attach'; id?: string; from: string | null; replaces?: string }
   | { do: 'detach'; id: string; from: string | null }
   | { do: 'release'; id: string; revision?: number }
-  | { do: 'disown'; id: string }
+  | { do: 'disown'; id: string; description: string }
 );
 export type AddressStep = PlannedStep<AddressOp>;
 
@@ -115,8 +118,11 @@ export function giveUpAddress(
   if (one.fate === 'release')
     return [step(one, 'remove', { on: 'address', do: 'release', id, revision: ip.revision_number })];
   if (setting.taggable) return retag(one, 'remove', { ...othersTags(one), ...one.tagsAfter }, setting);
-  // Without tags, only losing its description can stop a later Service from taking it for its own.
-  return usedByOthers || !ip.description ? [] : [step(one, 'remove', { on: 'address', do: 'disown', id })];
+  // Without tags, only another description can stop a later Service from taking it for its own.
+  const { owner } = setting;
+  const description = cutName(`${KEPT_FROM}Kubernetes external service ${serviceKey(owner)} from cluster ${owner.cluster.name}`);
+  if (usedByOthers || !ip.description || ip.description.startsWith(KEPT_FROM)) return [];
+  return [step(one, 'remove', { on: 'address', do: 'disown', id, description })];
 }
 
 /** For a Service that turned internal. A kept address stays marked, so that it comes back with the Service. */
@@ -136,8 +142,11 @@ export function withdrawAddresses(setting: AddressSetting): AddressStep[] {
 function obstacleTo(one: DecidedIp, current: DecidedIp | undefined): string | undefined {
   const { ip, marks, usedByOthers } = one.evidence;
   if (one === current) return undefined;
-  if (usedByOthers) return `it is in use on port ${ip.port_id}`;
   if (!isOwned(one) && marks[0]) return `it belongs to ${describeOwner(marks[0])}`;
+  if (usedByOthers) {
+    const [service] = isOwned(one) ? [] : (readDescription(ip.description).namedFor ?? []);
+    return service ? `it is in use by Service ${service}` : `it is in use on port ${ip.port_id}`;
+  }
   const isElsewhere = current && current.evidence.ip.floating_network_id !== ip.floating_network_id;
   return isElsewhere ? 'it is on another external network than the present address' : undefined;
 }
@@ -158,7 +167,7 @@ export function diffPublicAddress(setting: AddressSetting, wish: PublicWish): Ad
   const chosen = chooseAddress(offered, { family: 'IPv4', pinned, balancerId });
   const obstacle = chosen && obstacleTo(chosen, current);
   if (obstacle) {
-    const fix = 'Free that address, or set spec.loadBalancerIP to a free one.';
+    const fix = 'Set spec.loadBalancerIP to a free address, or remove it. To share this one, use the annotation fairlead/join.';
     const cause = `${chosen.evidence.label} cannot be used: ${obstacle}`;
     const first = current ? markAddress(current, setting) : [];
     return { first, last: [], problems: [problems.address(cause, fix, { retryable: true })] };
