@@ -2,7 +2,7 @@ import { createEngine, FairleadError, serviceRef, uidName } from '@fairlead/core
 import { checkClusterId } from '@fairlead/core/internal';
 import type { Cloud, CloudOptions, LoadBalancer } from '@fairlead/core';
 import { createInstances } from './compute/instances.ts';
-import { Machines } from './compute/machines.ts';
+import { isUnmanaged, Machines } from './compute/machines.ts';
 import { openConnection, type AzureOptions } from './connection.ts';
 import { diff } from './diff/index.ts';
 import { execute } from './execute/index.ts';
@@ -13,6 +13,7 @@ import { listBalancers } from './inspect/listing.ts';
 import { adoption } from './observe/adoption.ts';
 import { facts } from './facts.ts';
 import { observe, type Observed } from './observe/index.ts';
+import { addressesOf } from './observe/pools.ts';
 import { capabilities, parse } from './parse/index.ts';
 import { AzureResources } from './resources/index.ts';
 import { TableRoutes } from './routes.ts';
@@ -23,9 +24,11 @@ function createLoadBalancer(azure: AzureResources): LoadBalancer {
     {
       capabilities,
       adoption,
-      parse: (intent) => parse(intent, { cluster, config }),
+      parse: (intent) => parse(intent, config),
       observe: (spec, call) => observe(azure, spec, call),
       facts: (spec, seen: Observed) => facts(spec, seen),
+      usesNode: (_, node) => !isUnmanaged(node),
+      memberKeys: addressesOf,
       diff,
       execute: (steps, round) => execute(azure, steps, round),
     },

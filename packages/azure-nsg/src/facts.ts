@@ -3,7 +3,7 @@ import { KEEP_TAG } from '@fairlead/core/internal';
 import type { AddressEvidence, Evidence, Facts } from '@fairlead/core';
 import { collectionOf, lower, same } from './api/ids.ts';
 import type { PublicIp } from './api/resources.ts';
-import { ipsPath } from './layout.ts';
+import { FAMILIES, ipsPath } from './layout.ts';
 import type { Pin, Spec } from './parse/index.ts';
 import { marksOf, tagsOf } from './tags.ts';
 import { adoptionFacts } from './observe/adoption.ts';
@@ -35,22 +35,29 @@ export function findPinned(
     ? state.ips.get(lower(`${path}/${name}`))
     : publicIps.indexIps(state.ips).byAddress.get(address);
   const inUse = found.flatMap(({ ips, frontends }) => [...ips, ...frontends.flatMap(({ ip }) => ip ?? [])]);
-  return [...(inGroup && same(collectionOf(inGroup.id), path) ? [inGroup] : []), ...inUse].find(
-    (ip) => (!name || same(ip.name, name)) && (!address || publicIps.addressOf(ip) === address),
-  );
+  return [
+    ...(inGroup && (spec.host || same(collectionOf(inGroup.id), path)) ? [inGroup] : []),
+    ...inUse,
+  ].find((ip) => (!name || same(ip.name, name)) && (!address || publicIps.addressOf(ip) === address));
 }
 
 function balancerEvidence(spec: Spec, { pools }: Findings, resources: ServiceResources): BalancerEvidence[] {
   const { identity, mark, frontends, marksBalancer, ips } = resources;
   const isOwn = identity.uid === spec.uid;
+  // An address that moves here can be on the other cluster's own load balancer, which is not read.
+  const isArriving = spec.cluster.move?.direction === 'from' && mark !== undefined && ips.length > 0;
   // Entries that a namesake left in the security group are all that there is to inherit from it.
-  if (frontends.length === 0 && !marksBalancer && (isOwn || ips.length > 0)) return [];
-  const addresses = frontends.flatMap(({ address }) => address ?? []);
-  const isNode = ({ family }: (typeof pools)[number], key: string) =>
-    spec.nodes.some(({ node }) => memberAddress(node, family) === key);
-  const live = pools.flatMap((pool) =>
-    pool.members.flatMap(({ key, machineGone }) => (machineGone ? [] : { pool, key })),
-  );
+  if (frontends.length === 0 && !marksBalancer && !isArriving && (isOwn || ips.length > 0)) return [];
+  const addresses = (
+    frontends.length > 0 ? frontends.map(({ address }) => address) : ips.map(publicIps.addressOf)
+  ).filter((address) => address !== undefined);
+  const servesOtherNodes = () => {
+    const nodes = new Set(
+      spec.nodes.flatMap(({ node }) => FAMILIES.map((family) => memberAddress(node, family))),
+    );
+    const live = pools.flatMap(({ members }) => members.filter(({ machineGone }) => !machineGone));
+    return live.length > 0 && !live.some(({ key }) => nodes.has(key));
+  };
   const replacedUs = (former: string) =>
     isOwn ? former === `${spec.uid}@${spec.cluster.id}` : former.startsWith(`${spec.uid}@`);
   return [
@@ -61,8 +68,7 @@ function balancerEvidence(spec: Spec, { pools }: Findings, resources: ServiceRes
       proof: isOwn ? 'uid' : undefined,
       pointedTo: addresses.some((address) => spec.published.includes(address)),
       takenFromUs: identity.formers.some(replacedUs),
-      servesOtherNodes:
-        !isOwn && frontends.length > 0 && live.length > 0 && !live.some(({ pool, key }) => isNode(pool, key)),
+      servesOtherNodes: !isOwn && frontends.length > 0 && servesOtherNodes(),
       resources,
     },
   ];
@@ -124,7 +130,7 @@ export function facts(spec: Spec, seen: Findings): Facts<BalancerEvidence, IpEvi
     addresses: [...ips].map((ip) => ipEvidence(spec, seen, ip, pinned.includes(ip))),
     wish: { pinned: pinned.flatMap((ip) => publicIps.addressOf(ip) ?? []), keep: false },
     adoption: adoptionFacts(spec, seen),
-    members: pools.flatMap(({ members }) => members),
+    members: pools.length === 1 ? pools[0]?.members : pools.flatMap(({ members }) => members),
     problems: seen.problems,
   };
 }

@@ -43,17 +43,29 @@ test.for(['false', 'true'])(
   },
 );
 
-test('its address goes when the next Service comes during the deletion', async () => {
-  const { sim, web, create, remove, partsOf } = await useLastService();
-  let coming: Promise<Service> | undefined;
-  sim.intercept(async ({ label }) => {
-    if (label === 'PUT networkSecurityGroups' && !coming) coming = create('next');
-    return undefined;
-  });
-  await remove(web);
-  await coming;
-  expect(partsOf(web)).toEqual([]);
-});
+test.for(['before', 'after'])(
+  'its address goes when the next Service plans during the deletion, and gets its frontend %s the end of it',
+  async (order) => {
+    const { sim, web, create, remove, partsOf } = await useLastService();
+    const [planned, deleted] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
+    let coming: Promise<Service> | undefined;
+    // The deletion tags its address last. That is held until the next Service has planned, or has finished.
+    sim.intercept(async ({ label }) => {
+      if (label === 'PUT publicIPAddresses' && !coming) {
+        coming = create('next');
+        await (order === 'before' ? coming : planned.promise);
+      } else if (label === 'PUT loadBalancers' && coming && order === 'after') {
+        planned.resolve();
+        await deleted.promise;
+      }
+      return undefined;
+    });
+    await remove(web);
+    deleted.resolve();
+    await coming;
+    expect(partsOf(web)).toEqual([]);
+  },
+);
 
 test('a release that was cut short is finished by the next pass of any Service', async () => {
   const { sim, web, create, ensure, remove, reach, partsOf } = await useLastService();

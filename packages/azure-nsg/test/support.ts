@@ -44,12 +44,12 @@ export async function useAzure({
   const sim = await simulateAzure(options);
   onTestFinished(() => sim.close());
 
-  async function start(connect: ConnectOptions = {}) {
+  async function start(connect: ConnectOptions = {}, nodes = () => sim.nodes()) {
     const cloud = await connectTo(sim, createAzureCloud, { config: sim.config(config ?? {}), ...connect });
     onTestFinished(() => cloud.close());
     const balancer = cloud.loadBalancer!;
     const known = new Set<Service>();
-    const call = { services: () => [...known], latestNodes: () => sim.nodes() };
+    const call = { services: () => [...known], latestNodes: nodes };
     /** Changes the Service in place, and writes its status. */
     async function ensure(
       target: Service,
@@ -59,7 +59,7 @@ export async function useAzure({
       known.add(target);
       Object.assign(target.spec, spec);
       Object.assign(target.metadata.annotations!, prefixed(annotations));
-      const outcome = await balancer.ensureLoadBalancer(target, sim.nodes(), call);
+      const outcome = await balancer.ensureLoadBalancer(target, nodes(), call);
       Object.assign(target, withOutcome(target, outcome));
       return outcome;
     }

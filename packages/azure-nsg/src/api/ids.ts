@@ -3,7 +3,8 @@ type Text = string | null | undefined;
 export const lower = (text: Text) => (text ?? '').toLowerCase();
 
 /** ARM compares ids, names and enumerations without case, and its replies change their case. */
-export const same = (a: Text, b: Text) => a === b || lower(a) === lower(b);
+export const same = (a: Text, b: Text) =>
+  a === b || ((a?.length ?? 0) === (b?.length ?? 0) && lower(a) === lower(b));
 
 export const nameOf = (id: Text) => id?.slice(id.lastIndexOf('/') + 1) ?? '';
 /** The path that lists a resource and its siblings. */

@@ -10,7 +10,7 @@ import {
   serviceRef,
   uidName,
 } from '@fairlead/core';
-import { serviceKey } from '@fairlead/core/internal';
+import { describeOwner, serviceKey } from '@fairlead/core/internal';
 import type { DecidedAddress, Problem } from '@fairlead/core';
 import { annotations } from '../annotations.ts';
 import { collectionOf, lower, same } from '../api/ids.ts';
@@ -32,11 +32,13 @@ import {
   hasOtherServices,
   ipFamily,
   isAttachedElsewhere,
+  listedOn,
   listingOf,
   upstreamTag,
 } from '../observe/public-ips.ts';
 import type { FamilySpec, Pin } from '../parse/index.ts';
 import { FRONTEND_TAG, listIn, marksOf, tagsOf } from '../tags.ts';
+import { frontendToVacate } from './move.ts';
 import type { StepList } from './step-list.ts';
 
 /** The address on which one family of the Service is to be served. */
@@ -88,20 +90,30 @@ function objection(
   });
 }
 
-function pinnedIp({ spec, seen }: StepList, pin: Pin, { family }: FamilySpec): { ip: PublicIp } | Problem {
+/** Whether the cluster's load balancer can have a public IP. */
+const isWithinReach = (list: StepList, ip: PublicIp) =>
+  !isAttachedElsewhere(ip, list.state) || frontendToVacate(list, ip) !== undefined;
+
+function pinnedIp(list: StepList, pin: Pin, { family }: FamilySpec): { ip: PublicIp } | Problem {
+  const { spec, seen } = list;
   const ip = findPinned(spec, seen, pin);
   const wanted = [pin.name, pin.address].filter(Boolean).join(' with the address ');
-  const fix = 'Create it, or name its group in the azure-load-balancer-resource-group annotation.';
+  const fix = 'Name its group in the azure-load-balancer-resource-group annotation, or create it.';
   if (!ip)
     return unavailable(`there is no public IP ${wanted} in ${ipsPath(spec, spec.settings.ipGroup)}`, fix);
   if (!same(ip.sku?.name, 'Standard'))
-    return unavailable(`the public IP ${ip.name} is of the Basic SKU`, 'Upgrade it to Standard.');
+    return unavailable(
+      `the public IP ${ip.name} is of the Basic SKU`,
+      'Name another one, or upgrade it to Standard.',
+    );
   if (ipFamily(ip) !== family)
     return unavailable(`the public IP ${ip.name} is not ${family}`, 'Name another one.');
-  const user = ip.properties.ipConfiguration ?? ip.properties.natGateway;
-  return isAttachedElsewhere(ip, seen.state)
-    ? unavailable(`the public IP ${ip.name} is in use by ${user?.id}`, 'Use another address.')
-    : { ip };
+  const [[mark], [listed]] = [marksOf(ip), listedOn(ip)];
+  const attachment = ip.properties.ipConfiguration ?? ip.properties.natGateway;
+  const user = mark ? describeOwner(mark) : listed ? `Service ${listed}` : attachment?.id;
+  return isWithinReach(list, ip)
+    ? { ip }
+    : unavailable(`the public IP ${ip.name} is in use by ${user}`, 'Use another address.');
 }
 
 function onIp({ decided, frontends }: StepList, found: PublicIp): Place {
@@ -140,7 +152,7 @@ function publicPlace(list: StepList, wanted: FamilySpec): Place | Problem {
   const usable = decided.addresses.filter(
     ({ evidence: { ip } }) =>
       ipFamily(ip) === family &&
-      !isAttachedElsewhere(ip, state) &&
+      isWithinReach(list, ip) &&
       (!prefixId || same(ip.properties.publicIPPrefix?.id, prefixId)),
   );
   const chosen = chooseAddress(usable, { family, balancerId: decided.balancer?.evidence.id });

@@ -5,14 +5,14 @@ import type { Operation } from '../edits/operations.ts';
 import { checkPoolType, poolOf } from '../observe/pools.ts';
 import type { Observed } from '../observe/index.ts';
 import type { ServiceResources } from '../observe/service-resources.ts';
-import { identityOf, type Identity } from '../observe/state.ts';
+import { identityOf, NOBODY, type Identity } from '../observe/state.ts';
 import type { Spec } from '../parse/index.ts';
 import { diffLinks } from '../private-link/diff.ts';
 import { usageOf } from '../resources/capacity.ts';
 import { placeFrontends, type FrontendPlan } from './addresses.ts';
 import { entriesAt, narrowSources, servedNow, whileServing } from './entries.ts';
 import { dropNodeEntries, followNodes, planPool, type PoolPlan } from './members.ts';
-import { leaveBalancer, releaseSpares, removeRest } from './remove.ts';
+import { dropAbandoned, leaveBalancer, releaseSpares, removeRest } from './remove.ts';
 import { markResources, serve } from './serve.ts';
 import { StepList, type AzureDecisions } from './step-list.ts';
 
@@ -83,11 +83,6 @@ function followServingPools(list: StepList): PoolPlan[] {
 
 function establish(list: StepList): FrontendPlan[] {
   const { spec, seen } = list;
-  const isTakeover = [...list.decided.balancers, ...list.decided.addresses].some(
-    ({ ownership }) => ownership === 'takenOver',
-  );
-  // The other cluster goes on serving until this one can.
-  if (isTakeover && !list.allows('widen')) return [];
   markResources(list);
   narrowSources(list);
   const followed = followServingPools(list);
@@ -109,7 +104,7 @@ function establish(list: StepList): FrontendPlan[] {
     )
     .map((pool) => followed.find((plan) => plan.pool === pool) ?? planPool(list, pool));
   const first = list.steps.length;
-  const { edit, entries } = serve(
+  const served = serve(
     list,
     placements,
     plans,
@@ -117,7 +112,7 @@ function establish(list: StepList): FrontendPlan[] {
   );
   const growing = list.steps.slice(first).find(({ effect }) => effect === 'widen');
   if (growing) growing.op.needs = usageOf(list.state);
-  removeRest(list, entries, edit);
+  if (served) removeRest(list, served.entries, served.edit);
   return placements;
 }
 
@@ -165,7 +160,11 @@ function listUnfrozen(spec: Spec, seen: Observed, decided: AzureDecisions, ident
 /** Pure. Marks come first, then what narrows, the members, what is added, and what is removed. */
 export function diff(spec: Spec, seen: Observed, decided: AzureDecisions): Diff<Operation> {
   const identity = decidedIdentity(spec, seen, decided);
-  if (!identity) return { steps: [], rebuilds: false };
+  if (!identity) {
+    const list = new StepList(spec, seen, decided, NOBODY);
+    if (spec.goal === 'absent') dropAbandoned(list);
+    return { steps: list.steps, rebuilds: false };
+  }
   const { list, placements, problems } = listUnfrozen(spec, seen, decided, identity);
   const { frontends, steps } = list;
   const isLeft = (address: string | undefined) =>

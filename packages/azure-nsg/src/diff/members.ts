@@ -4,6 +4,7 @@ import {
   warning,
   type Effect,
   type Node,
+  type Notice,
   type Step,
   type Target,
 } from '@fairlead/core';
@@ -12,7 +13,8 @@ import type { Probe } from '../api/resources.ts';
 import { describeHolder } from '../compute/holders.ts';
 import { isStack } from '../config/parse.ts';
 import type { MembersEdit } from '../edits/members.ts';
-import { joinsByInterface, poolId } from '../layout.ts';
+import { poolId } from '../layout.ts';
+import { memo, memoBy } from '../memo.ts';
 import { baseIn } from '../names.ts';
 import { COVERAGE_FIX, coverageGap, hasRestrictions } from '../observe/coverage.ts';
 import { isUnmanaged } from '../compute/machines.ts';
@@ -33,6 +35,7 @@ export interface PoolPlan {
   nodes: string[];
   /** Some nodes wait until the security group has room for their entries. */
   crowded: boolean;
+  hasLeaving: boolean;
 }
 
 const keysOf = (targets: Target[]) => targets.map(({ key }) => key);
@@ -51,7 +54,7 @@ function dispensableToAll({ seen }: StepList, { side, name }: ObservedPool): (ad
 }
 
 /** Leaves out, and reports, the newcomers that would defeat a restriction or that Azure cannot add now. */
-function admit(list: StepList, pool: ObservedPool, newcomers: Target[]): Target[] {
+function admit(list: StepList, pool: ObservedPool, newcomers: Target[], told: Notice[]): Target[] {
   const { spec, seen } = list;
   const members = pool.members.map(({ key }) => key);
   const isGuarded =
@@ -59,7 +62,7 @@ function admit(list: StepList, pool: ObservedPool, newcomers: Target[]): Target[
   const uncovered = newcomers.map(nameOfTarget).filter((name) => isGuarded && seen.uncovered.includes(name));
   if (uncovered.length > 0) {
     const gap = coverageGap(seen.state.group, uncovered);
-    list.notices.push(
+    told.push(
       warning(
         'NodesSkipped',
         `A restricted Service uses the pool, and ${gap}. Such a node does not join. ${COVERAGE_FIX}`,
@@ -68,19 +71,19 @@ function admit(list: StepList, pool: ObservedPool, newcomers: Target[]): Target[
   }
   return newcomers.filter((target) => {
     const obstacle = pool.interfaces.get(target.key)?.obstacle;
-    if (obstacle) list.notices.push(notices.nodesSkipped([nameOfTarget(target)], obstacle));
+    if (obstacle) told.push(notices.nodesSkipped([nameOfTarget(target)], obstacle));
     return !obstacle && !uncovered.includes(nameOfTarget(target));
   });
 }
 
 /** The newcomers for whose entries the security group has room. */
-function fit(list: StepList, able: Target[]): Target[] {
+function fit(list: StepList, able: Target[], told: Notice[]): Target[] {
   const { group } = list.state;
   const { noRoom } = fitNodes(group, list.spec.nodeSet, keysOf(able));
   if (noRoom.length === 0) return able;
   const names = able.filter(({ key }) => noRoom.includes(key)).map(nameOfTarget);
   const cause = `${group.name} has no room for their security rules until other nodes go`;
-  list.notices.push(notices.nodesSkipped(names, cause));
+  told.push(notices.nodesSkipped(names, cause));
   return able.filter(({ key }) => !noRoom.includes(key));
 }
 
@@ -96,7 +99,9 @@ function sortMembers({ spec, seen, decided }: StepList, { side, name, family, me
   const { wanted, leaving, remove } = planMembers(spec, facts, decided.keptMembers);
   // `Down` does nothing for a rule without a probe, so there a node that is dead has to leave the pool.
   const isDead = ({ node }: Target) =>
-    !isProbed && spec.nodes.some((one) => one.node === node && (one.sign === 'off' || one.sign === 'silent'));
+    !isProbed &&
+    (spec.silentNodes?.().has(node?.metadata.name ?? '') === true ||
+      spec.nodes.some((one) => one.node === node && (one.sign === 'off' || one.sign === 'silent')));
   return {
     newcomers: wanted.filter(({ key }) => !current.has(key)),
     staying: keysOf(wanted).filter((key) => current.has(key)),
@@ -105,17 +110,17 @@ function sortMembers({ spec, seen, decided }: StepList, { side, name, family, me
   };
 }
 
-export function planPool(list: StepList, pool: ObservedPool): PoolPlan {
+function makePlan(list: StepList, pool: ObservedPool, told: Notice[]): PoolPlan {
   const { spec, seen, identity } = list;
   if (!pool.filled) {
     const nodes = spec.nodes.flatMap(
       ({ node }) => (mayJoin(spec, node) && memberAddress(node, pool.family)) || [],
     );
-    return { pool, join: [], drain: [], restore: [], remove: [], nodes, crowded: false };
+    return { pool, join: [], drain: [], restore: [], remove: [], nodes, crowded: false, hasLeaving: false };
   }
   const { newcomers, staying, draining, going } = sortMembers(list, pool);
-  const able = admit(list, pool, newcomers);
-  const join = fit(list, able);
+  const able = admit(list, pool, newcomers, told);
+  const join = fit(list, able, told);
   // Until another node can serve, the leaving ones go on, and the pool is never emptied.
   const hasSuccessor = staying.length + join.length > 0;
   const dispensable = seen.dispensable.get(identity.bases[0] ?? '');
@@ -128,8 +133,39 @@ export function planPool(list: StepList, pool: ObservedPool): PoolPlan {
     remove: hasSuccessor || going.length < pool.members.length ? going : going.slice(1),
     nodes: [...staying, ...draining, ...keysOf(join)],
     crowded: join.length < able.length,
+    hasLeaving: draining.length > 0,
   };
 }
+
+const plans = memoBy<{ plan: PoolPlan; told: Notice[] }>();
+
+/** The Services on a pool come to the same plan, so it is made once. */
+export function planPool(list: StepList, pool: ObservedPool): PoolPlan {
+  const { spec, seen, decided } = list;
+  const make = (told: Notice[] = []) => ({ plan: makePlan(list, pool, told), told });
+  const hasNodeEntries = readGroup(list.state.group).owners.onNodes(spec.nodeSet).length > 0;
+  const variant = `${spec.security.narrows} ${[...decided.keptMembers].join()}`;
+  const shared = plans([pool, seen.uncovered, hasNodeEntries ? list.state.group : undefined], variant, make);
+  // Whether a node can be drained changes as each `Local` Service makes its pass.
+  const { plan, told } = shared.plan.hasLeaving ? make() : shared;
+  list.notices.push(...told);
+  return plan;
+}
+
+/** Shared, like the plan, so that the load balancer's edit can tell that it has been made. */
+const editFor = memo(({ pool, join, remove, drain, restore }: PoolPlan): MembersEdit => {
+  const { byInterface } = pool;
+  const keys = (addresses: string[]) =>
+    byInterface ? addresses.flatMap((address) => pool.interfaces.get(address)?.holder ?? []) : addresses;
+  return {
+    stage: 'members',
+    pool: pool.name,
+    add: byInterface ? [] : join.map((target) => ({ node: nameOfTarget(target), address: target.key })),
+    remove: byInterface ? [] : remove,
+    drain: keys(drain),
+    restore: keys(restore),
+  };
+});
 
 function moveInterfaces(
   list: StepList,
@@ -164,19 +200,9 @@ export function followNodes(list: StepList, plan: PoolPlan, effect: Effect): voi
   const { add } = fitNodes(list.state.group, nodeSet, plan.nodes);
   if (add.length > 0) list.add({ kind: 'group', edit: { nodeSet, add, remove: [] } }, { effect });
   if (!pool.filled) return;
-  const byInterface = joinsByInterface(list.spec);
-  const keys = (addresses: string[]) =>
-    addresses.flatMap((address) => (byInterface ? (pool.interfaces.get(address)?.holder ?? []) : address));
-  const edit: MembersEdit = {
-    stage: 'members',
-    pool: pool.name,
-    add: byInterface ? [] : join.map((target) => ({ node: nameOfTarget(target), address: target.key })),
-    remove: byInterface ? [] : remove,
-    drain: keys(plan.drain),
-    restore: keys(plan.restore),
-  };
+  const { byInterface } = pool;
   if (byInterface) moveInterfaces(list, plan, keysOf(join), true, effect);
-  list.add({ kind: 'balancer', side: pool.side, edit }, { effect });
+  list.add({ kind: 'balancer', side: pool.side, edit: editFor(plan) }, { effect });
   if (byInterface) moveInterfaces(list, plan, remove, false, effect);
 }
 

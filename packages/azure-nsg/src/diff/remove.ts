@@ -6,7 +6,7 @@ import type { IpEdit } from '../edits/public-ip.ts';
 import { SIDES, type Side } from '../layout.ts';
 import { frontendWithIp } from '../observe/frontends.ts';
 import { hasOtherServices, indexIps } from '../observe/public-ips.ts';
-import { identityOf } from '../observe/state.ts';
+import { identityOf, NOBODY } from '../observe/state.ts';
 import { isMet, type WantedEntries } from '../security/entries.ts';
 import { marksOf, sparesIn, tagsOf } from '../tags.ts';
 import type { StepList } from './step-list.ts';
@@ -66,13 +66,18 @@ export function removeRest(list: StepList, entries: WantedEntries, staying?: Ser
   leaveIps(list, staying);
 }
 
+/** A Service that another cluster has taken can have been the last to use this cluster's pool. */
+export function dropAbandoned(list: StepList): void {
+  for (const side of SIDES)
+    if (isAbandoned(list.spec, side, list.state[side], list.identity)) leaveBalancer(list, side, 'release');
+}
+
 /** Finishes the deletions that had to leave a last frontend, once Azure allows it. Any Service's pass does this. */
 export function releaseSpares(list: StepList): void {
   if (list.seen.skipsSpares) return;
   const isOthers = ({ uid }: { uid: string }) => !list.identity.uids.includes(uid);
-  const nobody = identityOf({ uid: '-', namespace: '', name: '' });
   for (const side of SIDES.filter((one) => sparesIn(tagsOf(list.state[one])).some(isOthers))) {
-    const edit: ServiceEdit = { stage: 'release', identity: nobody, frontends: [] };
+    const edit: ServiceEdit = { stage: 'release', identity: NOBODY, frontends: [] };
     list.add({ kind: 'balancer', side, edit, optional: true }, { effect: 'remove' });
   }
   for (const { id } of indexIps(list.seen.state.ips).spares) {

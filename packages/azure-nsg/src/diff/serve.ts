@@ -25,6 +25,7 @@ import {
   whileServing,
 } from './entries.ts';
 import { followNodes, type PoolPlan } from './members.ts';
+import { vacate, waitsForStatus } from './move.ts';
 import { leaveBalancer } from './remove.ts';
 import type { StepList } from './step-list.ts';
 
@@ -143,7 +144,7 @@ function serviceEdit(list: StepList, placements: FrontendPlan[], kept: Rule[]): 
 
 /**
  * Addresses, then security entries, then rules, so that nothing serves before its restriction is in force. It gives
- * what the Service wants in the end, when the old rules are gone. `plans` are for the pools of the new rules, and
+ * what the Service wants in the end, when the old rules are gone, unless those have to stay for now. `plans` are for the pools of the new rules, and
  * `unfilled` for those of them that have yet to follow the nodes.
  */
 export function serve(list: StepList, placements: FrontendPlan[], plans: PoolPlan[], unfilled: PoolPlan[]) {
@@ -180,7 +181,9 @@ export function serve(list: StepList, placements: FrontendPlan[], plans: PoolPla
   if (changesPool) {
     editBalancer('prepare');
     fill();
+    if (waitsForStatus(list)) return undefined;
   }
+  for (const { ip } of placements) if (ip) vacate(list, ip.evidence.ip);
   editBalancer('serve');
   if (!changesPool) fill();
   list.add({ kind: 'group', edit: configuredTags(spec.config) }, { effect: 'widen' });

@@ -85,7 +85,6 @@ export class StepList {
         next && repair.length > 0 ? withProperties(next, { provisioningState: 'Succeeded' }) : next;
       return { after: changes.length + repair.length > 0 ? after : before, steps: [...repair, ...changes] };
     };
-    if (op.kind === 'interfaces' || op.kind === 'link' || op.kind === 'subnet') return [];
     if (op.kind === 'group') {
       const { group } = state;
       const next = 'uids' in op.edit && isMet(group, op.edit) ? group : reviseGroup(group, [op.edit], fail);
@@ -100,6 +99,7 @@ export class StepList {
       this.state = { ...state, [op.side]: after };
       return steps;
     }
+    if (op.kind !== 'ip') return [];
     const before = state.ips.get(lower(op.edit.id));
     const next = editIp(spec, before, op.edit);
     const { after, steps } = outcome(before, next, ipChanges(before, next));

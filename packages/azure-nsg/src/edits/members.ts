@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { lower } from '../api/ids.ts';
 import { withProperties, type Balancer, type Member, type Pool } from '../api/resources.ts';
 import { networkId, type Layout } from '../layout.ts';
+import { memoBy } from '../memo.ts';
 import { freeName } from '../names.ts';
 import { addressesIn, downIn, entryKey, findPool } from '../observe/pools.ts';
 import { DRAINING_TAG, listIn, pickTags, tagsOf, withTags } from '../tags.ts';
@@ -52,6 +53,8 @@ function withAdminStates(pool: Pool, drain: string[], restore: string[]): Pool {
   });
 }
 
+const filledPools = memoBy<Pool>();
+
 /** Pure. A member that stays is left as it is, so one that an operator drained stays drained. */
 export function editMembers(
   layout: Layout,
@@ -64,7 +67,10 @@ export function editMembers(
   const recorded = listIn(tagsOf(balancer), tag);
   const drain = edit.drain.filter((key) => !downIn(old).includes(key));
   const restore = downIn(old).filter((key) => edit.restore.includes(key) && recorded.includes(recordOf(key)));
-  const pool = withAdminStates(withAdded(layout, old, edit), drain, restore);
+  // Every Service on the pool plans the same edit, and each makes a pool of its own if there is none yet.
+  const isBlank = Object.keys(old.properties).length === 0;
+  const filled = filledPools([edit, isBlank ? undefined : old], '', () => withAdded(layout, old, edit));
+  const pool = withAdminStates(isBlank && edit.add.length === 0 ? old : filled, drain, restore);
   if (pool === old && recorded.length === 0) return balancer;
 
   const isOurs = (key: string) => drain.includes(key) || recorded.includes(recordOf(key));

@@ -19,6 +19,8 @@ export type Operation = (
   | { kind: 'link'; edit: LinkEdit }
   /** Lets the subnet hold a Private Link service's NAT addresses. */
   | { kind: 'subnet'; id: string }
+  /** Takes a moving Service off the load balancer of the cluster that it comes from. */
+  | { kind: 'vacate'; frontendId: string; clusterId: string }
   | { kind: 'interfaces'; moves: Move[]; poolIsEmpty: boolean }
 ) & {
   /** The steps after it need not wait for it. */

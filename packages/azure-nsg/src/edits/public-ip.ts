@@ -80,10 +80,13 @@ function withMark({ cluster }: Layout, ip: PublicIp, identity: Identity, tags: T
   // A tag has no room for every Service of a crowded address. The marks say who is on it.
   const list = [...listedOn(ip), listingOf(identity)].join();
   const keepTags = pickTags(tags, (key) => key === KEEP_TAG || key === KEPT_FOR_TAG);
+  const changedCluster = marksOf(ip).some(
+    ({ uid, clusterId }) => identity.uids.includes(uid) && clusterId !== cluster.id,
+  );
   const marked = mergeTags(withKeepTags(untag(tagsOf(ip), identity.uids), keepTags), {
     ...pickTags(tags, (key) => !(key in keepTags)),
     ...(list.length <= MAX_TAG_VALUE && !isListed(ip, identity) && { [UPSTREAM_TAGS.services[0]]: list }),
-    ...(!upstreamTag(ip, 'cluster') && { [UPSTREAM_TAGS.cluster[0]]: cluster.name }),
+    ...((!upstreamTag(ip, 'cluster') || changedCluster) && { [UPSTREAM_TAGS.cluster[0]]: cluster.name }),
     ...markTags(cluster, identity),
   });
   return withTags(ip, marked);

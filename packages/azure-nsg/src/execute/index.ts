@@ -1,12 +1,14 @@
 import { allFinished, explain, isFrozen, isKind, warning } from '@fairlead/core';
-import type { Done, Intent, PassCall, PlannedStep, Round } from '@fairlead/core';
+import type { Done, Intent, PlannedStep, Round } from '@fairlead/core';
 import { isRejection } from '../api/commit.ts';
 import { decidedIdentity } from '../diff/index.ts';
 import type { Operation } from '../edits/operations.ts';
 import type { BalancerEvidence, IpEvidence } from '../facts.ts';
+import { memo } from '../memo.ts';
 import { actualFrontends } from '../observe/frontends.ts';
 import type { Observed } from '../observe/index.ts';
 import { memberAddress } from '../observe/pools.ts';
+import { NOBODY } from '../observe/state.ts';
 import type { Spec } from '../parse/index.ts';
 import { usageOf } from '../resources/capacity.ts';
 import type { AzureResources } from '../resources/index.ts';
@@ -17,6 +19,8 @@ type Steps = PlannedStep<Operation>[];
 
 /** Nothing announces that a machine which Azure could not move has come right. */
 const OBSTACLE_LOOK_MS = 30_000;
+/** How long the nodes get to learn a moving Service's address before its rules lead to them. */
+const STATUS_SPREADS_MS = 3000;
 
 /** Whether two neighbouring operations can be sent together. */
 function sharesWrite(a: Operation, b: Operation): boolean {
@@ -39,23 +43,19 @@ function inWrites(steps: Steps): Steps[] {
   return writes;
 }
 
-const fingerprint = ({ nodes }: Intent) =>
+const fingerprint = memo((nodes: Intent['nodes']) =>
   nodes
     .map(({ node, state }) => `${node.metadata.name} ${state} ${memberAddress(node, 'IPv4')}`)
     .sort()
-    .join();
+    .join(),
+);
 
 /** In a long roll the nodes change during every write. The pass still has to end; the next one follows them. */
-const MOST_CATCH_UPS = 5;
-const catchUps = new WeakMap<PassCall, number>();
+const LAST_CATCH_UP_ROUND = 6;
 
 /** Whether the nodes have changed since the diff, so that it has to be made again. */
-function mustCatchUp({ spec, call, newest }: AzureRound): boolean {
-  const count = catchUps.get(call) ?? 0;
-  if (count === MOST_CATCH_UPS || fingerprint(newest()) === fingerprint(spec)) return false;
-  catchUps.set(call, count + 1);
-  return true;
-}
+const mustCatchUp = ({ spec, number, newest }: AzureRound) =>
+  number < LAST_CATCH_UP_ROUND && fingerprint(newest().nodes) !== fingerprint(spec.nodes);
 
 /** Runs the writes in order. It stops, and asks for a new diff, where Azure or the nodes have left the plan behind. */
 async function run(
@@ -107,8 +107,8 @@ export async function execute(
 ): Promise<Done | 'again'> {
   const { spec, seen, decided } = round;
   const identity = decidedIdentity(spec, seen, decided);
-  if (!identity) return {};
-  const writes = new Writes(azure, seen.state, identity, round.call);
+  if (!identity && steps.length === 0) return {};
+  const writes = new Writes(azure, spec, seen.state, identity ?? NOBODY, round.call);
   const again = await run(azure, writes, inWrites(steps), round).catch(async (error: unknown) => {
     // Only an edit can end such a refusal, and the address would be paid for until then.
     if (isKind(error, 'refused') && !error.retryable && !spec.isPublished)
@@ -118,7 +118,7 @@ export async function execute(
   if (again) return 'again';
   if (!(await writes.confirm(spec.goal === 'present' ? spec.side : undefined)) || writes.isOutdated)
     return 'again';
-  if (spec.goal === 'absent') return {};
+  if (spec.goal === 'absent' || !identity) return {};
   if (steps.length > 0 && mustCatchUp(round)) return 'again';
 
   const frontends = actualFrontends(writes.state, identity);
@@ -133,6 +133,8 @@ export async function execute(
     (ip) => spec.published.includes(ip) || !isFrozen(decided.freezes, { effect: 'widen' }),
   );
   ingress.push(...more.map((ip) => ({ ip })));
+  const isArriving =
+    spec.cluster.move?.direction === 'from' && ingress.some(({ ip }) => !spec.published.includes(ip));
   const isBlocked =
     writes.notices.length > 0 ||
     seen.pools.some(({ interfaces }) => [...interfaces.values()].some(({ obstacle }) => obstacle));
@@ -140,5 +142,6 @@ export async function execute(
     status: { ingress },
     notices: writes.notices,
     ...(isBlocked && { againAfterMs: OBSTACLE_LOOK_MS }),
+    ...(isArriving && { againAfterMs: STATUS_SPREADS_MS }),
   };
 }

@@ -13,7 +13,7 @@ import { hasFailed, isBusy, type Balancer, type PublicIp } from '../api/resource
 import { editBalancer, findFrontend } from '../edits/balancer.ts';
 import { UNALLOCATED, type Operation } from '../edits/operations.ts';
 import { editIp, type IpEdit } from '../edits/public-ip.ts';
-import { SIDES, type Side } from '../layout.ts';
+import { SIDES, type Layout, type Side } from '../layout.ts';
 import { actualFrontends, frontendWithIp, privateAddressOf } from '../observe/frontends.ts';
 import { poolFor } from '../observe/pools.ts';
 import { addressOf } from '../observe/public-ips.ts';
@@ -26,6 +26,7 @@ import { readGroup } from '../security/group.ts';
 import { findOpenings } from '../security/openings.ts';
 import type { GroupEdit } from '../security/writer.ts';
 import { sparesIn, tagsOf } from '../tags.ts';
+import { vacate } from './vacate.ts';
 
 type Of<Kind extends Operation['kind']> = Extract<Operation, { kind: Kind }>;
 
@@ -37,6 +38,8 @@ export class Writes {
   isOutdated = false;
   readonly notices: Notice[] = [];
   readonly #azure: AzureResources;
+  /** The Service's own, which has its move. */
+  readonly #layout: Layout;
   readonly #identity: Identity;
   readonly #call: PassCall;
   /** From each stand-in to the address that Azure has allocated for it. */
@@ -47,8 +50,15 @@ export class Writes {
   #wrotePublic = false;
   #hasBeside = false;
 
-  constructor(azure: AzureResources, state: NetworkState, identity: Identity, call: PassCall) {
+  constructor(
+    azure: AzureResources,
+    layout: Layout,
+    state: NetworkState,
+    identity: Identity,
+    call: PassCall,
+  ) {
     this.#azure = azure;
+    this.#layout = layout;
     this.state = state;
     this.#identity = identity;
     this.#call = call;
@@ -65,6 +75,7 @@ export class Writes {
     if (entries) await this.#writeGroup(entries.edit);
     if (balancer) await this.#writeBalancer(balancer.side, ofKind('balancer'));
     for (const op of ofKind('interfaces')) await this.#moveInterfaces(op);
+    for (const op of ofKind('vacate')) await vacate(this.#azure, op, this.#identity, this.#call);
     for (const { id } of ofKind('subnet')) await disableLinkPolicies(this.#azure, id, this.#call);
     for (const { edit } of ofKind('link')) await writeLink(this.#azure, edit, this.#call);
     this.count++;
@@ -129,7 +140,7 @@ export class Writes {
     const zones = allocation ? await azure.zones(call, allocation.prefixId) : [];
     // A public IP's ETag changes when a frontend takes or drops it.
     const known = this.#wrotePublic ? await azure.ips.find(id, call) : this.state.ips.get(lower(id));
-    const revise = (current: PublicIp | undefined) => editIp(azure, current, edit, zones);
+    const revise = (current: PublicIp | undefined) => editIp(this.#layout, current, edit, zones);
     const differs = (a: PublicIp | undefined, b: PublicIp | undefined) => ipChanges(a, b).length > 0;
     const write = (onAccepted?: () => void) =>
       azure.ips.edit({ id, known, revise, differs, onAccepted }, call);
@@ -180,14 +191,19 @@ export class Writes {
     const added = side === 'internal' ? desired.filter((one) => !find(one)) : [];
     const zones = added.length > 0 ? await azure.zones(call) : [];
     const sparesOf = (balancer: Balancer | undefined) => sparesIn(tagsOf(balancer)).length;
-    const planned = sparesOf(this.state[side]);
     const apply = (current: Balancer | undefined) => {
-      // A spare frontend that came after the plan goes with this write, and leaves a public IP to release.
-      if (sparesOf(current) > planned && desired.length > 0) this.isOutdated = true;
-      return ops.reduce((balancer, { edit }) => editBalancer(azure, side, balancer, edit, zones), current);
+      const next = ops.reduce(
+        (balancer, { edit }) => editBalancer(this.#layout, side, balancer, edit, zones),
+        current,
+      );
+      // A spare frontend that goes leaves a public IP to release, which the plan may not have seen as spare yet.
+      if (sparesOf(next) < sparesOf(current)) this.isOutdated = true;
+      return next;
     };
     const pools = () =>
-      desired.map(({ family }) => poolFor(azure, side, this.state[side], this.#identity, family)).join();
+      desired
+        .map(({ family }) => poolFor(this.#layout, side, this.state[side], this.#identity, family))
+        .join();
     const plannedPools = pools();
     const service = { identity: this.#identity, frontends: desired };
     this.#update({ [side]: await azure.balancers[side].submit({ apply, service }, call) });

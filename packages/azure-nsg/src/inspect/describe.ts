@@ -98,7 +98,7 @@ function describeFrontend(
 async function findOwn(azure: AzureResources, service: Service, call: ServiceCall) {
   const { cluster, config } = azure;
   const intent = readIntent(service, { cluster, capabilities, goal: 'absent', services: call.services?.() });
-  const spec = parse(intent, { cluster, config });
+  const spec = parse(intent, config);
   const state = await azure.read(call);
   const seen = { state, found: findServiceResources(state, spec), pools: [], problems: [] };
   const decided = decide(spec, facts(spec, seen));

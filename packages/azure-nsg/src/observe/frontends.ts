@@ -71,8 +71,9 @@ export function frontendsOf(balancer: Balancer, identity: Identity): Frontend[] 
     ...balancer.properties.loadBalancingRules.filter(({ name }) => owns(identity, name)).map(frontendOf),
     ...identity.uids.flatMap(recorded),
   ]);
+  const others = [...used].filter((name) => !owns(identity, name));
   return balancer.properties.frontendIPConfigurations.filter(
-    ({ name }) => used.has(lower(name)) || owns(identity, name),
+    ({ name }) => owns(identity, name) || others.some((other) => same(other, name)),
   );
 }
 

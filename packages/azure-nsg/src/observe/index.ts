@@ -1,8 +1,10 @@
 import { isKind, problems } from '@fairlead/core';
 import type { Node, NodeStanding, PassCall, Problem } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import { lower } from '../api/ids.ts';
 import { publicIp } from '../api/resources.ts';
 import { FAMILIES, ipsPath, SIDES } from '../layout.ts';
+import { memoBy } from '../memo.ts';
 import { usualIpName } from '../names.ts';
 import type { Spec } from '../parse/index.ts';
 import { observeLinks, type ObservedLinks } from '../private-link/observe.ts';
@@ -12,6 +14,7 @@ import { readGroup } from '../security/group.ts';
 import { findUncovered, hasRestrictions, inRanges, rangesOf } from './coverage.ts';
 import { mayJoin, observePool, type ObservedPool, type PoolRef } from './members.ts';
 import { findPool, memberAddress, poolFor } from './pools.ts';
+import { mergeLists } from './public-ips.ts';
 import { findServiceResources, type ServiceResources } from './service-resources.ts';
 import type { NetworkState } from './state.ts';
 
@@ -39,7 +42,7 @@ export interface Observed extends Findings {
   settledGrowth: Usage;
 }
 
-/** The deletions that have found their Service's address, and need not ask for it by name afterwards. */
+/** The deletions that have found their Service's address, or have learned by its name that there is none. */
 const listedFor = new WeakSet<PassCall>();
 
 /** A list can lag behind a create, and a deletion that believed it would leave the address behind. */
@@ -52,6 +55,7 @@ async function readForDeletion(azure: AzureResources, spec: Spec, call: PassCall
   const ids = ['', '-IPv6'].map((suffix) => `${ipsPath(spec)}/${usualIpName(spec.cluster, spec)}${suffix}`);
   const named = await Promise.all(ids.map((id) => azure.arm.get(id, publicIp, call)));
   const entries = named.flatMap((ip) => (ip ? [[lower(ip.id), ip] as const] : []));
+  if (entries.length === 0) listedFor.add(call);
   return entries.length > 0 ? { ...state, ips: new Map([...state.ips, ...entries]) } : state;
 }
 
@@ -67,7 +71,7 @@ async function readForService(azure: AzureResources, spec: Spec, call: PassCall)
     });
   const [state, more] = await Promise.all([azure.read(call), listing]);
   found.push(...azure.group.tagProblems(state.group, spec.security.access.restriction?.tags));
-  return { state: more ? { ...state, ips: new Map([...state.ips, ...more]) } : state, problems: found };
+  return { state: more ? { ...state, ips: mergeLists([state.ips, more]) } : state, problems: found };
 }
 
 /** The pools that the Service uses or asks for. Entries on nodes serve all pools, so with those every pool counts. */
@@ -132,6 +136,9 @@ function dispensableNodes({ nodes, endpoints }: Spec): Set<string> {
   );
 }
 
+/** Every Service on a pool asks the same about its nodes. */
+const coverage = memoBy<Promise<string[]>>();
+
 export async function observe(azure: AzureResources, spec: Spec, call: PassCall): Promise<Observed> {
   const settledGrowth = azure.capacity.settled;
   const present = spec.goal === 'present';
@@ -147,7 +154,10 @@ export async function observe(azure: AzureResources, spec: Spec, call: PassCall)
     Promise.all(refs.map((pool) => observePool(azure, spec, state, pool, call))),
     present ? findLostAddresses(azure, spec, found, call) : [],
   ]);
-  const uncovered = await findUncovered(azure, state.group, nodesToCheck(spec, state, pools), call);
+  const check = () =>
+    findUncovered(azure, state.group, nodesToCheck(spec, state, pools), { priority: call.priority });
+  const keys = [state.group, state.ips, spec.nodes, ...pools];
+  const uncovered = await abortable(coverage(keys, String(spec.security.narrows), check), call.signal);
   const { dispensable } = azure;
   return {
     ...read,

@@ -1,8 +1,9 @@
 import { familyOf, type Call, type IpFamily, type MemberEvidence, type Node } from '@fairlead/core';
-import { isControlPlane, isLibraryOwned } from '@fairlead/core/internal';
+import { abortable, isControlPlane, isLibraryOwned } from '@fairlead/core/internal';
 import { isUnmanaged } from '../compute/machines.ts';
 import { holdersIn } from '../compute/holders.ts';
 import { joinsByInterface, poolId, type Side } from '../layout.ts';
+import { memoBy } from '../memo.ts';
 import type { Spec } from '../parse/index.ts';
 import type { AzureResources } from '../resources/index.ts';
 import { canonical } from '../security/rule-table.ts';
@@ -26,6 +27,7 @@ export interface Interface {
 export interface ObservedPool extends PoolRef {
   /** False for a pool that someone else maintains. */
   filled: boolean;
+  byInterface: boolean;
   /** Their keys are their addresses, in both kinds of pool. */
   members: MemberEvidence[];
   /** By address, for the nodes and the members. Empty for a pool of addresses. */
@@ -71,7 +73,7 @@ async function observeInterfaces(
  * Installers and other controllers fill the cluster's pool too, and nothing in it says who added a member. So only
  * a worker Node is known to be ours, and core asks for evidence before any other member goes.
  */
-export async function observePool(
+async function readPool(
   azure: AzureResources,
   spec: Spec,
   state: NetworkState,
@@ -79,8 +81,9 @@ export async function observePool(
   call: Call,
 ): Promise<ObservedPool> {
   const { side, name, family } = pool;
+  const byInterface = joinsByInterface(spec);
   if (!fillsPool(spec, side, state[side], name))
-    return { ...pool, filled: false, members: [], interfaces: new Map() };
+    return { ...pool, filled: false, byInterface, members: [], interfaces: new Map() };
   const nodes = new Map(spec.nodes.map(({ node }) => [memberAddress(node, family), node]));
   const isShared = (key: string) => {
     const node = nodes.get(key);
@@ -94,9 +97,28 @@ export async function observePool(
     const found: Found = await Promise.all(addressesIn(findPool(state[side], name)).map(check));
     return { found, interfaces: new Map<string, Interface>() };
   };
-  const { found, interfaces } = await (joinsByInterface(spec)
+  const { found, interfaces } = await (byInterface
     ? observeInterfaces(azure, spec, state, pool, call)
     : byAddress());
-  const members = found.map((member) => ({ ...member, shared: isShared(member.key) }));
-  return { ...pool, filled: true, members, interfaces };
+  const members = found.map((member) => ({
+    ...member,
+    pool: `${side}/${name}`,
+    shared: isShared(member.key),
+  }));
+  return { ...pool, filled: true, byInterface, members, interfaces };
+}
+
+const poolsRead = memoBy<Promise<ObservedPool>>();
+
+/** The Services that have seen the same replies and nodes share the result, so no caller's signal may end it. */
+export function observePool(
+  azure: AzureResources,
+  spec: Spec,
+  state: NetworkState,
+  pool: PoolRef,
+  { signal, priority }: Call,
+): Promise<ObservedPool> {
+  const read = () => readPool(azure, spec, state, pool, { priority });
+  const keys = [state.group, state[pool.side], spec.nodes];
+  return abortable(poolsRead(keys, JSON.stringify(pool), read), signal);
 }

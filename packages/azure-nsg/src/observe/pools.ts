@@ -18,18 +18,21 @@ import { canonical } from '../security/rule-table.ts';
 import { MADE_POOL_TAG, POOL_TAG, tagsOf } from '../tags.ts';
 import { identityOf, owns } from './state.ts';
 
-const firstAddresses = memo((addresses: NodeAddress[]) => {
+const byFamily = memo((addresses: NodeAddress[]) => {
   const node = { metadata: { name: '' }, status: { addresses } };
-  return { IPv4: nodeAddresses(node, 'IPv4')[0], IPv6: nodeAddresses(node, 'IPv6')[0] };
+  const [v4, v6] = [nodeAddresses(node, 'IPv4'), nodeAddresses(node, 'IPv6')];
+  return { IPv4: v4[0], IPv6: v6[0], all: [...v4, ...v6] };
 });
 
 export const memberAddress = ({ status }: Node, family: IpFamily) =>
-  status?.addresses && firstAddresses(status.addresses)[family];
+  status?.addresses && byFamily(status.addresses)[family];
+
+export const addressesOf = ({ status }: Node) => (status?.addresses ? byFamily(status.addresses).all : []);
 
 export const findPool = (balancer: Balancer | undefined, name: string) =>
   balancer?.properties.backendAddressPools.find((pool) => same(pool.name, name));
 
-export const poolOf = ({ properties }: Rule) => nameOf(properties.backendAddressPool?.id);
+export const poolOf = memo(({ properties }: Rule) => nameOf(properties.backendAddressPool?.id));
 
 export const rulesUsing = (balancer: Balancer | undefined, pool: string) =>
   balancer?.properties.loadBalancingRules.filter((rule) => same(poolOf(rule), pool)) ?? [];

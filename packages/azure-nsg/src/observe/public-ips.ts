@@ -2,7 +2,7 @@ import type { IpFamily, ServiceRef } from '@fairlead/core';
 import { KEPT_FOR_TAG } from '@fairlead/core/internal';
 import { lower, same } from '../api/ids.ts';
 import type { PublicIp } from '../api/resources.ts';
-import { memo } from '../memo.ts';
+import { memo, memoBy } from '../memo.ts';
 import { baseIn, isNamedAfter } from '../names.ts';
 import { canonical } from '../security/rule-table.ts';
 import { marksOf, sparesIn, tagsOf } from '../tags.ts';
@@ -60,6 +60,14 @@ export function isAttachedElsewhere({ properties }: PublicIp, { publicId }: Netw
     natGateway ?? (ipConfiguration && !lower(ipConfiguration.id).startsWith(lower(`${publicId}/`))),
   );
 }
+
+const merged = memoBy<NetworkState['ips']>();
+
+/** The same lists give the same object, so that what is learned of it is shared too. */
+export const mergeLists = (lists: NetworkState['ips'][]) =>
+  lists.length === 1 && lists[0]
+    ? lists[0]
+    : merged(lists, '', () => new Map(lists.flatMap((list) => [...list])));
 
 /** So that a Service's cost does not grow with the number of other people's addresses. */
 export const indexIps = memo((ips: NetworkState['ips']) => {

@@ -34,7 +34,8 @@ interface MarkRecord {
  */
 function findRecords(state: NetworkState, asker: Asker): MarkRecord[] {
   const index = indexIps(state.ips);
-  const isNamesake = (mark: Mark) => mark.uid === asker.uid || listingOf(mark) === listingOf(asker);
+  const isNamesake = (mark: Mark) =>
+    mark.uid === asker.uid || (mark.name === asker.name && mark.namespace === asker.namespace);
   const recordsOn = (homes: (Resource | undefined)[]) =>
     homes
       .flatMap((home) =>

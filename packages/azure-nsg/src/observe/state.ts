@@ -32,5 +32,12 @@ export function identityOf({ uid, namespace, name }: ServiceRef, formers: readon
   return { uid, namespace, name, uids, formers: [...new Set(formers)].sort(), bases };
 }
 
+/** Edits a load balancer without touching any Service's parts. */
+export const NOBODY = identityOf({ uid: '-', namespace: '', name: '' });
+
 /** Whether a frontend, rule or probe is named after the Service. */
-export const owns = ({ bases }: Identity, name: string) => bases.includes(lower(name.split('-', 1)[0]));
+export function owns({ bases }: Identity, name: string): boolean {
+  // Every Service asks this of every name, and one character rules out nearly all of them.
+  const second = name.charAt(1).toLowerCase();
+  return bases.some((base) => base.charAt(1) === second && base === lower(name.split('-', 1)[0]));
+}

@@ -32,6 +32,7 @@ export const capabilities: Capabilities = {
   pinnedAddress: true,
   podTargets: false,
   nodePortsOptional: true,
+  joining: 'address',
 };
 
 type Settings = SettingValues<typeof annotations>;
@@ -83,6 +84,8 @@ function serviceProblems(intent: Intent, settings: Settings, { config }: Layout)
   const stray = [intent.loadBalancerIP, settings.IPv4, settings.IPv6].find(
     (address) => address && !intent.families.includes(familyOf(address)),
   );
+  const isOtherThanHosts = (address: string | undefined) =>
+    address !== undefined && familyOf(address) === intent.families[0] && address !== intent.loadBalancerIP;
   const hasSubnet = config.vnetName && (settings.subnet ?? config.subnetName);
   return [
     isStack(config) &&
@@ -92,6 +95,14 @@ function serviceProblems(intent: Intent, settings: Settings, { config }: Layout)
       problems.invalid(
         `the address ${stray} is not of a family in spec.ipFamilies`,
         'Change the one or the other.',
+        'address',
+      ),
+    intent.host !== undefined &&
+      (settings.ipName ?? settings.prefix ?? [settings.IPv4, settings.IPv6].find(isOtherThanHosts)) !==
+        undefined &&
+      problems.invalid(
+        'fairlead/join and another annotation both choose the address',
+        'Keep one of them.',
         'address',
       ),
     isLibraryOwned(intent) &&
@@ -190,9 +201,9 @@ function parseFamily(common: Omit<ProbeContext, 'ruleName'>, security: SecurityS
   return { wanted, problems: found };
 }
 
-export function parse(intent: Intent, shared: Layout): Spec {
+export function parse(intent: Intent, config: Layout['config']): Spec {
   const { service, listeners, cluster } = intent;
-  const layout = layoutFor(shared, intent);
+  const layout = layoutFor({ cluster, config }, intent);
   const { values: settings, problems: unreadable } = parseAnnotations(service, annotations);
   const security = readSecuritySpec(service, { ...intent, ports: listeners });
   const frontend = { internal: settings.internal, subnet: settings.subnet, floats: security.floats('IPv4') };

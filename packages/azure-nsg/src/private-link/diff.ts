@@ -201,7 +201,7 @@ function ensureLink(list: StepList, going: PrivateLink[]): void {
   if (existing && !isClusters(list, existing))
     return refuse(
       `the frontend has ${existing.name}, which someone else made`,
-      `Delete it, or remove ${declared.create.key}.`,
+      `Remove ${declared.create.key}, or delete it.`,
       true,
     );
   noteRestriction(list);
@@ -216,7 +216,7 @@ function ensureLink(list: StepList, going: PrivateLink[]): void {
   if (fixed)
     refuse(
       `Azure cannot change the ${fixed} of ${existing.name}`,
-      `Undo the edit, or turn ${declared.create.key} off and on again.`,
+      `Undo the edit, or turn ${declared.create.key} off and on again. That drops its connections.`,
     );
   else writeLink(list, frontend, id, existing);
 }

@@ -21,6 +21,8 @@ import { Membership } from '../compute/membership.ts';
 import type { AzureConfig } from '../config/parse.ts';
 import type { Connection } from '../connection.ts';
 import { balancerId, ipsPath, networkId, subnetId, type Layout, type Side } from '../layout.ts';
+import { memo } from '../memo.ts';
+import { mergeLists } from '../observe/public-ips.ts';
 import type { NetworkState } from '../observe/state.ts';
 import { GroupWriter } from '../security/writer.ts';
 import { AllocationBarrier } from './allocation-barrier.ts';
@@ -34,6 +36,12 @@ const provider = z.object({
   ),
 });
 const zoned = z.object({ zones: z.array(z.string()).nullish() });
+
+/** The lists that hold the public IPs of a load balancer's frontends. */
+const ipPathsOf = memo(({ properties }: Balancer) => {
+  const ids = properties.frontendIPConfigurations.flatMap((one) => one.properties.publicIPAddress?.id ?? []);
+  return [...new Set(ids.map((id) => lower(collectionOf(id))))];
+});
 
 /** The resources that a cluster's Services share, with the reads and writes that they share too. */
 export class AzureResources implements Layout {
@@ -92,13 +100,9 @@ export class AzureResources implements Layout {
       ...(scope.everywhere ? [this.#listIfAllowed(all, call)] : []),
       this.ips.list(ipsPath(this), call),
     ]);
-    const attached = outer?.properties.frontendIPConfigurations.flatMap(
-      ({ properties }) => properties.publicIPAddress?.id ?? [],
-    );
-    const elsewhere = new Set(attached?.map((id) => lower(collectionOf(id))));
-    elsewhere.delete(lower(ipsPath(this)));
-    lists.push(...(await Promise.all([...elsewhere].map((path) => this.#listIfAllowed(path, call)))));
-    const ips = lists.length === 1 && lists[0] ? lists[0] : new Map(lists.flatMap((list) => [...list]));
+    const elsewhere = outer ? ipPathsOf(outer).filter((path) => !same(path, ipsPath(this))) : [];
+    lists.push(...(await Promise.all(elsewhere.map((path) => this.#listIfAllowed(path, call)))));
+    const ips = mergeLists(lists.filter((list) => list !== undefined));
     return { group, publicId: balancerId(this, 'public'), public: outer, internal: inner, ips };
   }
 
@@ -134,9 +138,9 @@ export class AzureResources implements Layout {
   }
 
   /** An identity may have rights on the cluster's own group alone, and then has made nothing elsewhere. */
-  #listIfAllowed(path: string, call: Call): Promise<ReadonlyMap<string, PublicIp>> {
+  #listIfAllowed(path: string, call: Call): Promise<NetworkState['ips'] | undefined> {
     return this.ips.list(path, call).catch((error: unknown) => {
-      if (isForbidden(error)) return new Map();
+      if (isForbidden(error)) return undefined;
       throw error;
     });
   }

@@ -1,6 +1,6 @@
-import { readMarks, type Mark, type Tags } from '@fairlead/core';
+import { type Mark, type Tags } from '@fairlead/core';
 import { isLibraryOwned } from '@fairlead/core/internal';
-import { untag } from '../tags.ts';
+import { marksOf, untag } from '../tags.ts';
 import type { Destination } from './access.ts';
 
 const ENTRIES = 'fairlead-entries-';
@@ -55,7 +55,7 @@ export class RuleOwners {
 
   /** The Services that have entries on a set of nodes. A cluster's id names its set, and a program's UID its targets. */
   onNodes(nodeSet: string): string[] {
-    return readMarks(this.#tags).flatMap((mark) =>
+    return marksOf({ tags: this.#tags }).flatMap((mark) =>
       nodeSetOf(mark) === nodeSet && this.of(mark.uid).some(({ nodes }) => nodes) ? mark.uid : [],
     );
   }
