@@ -13,8 +13,9 @@ export async function shippedQueries(): Promise<{ expr: string; labels: string[]
   const { panels } = JSON.parse(await readFile(DASHBOARD, 'utf8'));
   return [...selectors.map((expr) => ({ expr })), ...panels.flatMap((panel: any) => panel.targets)].map(
     ({ expr, legendFormat = '' }) => ({
-      expr: expr.replaceAll('$__rate_interval', '5m'),
-      labels: legendFormat.match(/(?<=\{\{)\w+/g) ?? [],
+      expr: expr.replaceAll('$__rate_interval', '5m').replaceAll('$cluster', '.*'),
+      // Only a Prometheus that serves several clusters has this label.
+      labels: (legendFormat.match(/(?<=\{\{)\w+/g) ?? []).filter((label: string) => label !== 'cluster'),
     }),
   );
 }

@@ -27,14 +27,14 @@ interface Site {
   count(): Promise<number>;
 }
 
-/** What a new user does: doctor, plan, run, status; then a Service goes while the controller is down, and gc. */
+/** What a new user does: doctor, plan, run, status, list; then a Service goes while the controller is down, and gc. */
 async function walk({ nodes, count, unmarked, ...cloud }: Site) {
   const { kubeconfig } = kubernetes;
   async function fairlead(expectedCode: number, ...args: string[]) {
     const flags = [
       `--cloud-provider=${cloud.provider}`,
       `--cloud-config=${cloud.cloudConfig}`,
-      `--kubeconfig=${kubeconfig}`,
+      ...(args.includes('--all-clusters') ? [] : [`--kubeconfig=${kubeconfig}`]),
     ];
     const { code, stdout, stderr } = await startProgram(
       [...FAIRLEAD, ...args, ...flags, '-o', 'json'],
@@ -65,6 +65,19 @@ async function walk({ nodes, count, unmarked, ...cloud }: Site) {
   expect(JSON.stringify(status.services[0].tree).match(/"member"/g)).toHaveLength(nodes.length);
   expect(untouched.removals).toEqual([]);
 
+  const [own, all] = await Promise.all([fairlead(0, 'list'), fairlead(0, 'list', '--all-clusters')]);
+  const row = {
+    kind: 'load balancer',
+    clusters: [expect.objectContaining({ name: 'kubernetes' })],
+    services: ['default/web'],
+    addresses: expect.arrayContaining([address]),
+    ports: 1,
+    createdAt: expect.any(String),
+  };
+  expect(own.rows).toMatchObject([row]);
+  expect(all.rows).toContainEqual(expect.objectContaining(row));
+  expect(Math.abs(Date.now() - Date.parse(own.rows[0].createdAt))).toBeLessThan(30 * 60_000);
+
   await kubernetes.patchService('web', { metadata: { finalizers: null } });
   await kubernetes.deleteService('web');
   const { orphans, suspects } = await fairlead(0, 'gc');
@@ -73,6 +86,7 @@ async function walk({ nodes, count, unmarked, ...cloud }: Site) {
       [],
       expect.arrayContaining([expect.objectContaining({ address })]),
     ]);
+  expect((await fairlead(0, 'list')).rows).toMatchObject([{ standing: 'orphaned' }]);
   expect(orphans).toMatchObject([{ service: 'default/web' }]);
   expect(orphans[0].resources).toContainEqual(expect.objectContaining({ address }));
   expect(await count()).toBeGreaterThan(empty);
@@ -80,7 +94,7 @@ async function walk({ nodes, count, unmarked, ...cloud }: Site) {
   expect(await count()).toBe(empty);
 }
 
-test.each(SIMULATOR_NAMES)('doctor, plan, run, status and gc on simulated %s', async (name) => {
+test.each(SIMULATOR_NAMES)('doctor, plan, run, status, list and gc on simulated %s', async (name) => {
   const dir = await mkdtemp(join(tmpdir(), 'fairlead-walk-'));
   const simulator = startProgram([
     ...FAIRLEAD,
@@ -111,7 +125,7 @@ test.each(SIMULATOR_NAMES)('doctor, plan, run, status and gc on simulated %s', a
   });
 });
 
-test('doctor, plan, run, status and gc on real OpenStack', async () => {
+test('doctor, plan, run, status, list and gc on real OpenStack', async () => {
   const env = await useOpenStack();
   const { neutron, octavia } = await logIn(env.OS_AUTH_URL, env.OS_USERNAME, env.OS_PASSWORD);
   const servers = env.RIG_NODE_SERVER_IDS.split(',');

@@ -132,7 +132,7 @@ test.each([
   });
 });
 
-test.each(['', 'plan', 'status', 'doctor', 'gc', 'demo', 'simulate'])(
+test.each(['', 'list', 'plan', 'status', 'doctor', 'gc', 'demo', 'simulate'])(
   '"fairlead %s --help" has examples and exit codes',
   async (name) => {
     const { code, stdout } = await fairlead([name, '--help'].filter(Boolean));

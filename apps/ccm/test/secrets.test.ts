@@ -11,7 +11,7 @@ const ECHOES = {
   page: (said: string) => ({ status: 403, body: `<html><title>${said}</title>${said}</html>` }),
   'cut short': (said: string) => ({ status: 200, body: `{"message":"${said}` }),
 };
-const COMMANDS = [['plan'], ['status', '-o=json'], ['gc'], ['doctor', '--logging-format=json']];
+const COMMANDS = [['list'], ['plan'], ['status', '-o=json'], ['gc'], ['doctor', '--logging-format=json']];
 
 function expectClean(output: string, secrets: string[]) {
   expect(secrets.filter((secret) => output.includes(secret))).toEqual([]);
