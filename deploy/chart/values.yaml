@@ -17,6 +17,13 @@ cloudConfig:
 
 # Goes into the names of cloud resources. Keep the one that the cluster has used so far.
 clusterName: kubernetes
+# Marks what this cluster owns. The default is the UID of the Service default/kubernetes, which a
+# rebuilt cluster does not keep. To set it on a running cluster, give the id that it has now.
+clusterId: ''
+# The ids of clusters that are gone. Their load balancers go to the Services of the same namespace and name.
+adoptFrom: []
+# Octavia only: how many load balancers to keep built for new Services. They cost as much as any other.
+warmLoadBalancers: 0
 # The pod range, or a dual-stack pair. Routes and node-ipam need it.
 clusterCidr: ''
 # Such as https://192.0.2.10:6443. Needed while nothing routes the `kubernetes` Service's address.
@@ -41,7 +48,8 @@ resources:
   limits: { memory: 512Mi }
 priorityClassName: system-cluster-critical
 nodeSelector: {}
-# Added to those that a new cluster needs.
+# Both are added to those that a new cluster needs.
+tolerations: []
 extraTolerations: []
 extraArgs: []
 extraEnv: []
@@ -50,6 +58,16 @@ extraVolumeMounts: []
 podLabels: {}
 podAnnotations: {}
 serviceAccountAnnotations: {}
+
+# Limits what Services may ask for; see docs/runbooks/gitops.md. Needs Kubernetes 1.30.
+# A right holds in its namespaces ('*' is all), and anywhere for a user in one of its groups.
+policy:
+  enabled: false
+  public: { namespaces: [], groups: [] }
+  pin: { namespaces: [], groups: [] }
+  join: { namespaces: [], groups: [] }
+  # Load balancer classes that the policy leaves alone.
+  exemptClasses: []
 
 monitoring:
   # Serves on all of the pod's addresses, not only on loopback, and adds a Service.

@@ -18,15 +18,10 @@ const UNINITIALIZED = { key: 'node.cloudprovider.kubernetes.io/uninitialized', e
 const SIMULATORS = { openstack: simulateOpenStack, cloudstack: simulateCloudStack, azure: simulateAzure };
 
 const kubernetes = await useKubernetes();
-const { api, kubectl } = kubernetes;
+const { api, kubectl, tokenOf } = kubernetes;
 const folder = await mkdtemp(join(tmpdir(), 'fairlead-deploy-'));
 const firstPort = await freePorts(PROVIDERS.length + 2);
 const ports = Object.fromEntries(PROVIDERS.map((provider, index) => [provider, firstPort + index]));
-
-async function tokenOf(namespace: string, account: string): Promise<string> {
-  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${account}/token`;
-  return (await api('POST', path, { spec: {} })).status.token;
-}
 
 const ACCOUNTS = '/api/v1/namespaces/default/serviceaccounts';
 await api('POST', ACCOUNTS, { metadata: { name: 'prometheus' } });

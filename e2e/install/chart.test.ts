@@ -114,6 +114,10 @@ test('every addition lands in its place', async () => {
       ]),
     ),
     clusterCidr: '10.244.0.0/16,fd00::/56',
+    clusterId: 'blue',
+    adoptFrom: ['red', 'green'],
+    warmLoadBalancers: 2,
+    tolerations: [{ operator: 'Exists' }],
     extraArgs: ['--v=4'],
     extraEnv: [{ name: 'A', value: 'b' }],
     extraVolumes: [{ name: 'ca', configMap: { name: 'ca' } }],
@@ -123,7 +127,14 @@ test('every addition lands in its place', async () => {
     cloudConfig: { secretName: 'mine', key: 'my.conf' },
     monitoring: { enabled: true, prometheusOperator: true, dashboard: true, labels },
   });
-  const args = ['--cloud-config=/etc/config/my.conf', '--cluster-cidr=10.244.0.0/16,fd00::/56', '--v=4'];
+  const args = [
+    '--cloud-config=/etc/config/my.conf',
+    '--cluster-cidr=10.244.0.0/16,fd00::/56',
+    '--cluster-id=blue',
+    '--adopt-from=red,green',
+    '--warm-load-balancers=2',
+    '--v=4',
+  ];
   expect(container).toMatchObject({
     image: 'example.com/fairlead:edge',
     args: expect.arrayContaining(args),
@@ -135,7 +146,7 @@ test('every addition lands in its place', async () => {
     imagePullSecrets: [{ name: 'pull' }],
     volumes: [{ secret: { secretName: 'mine' } }, { name: 'ca' }],
   });
-  expect(pod.tolerations.at(-1).key).toBe('mine');
+  expect(pod.tolerations.slice(-2)).toEqual([{ operator: 'Exists' }, { key: 'mine', operator: 'Exists' }]);
   expect(of('Deployment').spec.template.metadata).toMatchObject({ labels, annotations: labels });
   expect(of('ServiceAccount').metadata.annotations).toEqual(labels);
   expect(of('ServiceMonitor').metadata.labels).toMatchObject(labels);
@@ -149,6 +160,8 @@ test.each([
   [{ controllers: ['node-ipam'] }, 'needs clusterCidr'],
   [{ clustername: 'typo' }, 'clustername'],
   [{ apiServer: 'http://192.0.2.1' }, 'apiServer'],
+  [{ 'policy.public.namespaces': ['team-*'] }, 'namespaces'],
+  [{ 'policy.pin.namespace': ['web'] }, 'namespace'],
   [{ maxUnavailable: 0 }, 'maxUnavailable'],
   [{ 'monitoring.prometheusOperator': true }, 'needs monitoring.enabled'],
 ])('refuses %j', (values, cause) =>

@@ -1,13 +1,14 @@
 import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, globSync, readFileSync } from 'node:fs';
+import { globSync, readFileSync } from 'node:fs';
 import { mkdir, mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { homedir, tmpdir } from 'node:os';
+import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, expect } from 'vitest';
+import { fromCondaForge } from '../../scripts/conda.ts';
 import { startProgram } from '../support/program.ts';
 
 export const ROOT = join(import.meta.dirname, '../..');
@@ -44,13 +45,7 @@ export async function run(cwd: string, command: string, ...args: string[]): Prom
 }
 
 /** The oldest Node that the packages allow, from conda-forge on first use. */
-export async function oldestNode(): Promise<string> {
-  const prefix = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'fairlead/node22.19');
-  const create = ['create', '--quiet', '--yes', '--override-channels', '--channel', 'conda-forge'];
-  if (!existsSync(join(prefix, 'bin/node')))
-    await exec('micromamba', [...create, '--prefix', prefix, 'nodejs=22.19']);
-  return join(prefix, 'bin/node');
-}
+export const oldestNode = async () => join(await fromCondaForge('nodejs=22.19'), 'bin/node');
 
 /** A folder outside the checkout, until the file's tests end. */
 export async function scratchFolder(): Promise<string> {

@@ -24,9 +24,9 @@ export async function useKubernetes(name: 'kubernetes' | 'second-kubernetes' = '
   const authorization = `Bearer ${users[0].user.token}`;
 
   /** A PATCH is a merge patch. A 404 gives undefined, except to a POST. */
-  async function api(method: string, path: string, body?: unknown): Promise<any> {
+  async function api(method: string, path: string, body?: unknown, more: object = {}): Promise<any> {
     const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
-    const headers = { authorization, 'content-type': type };
+    const headers = { authorization, 'content-type': type, ...more };
     const reply = await request(server + path, { dispatcher, method, headers, body: JSON.stringify(body) });
     const text = await reply.body.text();
     if (reply.statusCode === 404 && method !== 'POST') return undefined;
@@ -48,6 +48,9 @@ export async function useKubernetes(name: 'kubernetes' | 'second-kubernetes' = '
     kubectl: async (...args: string[]) =>
       (await run(join(programs, 'kubectl'), ['--kubeconfig', kubeconfig, ...args])).stdout,
     getService,
+    tokenOf: async (namespace: string, account: string): Promise<string> =>
+      (await api('POST', `/api/v1/namespaces/${namespace}/serviceaccounts/${account}/token`, { spec: {} }))
+        .status.token,
     createNode: (node: Node) => api('POST', '/api/v1/nodes', node),
     createService: (name: string, spec: Service['spec'] = {}, metadata: Partial<Service['metadata']> = {}) =>
       api('POST', services(metadata.namespace), {

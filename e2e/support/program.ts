@@ -4,10 +4,13 @@ import { join } from 'node:path';
 
 const app = join(import.meta.dirname, '../../apps/ccm');
 
-/** The built program, or its source with FAIRLEAD_FROM_SOURCE=1. */
-export const FAIRLEAD = process.env.FAIRLEAD_FROM_SOURCE
-  ? [process.execPath, '--conditions=fairlead-source', join(app, 'src/main.ts')]
-  : [process.execPath, join(app, 'dist/fairlead.js')];
+const { FAIRLEAD_EXECUTABLE, FAIRLEAD_FROM_SOURCE } = process.env;
+const script = FAIRLEAD_FROM_SOURCE
+  ? ['--conditions=fairlead-source', join(app, 'src/main.ts')]
+  : [join(app, 'dist/fairlead.js')];
+
+/** The built program, unless one of those variables asks for an executable or for the source. */
+export const FAIRLEAD = FAIRLEAD_EXECUTABLE ? [FAIRLEAD_EXECUTABLE] : [process.execPath, ...script];
 
 export type Program = ReturnType<typeof startProgram>;
 

@@ -59,6 +59,7 @@ spec:
         - { key: node-role.kubernetes.io/control-plane, operator: Exists }
         - { key: node-role.kubernetes.io/master, operator: Exists }
         - { key: CriticalAddonsOnly, operator: Exists }
+        {{- with .Values.tolerations }}{{ toYaml . | nindent 8 }}{{ end }}
         {{- with .Values.extraTolerations }}{{ toYaml . | nindent 8 }}{{ end }}
       securityContext:
         runAsNonRoot: true
@@ -77,6 +78,15 @@ spec:
             - --controllers={{ join "," .Values.controllers }}
             - --bind-address={{ $local | ternary "127.0.0.1" "0.0.0.0" }}
             - --secure-port={{ .Values.port }}
+            {{- with .Values.clusterId }}
+            - {{ print "--cluster-id=" . | quote }}
+            {{- end }}
+            {{- with .Values.adoptFrom }}
+            - {{ print "--adopt-from=" (join "," .) | quote }}
+            {{- end }}
+            {{- with .Values.warmLoadBalancers }}
+            - --warm-load-balancers={{ int . }}
+            {{- end }}
             {{- with .Values.apiServer }}
             - {{ print "--master=" . | quote }}
             {{- end }}

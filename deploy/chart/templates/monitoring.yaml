@@ -28,6 +28,8 @@ spec:
   endpoints:
     - port: https
       scheme: https
+      # The per-Service metrics have labels of their own named namespace and name.
+      honorLabels: true
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
       tlsConfig: {{- .tlsConfig | default (dict "insecureSkipVerify" true) | toYaml | nindent 8 }}
 ---

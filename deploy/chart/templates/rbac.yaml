@@ -71,6 +71,24 @@ metadata:
   name: {{ $name }}
   namespace: kube-system
 {{ include "fairlead.binding" (dict "root" . "kind" "Role") }}
+{{- if has "service" $controllers }}
+---
+# To see a node fall silent before Kubernetes marks it NotReady.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  namespace: kube-node-lease
+rules:
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch] }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  namespace: kube-node-lease
+{{ include "fairlead.binding" (dict "root" . "kind" "Role") }}
+{{- end }}
 {{- if and (has "route" $controllers) (not (has "service" $controllers)) }}
 ---
 # To find the cluster's id.
