@@ -2,7 +2,7 @@ export default {
   workspaces: {
     '.': {
       entry: [
-        'scripts/*.{ts,mjs}',
+        'scripts/*.{ts,mjs,cjs}',
         'bench/{main.ts,*.mjs}',
         'examples/*/main.ts',
         'e2e/**/{*.test,vitest.config,global-setup}.ts',
@@ -15,7 +15,6 @@ export default {
   ignoreDependencies: [
     '@arethetypeswrong/cli',
     'dependency-cruiser',
-    'esbuild',
     'pnpm',
     'postject',
     'publint',
