@@ -12,13 +12,7 @@ export default {
     },
   },
   // Run by the launcher and by tests, not imported.
-  ignoreDependencies: [
-    '@arethetypeswrong/cli',
-    'dependency-cruiser',
-    'pnpm',
-    'postject',
-    'publint',
-  ],
+  ignoreDependencies: ['@arethetypeswrong/cli', 'dependency-cruiser', 'pnpm', 'postject', 'publint'],
   ignoreBinaries: ['micromamba', 'openssl'],
   ignoreExportsUsedInFile: true,
 };

@@ -42,7 +42,11 @@ const UNMARK = {
     for (const key of ['port', 'floatingip']) unmarkOpenStack(cloud, NEUTRON, key);
   },
   cloudstack(cloud: any) {
-    const lists = { PublicIpAddress: 'PublicIpAddresses', LoadBalancer: 'LoadBalancerRules', FirewallRule: 'FirewallRules' };
+    const lists = {
+      PublicIpAddress: 'PublicIpAddresses',
+      LoadBalancer: 'LoadBalancerRules',
+      FirewallRule: 'FirewallRules',
+    };
     for (const [resourcetype, list] of Object.entries(lists)) {
       const items = Object.values(cloud.call(`list${list}`)).find(Array.isArray) ?? [];
       for (const { id, tags } of items)
@@ -60,13 +64,18 @@ const UNMARK = {
   },
 };
 
-test.each(Object.keys(UNMARK) as (keyof typeof UNMARK)[])('on %s an adoption that only marks takes one line', async (name) => {
-  const blue = await world(name, CLUSTER);
-  await blue.serve(manifest('a'), manifest('b'));
-  UNMARK[name](blue.cloud);
-  await blue.cloud.settled();
-  expect((await blue.run('plan')).stdout).toBe('2 Services: 2 adopted unchanged.\n\nOnly tags would be written.\n');
-});
+test.each(Object.keys(UNMARK) as (keyof typeof UNMARK)[])(
+  'on %s an adoption that only marks takes one line',
+  async (name) => {
+    const blue = await world(name, CLUSTER);
+    await blue.serve(manifest('a'), manifest('b'));
+    UNMARK[name](blue.cloud);
+    await blue.cloud.settled();
+    expect((await blue.run('plan')).stdout).toBe(
+      '2 Services: 2 adopted unchanged.\n\nOnly tags would be written.\n',
+    );
+  },
+);
 
 describe.each(SIMULATOR_NAMES)('on %s', (name) => {
   test('doctor and plan refuse the same Services for the same causes, and plan repeats itself', async () => {
@@ -209,7 +218,9 @@ describe('status', () => {
   test('says once that the cloud does not answer', async () => {
     const blue = await world('octavia', CLUSTER);
     await blue.serve(manifest('a'), manifest('b'));
-    blue.cloud.intercept(({ path }) => (path.includes('/loadbalancers') ? { type: 'fail', status: 503 } : undefined));
+    blue.cloud.intercept(({ path }) =>
+      path.includes('/loadbalancers') ? { type: 'fail', status: 503 } : undefined,
+    );
     const { code, stdout } = await blue.run('status');
     expect([code, stdout.match(/503/g)]).toEqual([1, ['503']]);
     expect(stdout).toContain('2 in the cloud: default/a, default/b');

@@ -1,6 +1,12 @@
 import { FairleadError, isKind } from '@fairlead/core';
 import type { Call, Service, ServiceCall, WarmPool, WarmWish } from '@fairlead/core';
-import { CLUSTER_NAME_TAG, CLUSTER_TAG, isPublished, readIntent, tagsToStrings } from '@fairlead/core/internal';
+import {
+  CLUSTER_NAME_TAG,
+  CLUSTER_TAG,
+  isPublished,
+  readIntent,
+  tagsToStrings,
+} from '@fairlead/core/internal';
 import type { BalancerDraft } from '@fairlead/openstack';
 import { sendCreate } from './api/balancers.ts';
 import type { Context } from './api/context.ts';

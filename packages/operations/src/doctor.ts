@@ -15,7 +15,10 @@ import { goalOf, toProblem, type Inquiry } from './inquiry.ts';
 import { unusedSuspects } from './orphans.ts';
 import { checkServices } from './service-findings.ts';
 
-export interface DoctorOptions extends Pick<ControllerOptions, 'controllers' | 'routes' | 'warmLoadBalancers'> {
+export interface DoctorOptions extends Pick<
+  ControllerOptions,
+  'controllers' | 'routes' | 'warmLoadBalancers'
+> {
   /** Both are functions, since a failure to connect is a finding. The caller closes what they open. */
   connect: () => Promise<KubernetesClient>;
   openCloud: (cluster: Cluster) => Promise<Cloud>;

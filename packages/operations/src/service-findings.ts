@@ -9,14 +9,12 @@ function merged(findings: About[]): Finding[] {
   const groups = Map.groupBy(findings, ({ check, message, fix }) => `${check} ${message} ${fix}`);
   return [...groups.values()].flatMap((alike) => {
     const names = listSome(alike.flatMap(({ service }) => service ?? []));
-    return alike
-      .slice(0, 1)
-      .map(({ check, level, message, fix }) => ({
-        check,
-        level,
-        message: names ? `${names}: ${message}` : message,
-        fix,
-      }));
+    return alike.slice(0, 1).map(({ check, level, message, fix }) => ({
+      check,
+      level,
+      message: names ? `${names}: ${message}` : message,
+      fix,
+    }));
   });
 }
 

@@ -120,7 +120,9 @@ export function giveUpAddress(
   if (setting.taggable) return retag(one, 'remove', { ...othersTags(one), ...one.tagsAfter }, setting);
   // Without tags, only another description can stop a later Service from taking it for its own.
   const { owner } = setting;
-  const description = cutName(`${KEPT_FROM}Kubernetes external service ${serviceKey(owner)} from cluster ${owner.cluster.name}`);
+  const description = cutName(
+    `${KEPT_FROM}Kubernetes external service ${serviceKey(owner)} from cluster ${owner.cluster.name}`,
+  );
   if (usedByOthers || !ip.description || ip.description.startsWith(KEPT_FROM)) return [];
   return [step(one, 'remove', { on: 'address', do: 'disown', id, description })];
 }
@@ -167,7 +169,8 @@ export function diffPublicAddress(setting: AddressSetting, wish: PublicWish): Ad
   const chosen = chooseAddress(offered, { family: 'IPv4', pinned, balancerId });
   const obstacle = chosen && obstacleTo(chosen, current);
   if (obstacle) {
-    const fix = 'Set spec.loadBalancerIP to a free address, or remove it. To share this one, use the annotation fairlead/join.';
+    const fix =
+      'Set spec.loadBalancerIP to a free address, or remove it. To share this one, use the annotation fairlead/join.';
     const cause = `${chosen.evidence.label} cannot be used: ${obstacle}`;
     const first = current ? markAddress(current, setting) : [];
     return { first, last: [], problems: [problems.address(cause, fix, { retryable: true })] };

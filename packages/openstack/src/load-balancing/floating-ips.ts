@@ -109,7 +109,8 @@ export class FloatingIps {
     if (op.do === 'attach') progress.serving = await this.#attach(op, progress, call);
     else if (op.do === 'detach') await this.#move(op.id, op.from, null, call);
     else if (op.do === 'release') await this.#release(op, written.includes(op.id), progress, call);
-    else if (op.do === 'disown') await unlessMissing(this.#api.update(op.id, { description: op.description }, call));
+    else if (op.do === 'disown')
+      await unlessMissing(this.#api.update(op.id, { description: op.description }, call));
     else if ((await unlessMissing(this.#api.trySetTags(op.id, op.tags, call))) === false)
       throw new FairleadError('conflict', 'Neutron forbids the tags that the plan counted on');
     if (['detach', 'release'].includes(op.do) && progress.serving?.id === op.id) progress.serving = undefined;
