@@ -1,8 +1,8 @@
+import { CLUSTER_ID } from './cluster-id.ts';
 import { defaultValues, isUnset, type Settings, type SettingValues } from './config/settings.ts';
 import { values } from './config/values.ts';
 import { FairleadError } from './errors.ts';
 import type { Service } from './kubernetes.ts';
-import { CLUSTER_ID } from './marks.ts';
 import type { Notice } from './plan.ts';
 import { notices } from './rules/notices.ts';
 import { errorOf, problems, type Problem } from './rules/problems.ts';

@@ -19,6 +19,7 @@ export { MAX_REPLY_BYTES } from './http/client.ts';
 export { retryAfterMs } from './http/reply.ts';
 export { anywhere, asRange, rangesCover } from './ip.ts';
 export { parseJson } from './json.ts';
+export { checkClusterId, isClusterId } from './cluster-id.ts';
 export { createHandle } from './library/handle.ts';
 export { isoTime, listedOwners } from './listing.ts';
 export {
@@ -27,10 +28,8 @@ export {
   KEEP_TAG,
   KEPT_FOR_TAG,
   LIBRARY_NAMESPACE,
-  checkClusterId,
   heldFields,
   holdTags,
-  isClusterId,
   isLibraryOwned,
   tagsFromStrings,
   tagsToStrings,

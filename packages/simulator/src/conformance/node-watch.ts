@@ -1,5 +1,7 @@
-import type { ClusterNodes, Node } from '@fairlead/core';
-import { addressesOf } from './referee.ts';
+import { nodeAddresses, type ClusterNodes, type Node } from '@fairlead/core';
+
+export const addressesOf = (nodes: readonly Node[]) =>
+  nodes.flatMap((node) => nodeAddresses(node, 'IPv4').slice(0, 1));
 
 export function withTaint(node: Node, key: string, effect = 'NoSchedule'): Node {
   return { ...node, spec: { ...node.spec, taints: [...(node.spec?.taints ?? []), { key, effect }] } };

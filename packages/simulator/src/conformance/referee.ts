@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
 import { isDeepStrictEqual } from 'node:util';
-import { nodeAddresses, type Node } from '@fairlead/core';
+import type { Node } from '@fairlead/core';
 import type { NodeHealth, Packet, SimulatedCloud, SimulatedResource } from '../cloud.ts';
+import { addressesOf } from './node-watch.ts';
 import { admits, INTERNET_SOURCES, isPrivate, portOf, PORTS, type Port, type Spec } from './spec.ts';
 import type { Subject } from './subject.ts';
 
 export const keyOf = ({ kind, id }: SimulatedResource) => `${kind} ${id}`;
-export const addressesOf = (nodes: readonly Node[]) =>
-  nodes.flatMap((node) => nodeAddresses(node, 'IPv4').slice(0, 1));
 
 /** Each resource's settings as text, so that later changes to the cloud do not alter it. */
 export function snapshot(resources: SimulatedResource[]): Map<string, string> {
