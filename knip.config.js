@@ -3,7 +3,8 @@ export default {
     '.': {
       entry: [
         'scripts/*.{ts,mjs,cjs}',
-        'bench/{main.ts,*.mjs}',
+        'bench/{main.ts,*.mjs,*.cjs}',
+        'e2e/deploy/pod-network.ts',
         'examples/*/main.ts',
         'e2e/**/{*.test,vitest.config,global-setup}.ts',
       ],
@@ -13,6 +14,6 @@ export default {
   },
   // Run by the launcher and by tests, not imported.
   ignoreDependencies: ['@arethetypeswrong/cli', 'dependency-cruiser', 'pnpm', 'postject', 'publint'],
-  ignoreBinaries: ['micromamba', 'openssl'],
+  ignoreBinaries: ['micromamba', 'openssl', 'unshare'],
   ignoreExportsUsedInFile: true,
 };

@@ -13,6 +13,7 @@ import { bigCluster, handOver, lifetime, nodeRefresh, type Race } from './races.
 import { onRealCloudStack } from './real-cloudstack.ts';
 import { onRealOctavia } from './real-octavia.ts';
 import type { Result } from './results.ts';
+import { slowBuilds } from './warm.ts';
 import { idleSweep, shapes } from './wide.ts';
 
 interface Context {
@@ -64,6 +65,8 @@ function alone(cloud: BenchCloud, ...races: Race[]): Suite {
 }
 
 const { octavia, cloudstack, azure } = clouds;
+/** Enough to cover the longest build at the pace of that race. */
+const WARM = 6;
 const slowRouter = { ...cloudstack, buildMs: 1000, updateMs: 1000 };
 
 function onEachCloud(family: string, suite: (cloud: BenchCloud) => Suite, router: BenchCloud = cloudstack) {
@@ -140,6 +143,12 @@ export const suites: Record<string, Suite> = {
   ...onEachCloud('large/1000-services', (cloud) => alone(cloud, large(1000, 5))),
   ...onEachCloud('large/1000-nodes', (cloud) => alone(cloud, large(300, 1000))),
   ...onEachCloud('memory', (cloud) => racing(cloud, memory, cloud === azure ? 'shipped' : 'unbounded')),
+  async warm(context) {
+    await play(context, octavia, slowBuilds(WARM), fairlead);
+    await play(context, octavia, slowBuilds(0), { ...fairlead, name: 'fairlead, none warm' });
+    for (const upstream of upstreams(octavia, ['unbounded']))
+      await play(context, octavia, slowBuilds(0), upstream);
+  },
   'big-cluster': racing(octavia, bigCluster, 'unbounded'),
   ...Object.fromEntries(
     Object.entries({ octavia, cloudstack, azure }).flatMap(([name, cloud]): [string, Suite][] => [

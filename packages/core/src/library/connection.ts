@@ -1,7 +1,8 @@
 import type { CloudOptions, OwnedResource } from '../cloud.ts';
+import { isClusterId } from '../cluster-id.ts';
 import type { Settings } from '../config/settings.ts';
 import { FairleadError } from '../errors.ts';
-import { isClusterId, isLibraryOwned } from '../marks.ts';
+import { isLibraryOwned } from '../marks.ts';
 import { printable } from '../text.ts';
 import { createHandle, type Cancellable, type LoadBalancerHandle } from './handle.ts';
 import { serviceFor } from './options.ts';
