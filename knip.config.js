@@ -14,6 +14,6 @@ export default {
   },
   // Run by the launcher and by tests, not imported.
   ignoreDependencies: ['@arethetypeswrong/cli', 'dependency-cruiser', 'pnpm', 'postject', 'publint'],
-  ignoreBinaries: ['micromamba', 'openssl', 'unshare'],
+  ignoreBinaries: ['ip', 'micromamba', 'openssl', 'unshare'],
   ignoreExportsUsedInFile: true,
 };
