@@ -69,7 +69,7 @@ test('an address that is in use is never moved', async () => {
   const { ensure, reach, state } = await setUp();
   const [holder, live] = await Promise.all([ensure(service('holder')), ensure(service('live'))]);
   const spec = { loadBalancerIP: addressOf(holder) };
-  await expect(ensure(service('new', spec))).rejects.toThrow(/in use on port/);
+  await expect(ensure(service('new', spec))).rejects.toThrow(/belongs to Service default\/holder/);
   expect(await ensure(edit(live, spec))).toMatchObject({
     status: live.status,
     reasons: ['refusal AddressUnavailable'],

@@ -175,7 +175,12 @@ describe('what a policy forbids', () => {
     const { ensure, connect, state } = await setUp({ forbidTags: true });
     const web = await ensure(service('web', {}, { 'keep-floatingip': 'true' }));
     await (await connect()).remove(web);
-    expect(state.floatingIps.all()).toMatchObject([{ floating_ip_address: addressOf(web), description: '' }]);
+    const kept = [{ floating_ip_address: addressOf(web), description: expect.stringMatching(/^Kept from /) }];
+    expect(state.floatingIps.all()).toMatchObject(kept);
+    // A namesake that borrows it must not release it.
+    const next = await connect();
+    await next.remove(await next.ensure(service('web', { loadBalancerIP: addressOf(web) })));
+    expect(state.floatingIps.all()).toMatchObject(kept);
   });
 
   test.for([
