@@ -101,9 +101,6 @@ test.each(PROVIDERS)(
     }
 
     const { requests, failed, held, cut } = await lossesDuring(blue, address, thereAndBack, { timeout: 10 });
-    console.log(
-      `${provider}: ${failed.length} of ${requests} requests failed, and ${cut.length} connections were cut`,
-    );
     expect({ failed, cut }).toEqual({ failed: [], cut: [] });
     expect(Math.min(requests, held)).toBeGreaterThan(0);
 

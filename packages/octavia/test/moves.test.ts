@@ -1,6 +1,18 @@
 import type { Service } from '@fairlead/core';
 import { describe, expect, test } from 'vitest';
-import { addressOf, edit, idOf, LBAAS, LOCAL, ports, service, setUp } from './support.ts';
+import {
+  addressOf,
+  edit,
+  idOf,
+  INSIDE,
+  LBAAS,
+  LOCAL,
+  OUTSIDE,
+  ports,
+  RESTRICTED,
+  service,
+  setUp,
+} from './support.ts';
 
 const [TO_GREEN, FROM_BLUE] = [{ 'fairlead/move-to': 'green' }, { 'fairlead/move-from': 'ours' }];
 const ELSEWHERE = { ports: [{ protocol: 'TCP', port: 80, nodePort: 31080 }] };
@@ -54,6 +66,34 @@ describe('a move', () => {
     await blue(service('web', { ports: ports(80) }, TO_GREEN));
     const web = await green(await green(service('web', ELSEWHERE, FROM_BLUE)));
     expect([nodePortsOf(web), web.reasons]).toEqual([[30080, 30080], [expect.stringMatching(/Move/)]]);
+  });
+
+  test.each(['amphora', 'ovn'])(
+    'leaves the connections to the old nodes open until the old Service goes, on %s',
+    async (provider) => {
+      const config = { 'lb-provider': provider, 'manage-security-groups': true };
+      const { blue, green, remove, sim, nodePortsOf } = await twoClusters({ closedNodePorts: true, config });
+      const old = await blue(service('web', { ports: ports(80) }, TO_GREEN));
+      const packet = { from: INSIDE, to: addressOf(old), port: 80, protocol: 'TCP' } as const;
+      const backends = sim.reach(packet);
+      const areOpen = () => backends.map((backend) => sim.keepsOpen(packet, backend));
+      const web = await green(await green(service('web', ELSEWHERE, FROM_BLUE)));
+      expect([nodePortsOf(web), areOpen()]).toEqual([Array(2).fill(31080), [true, true]]);
+      await remove(old);
+      expect([nodePortsOf(web), areOpen()]).toEqual([Array(2).fill(31080), [false, false]]);
+    },
+  );
+
+  test('holds the old members to the new source ranges, on OVN', async () => {
+    const config = { 'lb-provider': 'ovn', 'manage-security-groups': true };
+    const { blue, green, reach, nodePortsOf } = await twoClusters({ closedNodePorts: true, config });
+    await blue(service('web', { ports: ports(80) }, TO_GREEN));
+    // With no member of its own, green never drops blue's.
+    const nowhere = { ...FROM_BLUE, 'node-selector': 'pool=none' };
+    const web = await green(await green(service('web', ELSEWHERE, nowhere)));
+    expect(reach(web, 80, OUTSIDE)).toHaveLength(2);
+    await green(edit(web, RESTRICTED));
+    expect([nodePortsOf(web), reach(web, 80, OUTSIDE)]).toEqual([[30080, 30080], []]);
   });
 
   test('ends where Octavia reports on no member', async () => {

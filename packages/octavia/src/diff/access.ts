@@ -1,8 +1,8 @@
 import { canonicalIp, familyOf } from '@fairlead/core';
 import { rangesCover } from '@fairlead/core/internal';
-import { diffGroup, ingressRule, sourceOf } from '@fairlead/openstack/internal';
+import { diffGroup, ingressRule, narrowGroup, sourceOf } from '@fairlead/openstack/internal';
 import type { GroupDiff, Rule, WantedGroup } from '@fairlead/openstack/internal';
-import { allowedRanges, keepsFormerMembers, rangesFor, type Design } from './design.ts';
+import { allowedRanges, isRestricted, keepsFormerMembers, rangesFor, type Design } from './design.ts';
 import { memberAddress, subnetsFor } from './members.ts';
 import type { WantedPort } from './wanted.ts';
 
@@ -41,7 +41,18 @@ export function diffAccess(design: Design, ports: WantedPort[]): GroupDiff {
   });
   // Without their Nodes, the subnet that the members are reached from is a guess.
   const isGuess = ports.some((port) => port.keptMembers.length > 0);
-  return { ...group, close: group.close.filter(({ op }) => !isGuess || op.do !== 'remove-rules') };
+  return {
+    first: group.first,
+    open: [...group.open, ...narrowFormerGroups(design)],
+    close: group.close.filter(({ op }) => !isGuess || op.do !== 'remove-rules'),
+  };
+}
+
+/** The ranges hold for every member, so also for those that the other cluster of a move still has. */
+function narrowFormerGroups(design: Design) {
+  const ranges = allowedRanges(design);
+  if (!keepsFormerMembers(design) || !isRestricted(design) || ranges.length === 0) return [];
+  return design.seen.formerGroups.flatMap((group) => narrowGroup(group, ranges));
 }
 
 type Purpose = ReturnType<WantedGroup['purposeOf']>;

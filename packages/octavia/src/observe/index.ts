@@ -7,6 +7,7 @@ import {
   isUidElsewhere,
 } from '@fairlead/openstack/internal';
 import { hostKeyOf } from '@fairlead/core/internal';
+import type { SecurityGroup } from '@fairlead/openstack';
 import { annotations } from '../annotations.ts';
 import type { Context } from '../api/context.ts';
 import {
@@ -25,6 +26,8 @@ export interface Seen extends Located {
   /** Whether a floating IP can be marked. */
   taggable: boolean;
   groups: SeenGroups;
+  /** On OVN, while a move is under way: the other cluster's groups, which admit clients to its members. */
+  formerGroups: SecurityGroup[];
   problems: Problem[];
   /** The ids of load balancers that failed before they ever served. They go before anything else is done. */
   failedBuilds: string[];
@@ -54,9 +57,10 @@ export async function observe(context: Context, spec: Spec, call: PassCall): Pro
       : isPending(status) && turnsInternal && !call.dryRun;
   if (builds && !stalled) refuseIfUnusable(spec, balancer);
   const found: Problem[] = [];
-  const [taggable, groups, parts, layout] = await Promise.all([
+  const [taggable, groups, formerGroups, parts, layout] = await Promise.all([
     context.floatingIps.taggable(call),
     observeGroups(context, spec, located, call),
+    builds ? observeFormerGroups(context, spec, balancer, call) : [],
     deletes ? observeDeparture(context, balancers, call) : {},
     builds && !(stalled && turnsInternal) ? observeLayout(context, spec, located, found, call) : undefined,
   ]);
@@ -65,6 +69,7 @@ export async function observe(context: Context, spec: Spec, call: PassCall): Pro
     stalled,
     taggable,
     groups,
+    formerGroups,
     parts,
     layout,
     problems: found,
@@ -132,13 +137,28 @@ function refuseIfUnusable(spec: Spec, chosen: JudgedUse | undefined): void {
   });
 }
 
-/** The Service's group, and those of the Services whose place it takes. */
-async function observeGroups({ groups, config }: Context, spec: Spec, { ownerships }: Located, call: Call) {
+/**
+ * The Service's group, and those of the Services whose place it takes. The old Service of a move is live, and keeps its
+ * group until it is deleted, since the connections that are open to its nodes need it.
+ */
+async function observeGroups(context: Context, spec: Spec, { ownerships }: Located, call: Call) {
+  const { groups, config, openstack } = context;
   if (!config.manageSecurityGroups && !ownerships.balancer && spec.goal === 'present') return NO_GROUPS;
   if (spec.goal === 'absent' && isUidElsewhere(spec, ownerships.balancers)) return NO_GROUPS;
-  const former = [...ownerships.balancers, ...ownerships.addresses].flatMap(({ ownMarks }) => ownMarks);
+  const marks = [...ownerships.balancers, ...ownerships.addresses].flatMap(({ ownMarks }) => ownMarks);
+  const notLive = marks.filter(({ clusterId }) => clusterId !== spec.cluster.move?.clusterId);
+  // A group with no mark could not be found again to narrow it, so it is taken.
+  const leavesGroup = notLive.length < marks.length && (await openstack.network.securityGroups.mayTag(call));
+  const former = leavesGroup ? notLive : marks;
   const read = groups.observe([spec, ...former], call);
   return config.manageSecurityGroups ? read : ((await unlessForbidden(read)) ?? NO_GROUPS);
+}
+
+async function observeFormerGroups(context: Context, spec: Spec, chosen: JudgedUse | undefined, call: Call) {
+  if (chosen?.evidence.balancer.provider !== 'ovn' || !context.config.manageSecurityGroups) return [];
+  const [mark] = chosen.ownMarks;
+  const other = chosen.ownership === 'takenOver' ? spec.cluster.move : mark?.move;
+  return other ? context.groups.ofNamesake(spec, other.clusterId, call) : [];
 }
 
 async function observeDeparture(context: Context, balancers: JudgedUse[], call: Call) {

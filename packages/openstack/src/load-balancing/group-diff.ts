@@ -1,8 +1,8 @@
-import { diffFields, markTags, securityGroupName } from '@fairlead/core';
+import { diffFields, intersectRanges, markTags, securityGroupName } from '@fairlead/core';
 import { cutName, serviceKey } from '@fairlead/core/internal';
 import type { Effect, Owner, PlannedStep } from '@fairlead/core';
 import type { Port, SecurityGroup } from '../resources/network.ts';
-import { describeRule, diffRules, type Rule } from './group-rules.ts';
+import { describeRule, diffRules, sourceOf, type Rule } from './group-rules.ts';
 import { retagged } from './tags.ts';
 
 export type GroupHolder = Pick<Port, 'id' | 'security_groups' | 'fixed_ips'>;
@@ -102,6 +102,19 @@ export function diffGroup(seen: SeenGroups, owner: Owner, wanted: WantedGroup | 
   };
 }
 
+/** Cuts a group's ingress rules down to the ranges, and changes nothing else. */
+export function narrowGroup(group: SecurityGroup, ranges: readonly string[]): GroupStep[] {
+  const rules = group.security_group_rules.flatMap((rule): Rule[] => {
+    const { direction, ethertype, protocol, port_range_min, port_range_max } = rule;
+    const source = direction === 'ingress' ? sourceOf(rule) : undefined;
+    if (!source) return [rule];
+    const kept = { direction, ethertype, protocol, port_range_min, port_range_max };
+    return intersectRanges([source], ranges).map((remote_ip_prefix) => ({ ...kept, remote_ip_prefix }));
+  });
+  const { added, removed } = ruleSteps(group, { rules, purposeOf: () => ({ effect: 'narrow' }) });
+  return [...added, ...removed];
+}
+
 function establish(
   { groups: [group], taggable }: SeenGroups,
   owner: Owner,
@@ -130,7 +143,7 @@ function establish(
   return [...(group ? [] : [create]), ...(taggable && changes.length > 0 ? [{ ...tag, changes }] : [])];
 }
 
-function ruleSteps(group: SecurityGroup | undefined, wanted: WantedGroup) {
+function ruleSteps(group: SecurityGroup | undefined, wanted: Omit<WantedGroup, 'portIds' | 'effect'>) {
   const present = group?.security_group_rules.filter(
     (rule) => !wanted.keepsEgress || rule.direction === 'ingress',
   );

@@ -1,11 +1,12 @@
 import { allFinished, Batcher, securityGroupName } from '@fairlead/core';
-import type { Call, Cluster, OwnedResource, ServiceRef } from '@fairlead/core';
+import type { Call, Cluster, Mark, OwnedResource, ServiceRef } from '@fairlead/core';
+import { serviceKey } from '@fairlead/core/internal';
 import { editWithRevision } from '../client/revision.ts';
 import type { OpenStack } from '../connection.ts';
 import type { Port, SecurityGroup } from '../resources/network.ts';
 import type { GroupHolder, GroupOp, SeenGroups } from './group-diff.ts';
 import { Lookup, oldestFirst, uniqueById } from './lookup.ts';
-import { marksOn } from './tags.ts';
+import { clusterTag, marksOn } from './tags.ts';
 
 interface PortChange {
   portId: string;
@@ -79,6 +80,13 @@ export class SecurityGroups {
       this.#openstack.network.securityGroups.mayTag(call),
     ]);
     return { groups, holders, taggable };
+  }
+
+  /** The groups of the Service's namesake in another cluster. */
+  async ofNamesake(service: ServiceRef, clusterId: string, call: Call): Promise<SecurityGroup[]> {
+    const isNamesake = (mark: Mark) => mark.uid !== service.uid && serviceKey(mark) === serviceKey(service);
+    const groups = await this.#openstack.network.securityGroups.all({ tags: [clusterTag(clusterId)] }, call);
+    return groups.filter((group) => marksOn(group).some(isNamesake));
   }
 
   /** `made` carries a new group's id from the step that creates it to the later ones. */
