@@ -25,7 +25,7 @@ function createLoadBalancer(azure: AzureResources): LoadBalancer {
       capabilities,
       adoption,
       parse: (intent) => parse(intent, config),
-      observe: (spec, call) => observe(azure, spec, call),
+      observe: (spec, call, since) => observe(azure, spec, call, since),
       facts: (spec, seen: Observed) => facts(spec, seen),
       usesNode: (_, node) => !isUnmanaged(node),
       memberKeys: addressesOf,

@@ -328,7 +328,14 @@ test('100 Services share their writes, their edits and the reads of a restart', 
   const before = sim.stats();
   const restarted = await start();
   await restarted.balancer.checkEstate!(all);
-  await Promise.all(all.map((one) => restarted.ensure(one)));
+  // As on a loaded machine, the passes take longer to begin than a read waits for company.
+  const latestNodes = () => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1);
+    return sim.nodes();
+  };
+  await Promise.all(
+    all.map((one) => restarted.balancer.ensureLoadBalancer(one, sim.nodes(), { latestNodes })),
+  );
   expect(sim.stats().writes).toBe(before.writes);
   expect(sim.stats().requests - before.requests).toBeLessThanOrEqual(8);
 }, 60_000);

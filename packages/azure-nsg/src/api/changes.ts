@@ -38,7 +38,11 @@ export function changeBetween(
   if (before === after) return [];
   if (!after) return [step('delete', resource, name)];
   const changes = changedFields(before ?? {}, after);
-  return before && changes.length === 0 ? [] : [step(before ? 'update' : 'create', resource, name, changes)];
+  if (!before) return [step('create', resource, name, changes)];
+  const onlyMarks = changes.every(({ field }) => field.startsWith('fairlead-'));
+  return changes.length === 0
+    ? []
+    : [{ ...step('update', resource, name, changes), ...(onlyMarks && { onlyMarks }) }];
 }
 
 export function childChanges(

@@ -29,7 +29,7 @@ export class Collection<R extends Resource> {
   }
 
   /** By id, in lower case. */
-  list(path: string, call: Call): Promise<ReadonlyMap<string, R>> {
+  list(path: string, call: Call, since?: number): Promise<ReadonlyMap<string, R>> {
     const [schema, query] = [this.#schema, this.#query];
     const read = async (shared: Call) =>
       new Map((await this.#arm.list(path, schema, shared, query)).map((item) => [lower(item.id), item]));
@@ -38,7 +38,7 @@ export class Collection<R extends Resource> {
       path,
       () =>
         new SharedRead<ReadonlyMap<string, R>>({ clock: this.#arm.runtime.clock, gatherMs: GATHER_MS, read }),
-    ).get(call);
+    ).get(call, since);
   }
 
   async find(id: string, call: Call): Promise<R | undefined> {

@@ -72,8 +72,8 @@ export class SharedResource<R extends Resource, Item> {
     };
   }
 
-  read(call: Call): Promise<R | undefined> {
-    return this.#reads.get(call);
+  read(call: Call, since?: number): Promise<R | undefined> {
+    return this.#reads.get(call, since);
   }
 
   /** Resolves with the resource once the item is in force. */

@@ -26,12 +26,19 @@ export const inRanges = (address: string, ranges: readonly string[]) =>
   ranges.some((range) => cidrContains(range, address));
 
 /** The ranges of the cluster's subnets that have the group. An identity may have no right to list them. */
-async function coveredRanges(azure: AzureResources, group: SecurityGroup, call: Call): Promise<string[]> {
+async function coveredRanges(
+  azure: AzureResources,
+  group: SecurityGroup,
+  call: Call,
+  since: number | undefined,
+): Promise<string[]> {
   const ids = group.properties.subnets?.filter(({ id }) => same(parentOf(id), networkId(azure))) ?? [];
   if (ids.length === 0) return [];
-  const listed = await azure.subnets.list(`${networkId(azure)}/subnets`, call).catch((error: unknown) => {
-    if (!isKind(error, 'auth')) throw error;
-  });
+  const listed = await azure.subnets
+    .list(`${networkId(azure)}/subnets`, call, since)
+    .catch((error: unknown) => {
+      if (!isKind(error, 'auth')) throw error;
+    });
   return ids.flatMap(({ id }) => rangesOf(listed?.get(lower(id))));
 }
 
@@ -41,9 +48,10 @@ export async function findUncovered(
   group: SecurityGroup,
   nodes: readonly Node[],
   call: Call,
+  since?: number,
 ): Promise<string[]> {
   if (nodes.length === 0) return [];
-  const ranges = await coveredRanges(azure, group, call);
+  const ranges = await coveredRanges(azure, group, call, since);
   const isAttached = (id: string | undefined) => attachmentsOf(group).has(lower(id));
   // A target that is known by its address alone has no machine to look up.
   const onInterfaces = async () => {

@@ -46,8 +46,13 @@ export interface Observed extends Findings {
 const listedFor = new WeakSet<PassCall>();
 
 /** A list can lag behind a create, and a deletion that believed it would leave the address behind. */
-async function readForDeletion(azure: AzureResources, spec: Spec, call: PassCall): Promise<NetworkState> {
-  const state = await azure.read(call, { everywhere: true });
+async function readForDeletion(
+  azure: AzureResources,
+  spec: Spec,
+  call: PassCall,
+  since: number,
+): Promise<NetworkState> {
+  const state = await azure.read(call, { everywhere: true, since });
   const { ips = [], frontends = [] } = findServiceResources(state, spec)[0] ?? {};
   if (ips.length >= spec.families.length) listedFor.add(call);
   if (listedFor.has(call) || ips.length > 0 || frontends.some(({ side, ip }) => side === 'internal' || ip))
@@ -60,16 +65,16 @@ async function readForDeletion(azure: AzureResources, spec: Spec, call: PassCall
 }
 
 /** A misspelt or forbidden resource group concerns the address alone, so the members go on following the nodes. */
-async function readForService(azure: AzureResources, spec: Spec, call: PassCall) {
+async function readForService(azure: AzureResources, spec: Spec, call: PassCall, since: number) {
   const group = spec.side === 'public' ? spec.settings.ipGroup : undefined;
   const found: Problem[] = [];
   const listing =
     group &&
-    azure.ips.list(ipsPath(spec, group), call).catch((error: unknown) => {
+    azure.ips.list(ipsPath(spec, group), call, since).catch((error: unknown) => {
       if (!isKind(error, 'refused', 'auth')) throw error;
       found.push(problems.address(error.message, error.fix, { retryable: true }));
     });
-  const [state, more] = await Promise.all([azure.read(call), listing]);
+  const [state, more] = await Promise.all([azure.read(call, { since }), listing]);
   found.push(...azure.group.tagProblems(state.group, spec.security.access.restriction?.tags));
   return { state: more ? { ...state, ips: mergeLists([state.ips, more]) } : state, problems: found };
 }
@@ -139,12 +144,18 @@ function dispensableNodes({ nodes, endpoints }: Spec): Set<string> {
 /** Every Service on a pool asks the same about its nodes. */
 const coverage = memoBy<Promise<string[]>>();
 
-export async function observe(azure: AzureResources, spec: Spec, call: PassCall): Promise<Observed> {
+export async function observe(
+  azure: AzureResources,
+  spec: Spec,
+  call: PassCall,
+  begunAt = azure.arm.runtime.clock.now(),
+): Promise<Observed> {
   const settledGrowth = azure.capacity.settled;
+  const since = Math.max(begunAt, azure.capacity.settledAt);
   const present = spec.goal === 'present';
   const read = present
-    ? await readForService(azure, spec, call)
-    : { state: await readForDeletion(azure, spec, call), problems: [] };
+    ? await readForService(azure, spec, call, since)
+    : { state: await readForDeletion(azure, spec, call, since), problems: [] };
   const { state } = read;
   const found = findServiceResources(state, spec);
   if (!call.dryRun) azure.noteDispensable(spec, present && spec.local ? dispensableNodes(spec) : undefined);
@@ -155,7 +166,7 @@ export async function observe(azure: AzureResources, spec: Spec, call: PassCall)
     present ? findLostAddresses(azure, spec, found, call) : [],
   ]);
   const check = () =>
-    findUncovered(azure, state.group, nodesToCheck(spec, state, pools), { priority: call.priority });
+    findUncovered(azure, state.group, nodesToCheck(spec, state, pools), { priority: call.priority }, since);
   const keys = [state.group, state.ips, spec.nodes, ...pools];
   const uncovered = await abortable(coverage(keys, String(spec.security.narrows), check), call.signal);
   const { dispensable } = azure;

@@ -1,4 +1,4 @@
-import type { Call } from '@fairlead/core';
+import type { Call, Clock } from '@fairlead/core';
 import { abortable } from '@fairlead/core/internal';
 import type { Balancer } from '../api/resources.ts';
 import { memo } from '../memo.ts';
@@ -56,8 +56,15 @@ export interface Demand {
 export class CapacityReservations {
   /** All the growth of the work that has ended. */
   settled = tabulate(() => 0);
+  /** Only a read that began after this shows all of that growth. */
+  settledAt = -Infinity;
   #begun = this.settled;
   readonly #running = new Set<Promise<unknown>>();
+  readonly #clock: Clock;
+
+  constructor(clock: Clock) {
+    this.#clock = clock;
+  }
 
   /**
    * Runs the work if it surely fits. Services share rules, so the sum can be too high: where it leaves doubt,
@@ -80,6 +87,7 @@ export class CapacityReservations {
     this.#begun = tabulate((name) => this.#begun[name] + growth[name]);
     const running = work().finally(() => {
       this.settled = tabulate((name) => this.settled[name] + growth[name]);
+      this.settledAt = this.#clock.now();
       this.#running.delete(running);
     });
     this.#running.add(running);

@@ -57,7 +57,7 @@ export class AzureResources implements Layout {
   readonly privateLinks: Collection<PrivateLink>;
   readonly balancers: Record<Side, SharedResource<Balancer, BalancerEdit>>;
   readonly allocations: AllocationBarrier;
-  readonly capacity = new CapacityReservations();
+  readonly capacity: CapacityReservations;
   /** For each `Local` Service, by its base name: the leaving nodes that its last pass could do without. */
   readonly dispensable = new Map<string, ReadonlySet<string>>();
   /** The passes that could not release another Service's spare address, and do not try again. */
@@ -81,6 +81,7 @@ export class AzureResources implements Layout {
     const share = (side: Side) => shareBalancer(arm, this.membership, this, side);
     this.balancers = { public: share('public'), internal: share('internal') };
     this.allocations = new AllocationBarrier(this, this.balancers.public, clock);
+    this.capacity = new CapacityReservations(clock);
     this.#zones = new SharedRead({ clock, read: (call) => this.#readZones(call) });
     this.#addressChecks = new Batcher({
       clock,
@@ -90,15 +91,18 @@ export class AzureResources implements Layout {
   }
 
   /** `everywhere` finds public IPs in groups that nothing points to any more, at the price of a longer list. */
-  async read(call: Call, scope: { everywhere?: boolean } = {}): Promise<NetworkState> {
+  async read(
+    call: Call,
+    { everywhere, since }: { everywhere?: boolean; since?: number } = {},
+  ): Promise<NetworkState> {
     const { networkResourceSubscriptionID = this.config.subscriptionId } = this.config;
     const all = `${providerPath('Network', networkResourceSubscriptionID)}/publicIPAddresses`;
     const [group, outer, inner, ...lists] = await Promise.all([
-      this.group.read(call),
-      this.balancers.public.read(call),
-      this.balancers.internal.read(call),
-      ...(scope.everywhere ? [this.#listIfAllowed(all, call)] : []),
-      this.ips.list(ipsPath(this), call),
+      this.group.read(call, since),
+      this.balancers.public.read(call, since),
+      this.balancers.internal.read(call, since),
+      ...(everywhere ? [this.#listIfAllowed(all, call, since)] : []),
+      this.ips.list(ipsPath(this), call, since),
     ]);
     const elsewhere = outer ? ipPathsOf(outer).filter((path) => !same(path, ipsPath(this))) : [];
     lists.push(...(await Promise.all(elsewhere.map((path) => this.#listIfAllowed(path, call)))));
@@ -138,8 +142,8 @@ export class AzureResources implements Layout {
   }
 
   /** An identity may have rights on the cluster's own group alone, and then has made nothing elsewhere. */
-  #listIfAllowed(path: string, call: Call): Promise<NetworkState['ips'] | undefined> {
-    return this.ips.list(path, call).catch((error: unknown) => {
+  #listIfAllowed(path: string, call: Call, since?: number): Promise<NetworkState['ips'] | undefined> {
+    return this.ips.list(path, call, since).catch((error: unknown) => {
       if (isForbidden(error)) return undefined;
       throw error;
     });

@@ -101,8 +101,8 @@ export class GroupWriter {
     });
   }
 
-  async read(call: Call): Promise<SecurityGroup> {
-    return this.#present(await this.#resource.read(call));
+  async read(call: Call, since?: number): Promise<SecurityGroup> {
+    return this.#present(await this.#resource.read(call, since));
   }
 
   async settled(call: Call): Promise<SecurityGroup> {

@@ -68,8 +68,8 @@ export interface Backend<
   adoption?: AdoptionTable | undefined;
   /** Adds the backend's own settings. It never throws: it adds to the intent's problems and notices. */
   parse(intent: Intent): Spec;
-  /** Does all the reading, and never writes. */
-  observe(spec: Spec, call: PassCall): Promise<Seen>;
+  /** Does all the reading, and never writes. A shared read is fresh enough if it began after `since`, on the clock. */
+  observe(spec: Spec, call: PassCall, since?: number): Promise<Seen>;
   /** Pure. */
   facts(spec: Spec, seen: Seen): Facts<B, A>;
   /** Pure. */

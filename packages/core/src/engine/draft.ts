@@ -122,7 +122,7 @@ export function publicStep(step: PlannedStep): Step {
     summary,
     breaksTraffic,
     changes,
-    ...(step.effect === 'mark' && { onlyMarks: true }),
+    ...((step.effect === 'mark' || step.onlyMarks) && { onlyMarks: true }),
   };
   return { ...shown, ...(releases && { releases }), ...(takesOverFrom && { takesOverFrom }) };
 }

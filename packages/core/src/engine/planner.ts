@@ -106,8 +106,10 @@ export class Planner<Spec extends Intent, Seen, Op> {
   async #look(pass: Pass): Promise<Planned<Spec, Seen, Op>> {
     const backend = this.#backend;
     const turn = { first: pass.call.priority === 'urgent' };
+    // Passes that begin together share their reads, however long each waits for its slice.
+    const since = this.#clock.now();
     const [nodes, asked] = await inSlice(() => [pass.nodes(), backend.parse(pass.intent())] as const, turn);
-    const seen = await backend.observe(asked, pass.call);
+    const seen = await backend.observe(asked, pass.call, since);
     const facts = await inSlice(() => backend.facts(asked, seen), turn);
     const rulings = decide(asked, facts, backend.adoption);
     const keysOf = (node: Node) => backend.memberKeys?.(node, seen) ?? addressesOf(node);
