@@ -28,6 +28,12 @@ jobs:
           init-shell: none
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
+      # The tests built and ran this image. A release publishes it as it is.
+      - uses: actions/upload-artifact@v4
+        with:
+          name: image
+          path: build/fairlead-image.tar
+          if-no-files-found: error
 
   oldest-node:
     runs-on: ubuntu-latest
@@ -39,16 +45,3 @@ jobs:
           node-version: '22.19'
           package-manager-cache: false
       - run: npm test
-
-  image:
-    runs-on: ubuntu-latest
-    timeout-minutes: 20
-    steps:
-      - uses: actions/checkout@v5
-      - run: docker build --tag fairlead .
-      - name: Run it read-only, by each of its commands
-        run: |
-          docker run --rm --read-only --cap-drop=ALL --network=none --tmpfs /tmp fairlead demo --once
-          for command in /bin/openstack-cloud-controller-manager /app/cloudstack-ccm cloud-controller-manager; do
-            docker run --rm --read-only --network=none --entrypoint "$command" fairlead --version
-          done

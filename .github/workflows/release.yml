@@ -50,6 +50,7 @@ jobs:
     if: needs.packages.outputs.version != ''
     runs-on: ubuntu-latest
     permissions:
+      actions: read
       contents: write
       packages: write
     env:
@@ -61,11 +62,18 @@ jobs:
           node-version: 24
           package-manager-cache: false
       - run: npm run binary -- --out build/release/fairlead-linux-x64
-      - name: Build the image, and a chart and manifests that name it
+      - uses: actions/download-artifact@v5
+        with:
+          name: image
+          path: build
+          run-id: ${{ github.event.workflow_run.id }}
+          github-token: ${{ github.token }}
+      - name: Name the image, and make a chart and manifests that name it
         run: |
           image="ghcr.io/${GITHUB_REPOSITORY,,}"
           echo "IMAGE=$image:$VERSION" >>"$GITHUB_ENV"
-          docker build --tag "$image:$VERSION" .
+          docker load --input build/fairlead-image.tar
+          docker tag "fairlead:$VERSION" "$image:$VERSION"
           sed -i "s|repository: fairlead|repository: $image|" deploy/chart/values.yaml
           sed -i "s|image: 'fairlead:|image: '$image:|" deploy/manifests/*.yaml
           helm package deploy/chart --destination build/release

@@ -119,7 +119,7 @@ test.each([
   ['--cloud-provider=./nowhere.js', '"./nowhere.js" is not one of openstack'],
   ['--cloud-provider=node:os', 'does not have a provider as its default export'],
   [`/bin/openstack-cloud-controller-manager ${BASE}`, '/nonexistent: cannot be read'],
-  ['docter', 'unknown command "docter". The commands are plan,'],
+  ['docter', 'unknown command "docter". The commands are list,'],
   ['simulate octavia', '--dir is required'],
   ['simulate aws --dir=x', '"aws" is not one of octavia'],
   [`gc ${BASE} --all --delete --yes`, '--all needs --cluster-id'],
