@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { SIMULATOR_NAMES } from '../src/simulators.ts';
-import { manifest, world } from './support.ts';
+import { fairlead, manifest, world } from './support.ts';
 
 const CLUSTER = { cluster: { name: 'blue', id: 'id-of-blue' } };
 const LBAAS = '/load-balancer/v2/lbaas';
@@ -22,7 +22,7 @@ async function risksOf(one: World) {
   return reinstallRisks;
 }
 
-const isTheirs = (tag: string) => !tag.startsWith('fairlead-');
+const isTheirs = (tag: string) => !/^(fairlead-|fl\.)/.test(tag);
 
 function unmarkOpenStack(cloud: any, path: string, key: string) {
   for (const { id, tags } of cloud.call('GET', `${path}/${key}s`)[`${key}s`]) {
@@ -226,3 +226,24 @@ describe('status', () => {
     expect(stdout).toContain('2 in the cloud: default/a, default/b');
   });
 });
+
+test.each(['octavia', 'cloudstack', 'azure'] as const)(
+  'on %s a guest is planned together with its new host, with or without a cluster',
+  async (name) => {
+    const blue = await world(name, CLUSTER);
+    const guest = (port: number) => manifest('guest', { ports: [{ port }] }, { 'fairlead/join': 'host' });
+    async function verdicts(flags: string[], ...items: object[]) {
+      const list = { apiVersion: 'v1', kind: 'List', items };
+      const file = await blue.write('services.json', JSON.stringify(list));
+      const { json } = await fairlead(['plan', ...flags, '-f', file, '-o=json'], { env: blue.cloud.env });
+      return json().services.map(({ verdict }: any) => verdict);
+    }
+    const nodes = blue.cloud.nodes().map((node) => ({ apiVersion: 'v1', kind: 'Node', ...node }));
+    for (const flags of [blue.flags, blue.cloudFlags]) {
+      expect(await verdicts(flags, guest(25), manifest('host'), ...nodes)).toEqual(['changed', 'changed']);
+      expect(await verdicts(flags, guest(80), manifest('host'), ...nodes)).toEqual(['refused', 'changed']);
+      const badHost = manifest('host', { loadBalancerIP: 'nonsense' });
+      expect(await verdicts(flags, guest(25), badHost, ...nodes)).toEqual(['refused', 'refused']);
+    }
+  },
+);

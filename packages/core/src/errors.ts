@@ -31,6 +31,8 @@ export interface ErrorDetails {
   retryAfterMs?: number | undefined;
   /** The write may have been applied although it seemed to fail. Look before repeating it. */
   outcomeUnknown?: boolean | undefined;
+  /** For a refused spec, the reason of each refusal, as Events have them. */
+  reasons?: readonly string[] | undefined;
   cause?: unknown;
 }
 
@@ -53,6 +55,7 @@ export class FairleadError extends Error {
   readonly retryable: boolean;
   readonly retryAfterMs: number | undefined;
   readonly outcomeUnknown: boolean;
+  readonly reasons: readonly string[];
 
   constructor(kind: ErrorKind, message: string, details: ErrorDetails = {}) {
     super(message, details.cause === undefined ? {} : { cause: details.cause });
@@ -61,6 +64,7 @@ export class FairleadError extends Error {
     this.retryable = details.retryable ?? RETRY_HELPS[kind];
     this.retryAfterMs = details.retryAfterMs;
     this.outcomeUnknown = details.outcomeUnknown ?? false;
+    this.reasons = details.reasons ?? [];
   }
 }
 

@@ -42,6 +42,7 @@ export { deferChanges } from './rules/deferral.ts';
 export { frozenAfter, frozenBy } from './rules/gate.ts';
 export { judgeMembers } from './rules/members.ts';
 export { asksToMoveIn } from './rules/moves.ts';
+export { JOIN_PENDING } from './rules/problems.ts';
 export { hostKeyOf } from './rules/sharing.ts';
 export { isControlPlane, standingOf } from './rules/nodes.ts';
 export { listSome } from './rules/notices.ts';

@@ -1,6 +1,6 @@
 import { isEligible } from '@fairlead/controller';
-import { publishedAddresses, type Plan, type Service } from '@fairlead/core';
-import { isPublished } from '@fairlead/core/internal';
+import { isKind, publishedAddresses, type Plan, type Service } from '@fairlead/core';
+import { hostKeyOf, isPublished, JOIN_PENDING } from '@fairlead/core/internal';
 import {
   byKey,
   compareKeys,
@@ -22,7 +22,7 @@ export interface ServicePlan extends Plan {
   /** `adopted` gets Fairlead's marks and no other write. `refused` is so in whole or in part. */
   verdict: 'unchanged' | 'adopted' | 'changed' | 'refused';
   /** Why no plan could be made. The controller would meet the same. */
-  error?: Problem;
+  error?: Problem | undefined;
 }
 
 export interface PlanReport {
@@ -69,31 +69,45 @@ function inFixedOrder(plan: Plan): Plan {
   return { ...plan, steps, notices: plan.notices.toSorted((a, b) => compareKeys(a.message, b.message)) };
 }
 
+const onlyWaitsForHost = (error: unknown) => isKind(error, 'refused') && error.reasons.join() === JOIN_PENDING;
+
+/** A new guest is not refused if the same plan can serve its host. */
+function afterItsHost({ error, ...guest }: ServicePlan, host: ServicePlan): ServicePlan {
+  if (host.verdict === 'refused') return { ...guest, error };
+  const summary = `join Service ${host.service}, once it has its address`;
+  return { ...guest, verdict: 'changed', steps: [{ action: 'create', resource: 'ports', summary }] };
+}
+
 /** Each Service's plan, and what a reinstall would break. `plan` and `doctor` both report from this. */
 export async function dryRunServices(
   options: PlanOptions,
 ): Promise<Pick<PlanReport, 'services' | 'skipped' | 'reinstallRisks'>> {
   const { loadBalancerClass, services: live, proposed, signal, unrecordedClusterId } = options;
   const services = [...new Map([...(live ?? []), ...(proposed ?? [])].map((s) => [keyOf(s), s])).values()];
-  const dryRun = dryRunner({ ...options, services }, { signal, services: live && (() => services) });
+  const amongOthers = dryRunner({ ...options, services }, { signal, services: () => services });
+  // With no cluster, the manifests do not say which Services are gone. Only a guest needs them, to find its host.
+  const alone = dryRunner({ ...options, services }, { signal });
+  const dryRun = (service: Service) => (live || hostKeyOf(service) ? amongOthers : alone)(service);
   const asked = (proposed ?? services)
     .toSorted(byKey)
     .map((service) => ({ service, goal: goalOf(service, loadBalancerClass) }));
   const ours = asked.flatMap(({ service, goal }) => (goal ? [{ service, goal }] : []));
 
-  const planned = await together(ours, options, async ({ service, goal }) => {
+  const separately = await together(ours, options, async ({ service, goal }) => {
     const known = { service: keyOf(service), goal, addresses: publishedAddresses(service) };
-    const plan = await dryRun(service).then(
-      (found): ServicePlan => ({ ...known, verdict: verdictOf(found), ...inFixedOrder(found) }),
-      (error: unknown): ServicePlan => ({
-        ...known,
-        verdict: 'refused',
-        steps: [],
-        notices: [],
-        error: toProblem(error),
-      }),
-    );
-    return { service, plan };
+    try {
+      const found = await dryRun(service);
+      const plan: ServicePlan = { ...known, verdict: verdictOf(found), ...inFixedOrder(found) };
+      return { service, plan };
+    } catch (error) {
+      const plan: ServicePlan = { ...known, verdict: 'refused', steps: [], notices: [], error: toProblem(error) };
+      return { service, plan, awaits: onlyWaitsForHost(error) ? hostKeyOf(service) : undefined };
+    }
+  });
+  const plans = new Map(separately.map(({ plan }) => [plan.service, plan]));
+  const planned = separately.map(({ service, plan, awaits }) => {
+    const host = awaits && plans.get(awaits);
+    return { service, plan: host ? afterItsHost(plan, host) : plan };
   });
 
   // These begin together once the plans are made, so that they share their lists too.

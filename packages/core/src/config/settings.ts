@@ -43,12 +43,17 @@ export function isUnset(setting: Setting, text: string): boolean {
 /** A Markdown table for a reference page. */
 export function referenceTable(settings: Settings): string {
   const code = (text: string) => `\`${text}\``;
-  const rows = Object.values(settings).map(({ key, aliases = [], type, default: fallback, doc }) => [
-    [key, ...aliases].map(code).join(', '),
-    type.name,
-    fallback ? code(fallback) : '',
-    doc,
-  ]);
+  // Keys that mean the same share a row.
+  const alike = Map.groupBy(Object.values(settings), (one) => `${one.doc} ${one.default}`);
+  const rows = [...alike.values()].map((group) => {
+    const types = new Set(group.map(({ type }) => type.name));
+    return [
+      group.flatMap(({ key, aliases = [] }) => [key, ...aliases].map(code)).join(', '),
+      types.size === 1 ? [...types].join() : '',
+      group[0]?.default ? code(group[0].default) : '',
+      group[0]?.doc ?? '',
+    ];
+  });
   return [['Key', 'Type', 'Default', 'Meaning'], Array<string>(4).fill('---'), ...rows]
     .map((cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`)
     .join('\n');

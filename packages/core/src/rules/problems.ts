@@ -4,6 +4,8 @@ import { refusal, type Notice } from '../plan.ts';
 /** The part that stands for the Service's addresses. Every other part is a listener, such as `TCP:80`. */
 export const ADDRESS_PART = 'address';
 
+export const JOIN_PENDING = 'JoinPending';
+
 /** Something that the Service asks for and does not get. It freezes what it concerns, and nothing else. */
 export interface Problem {
   kind: 'invalid' | 'refused' | 'quota';
@@ -60,6 +62,13 @@ export const problems = {
   internal: refused('InternalRefused', 'restrictions', 'the Service cannot be internal: '),
   /** The address that the Service asks for cannot be had. */
   address: refused('AddressUnavailable', { part: ADDRESS_PART }),
+  /** The Service to join has no address so far. */
+  joinPending: (host: string) =>
+    refused(JOIN_PENDING, { part: ADDRESS_PART })(
+      `Service ${host} has no address to share yet`,
+      'Wait for it, or see its Events.',
+      { retryable: true },
+    ),
   /** A setting that the cloud fixes at creation was edited. Everything else goes on. */
   fixedField: (fields: readonly string[]) =>
     refused('FieldFixed', { part: 'placement' })(
@@ -87,6 +96,7 @@ export function errorOf([first, ...others]: readonly [Problem, ...Problem[]]): F
   return new FairleadError(first.kind, distinct(all.map(({ cause }) => cause)).join('; '), {
     fix: distinct(all.map(({ fix }) => fix)).join(' ') || undefined,
     retryable: all.some(({ retryable }) => retryable),
+    reasons: all.map(({ reason }) => reason),
   });
 }
 

@@ -1,7 +1,7 @@
 import { commonAnnotations, parseAnnotations, sharesWith } from '../annotations.ts';
 import { familyOf } from '../ip.ts';
 import type { Service } from '../kubernetes.ts';
-import { isPublished, publishedAddresses, serviceKey, type ParsedService } from '../service.ts';
+import { isPublished, parseSpec, publishedAddresses, serviceKey, type ParsedService } from '../service.ts';
 import { describeOwner, type Evidence, type Owner } from './ownership.ts';
 import { problems, type Problem } from './problems.ts';
 
@@ -65,7 +65,7 @@ interface JoinWish {
 /** Finds the Service that `fairlead/join` names. While it cannot be joined, a guest keeps the address that it has. */
 export function readJoin(
   guest: Service,
-  spec: Pick<ParsedService, 'namespace' | 'families' | 'loadBalancerIP'>,
+  spec: Pick<ParsedService, 'namespace' | 'ports' | 'families' | 'loadBalancerIP'>,
   { services = [], joining }: { services: Owner['services']; joining: 'address' | 'balancer' | undefined },
 ): JoinWish {
   const { key, unreadable } = parseJoin(guest);
@@ -93,11 +93,16 @@ export function readJoin(
   if (!hasJoined && !sharesWith(host, guest))
     return { problems: [notInvited(`${annotation} names Service ${key}`, spec.namespace)] };
   const address = addresses.find((one) => familyOf(one) === spec.families[0]);
-  if (!isPublished(host) || (joining === 'address' && !address))
-    return refuse(
-      `Service ${key} has no ${spec.families[0]} address to share yet`,
-      'Wait for it, or see its Events.',
-    );
+  if (!isPublished(host)) {
+    // Once the host is built, the cloud's own listeners decide.
+    const taken = parseSpec(host).ports;
+    const clash = spec.ports.find((own) => taken.some((one) => one.port === own.port && one.protocol === own.protocol));
+    return clash
+      ? refuse(`Service ${key} has port ${clash.protocol}:${clash.port} too`, 'Choose another port.')
+      : { problems: [problems.joinPending(key)] };
+  }
+  if (joining === 'address' && !address)
+    return refuse(`Service ${key} has no ${spec.families[0]} address`, 'Give both Services one IP family.');
   if (address && spec.loadBalancerIP && !addresses.includes(spec.loadBalancerIP))
     return refuse(`Service ${key} has ${address}, not ${spec.loadBalancerIP}`, 'Remove spec.loadBalancerIP.');
   return { host, address: joining === 'address' ? address : undefined, problems: [] };
