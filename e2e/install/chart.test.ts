@@ -100,7 +100,9 @@ test('without the readiness gate, grants nothing on pods', async () => {
 test("the pod runs as the image's user, on a read-only root", async () => {
   const { pod, container } = await render();
   const { runAsUser, runAsGroup } = pod.securityContext;
-  expect(await readFile(join(ROOT, 'deploy/Containerfile'), 'utf8')).toContain(`\nUSER ${runAsUser}:${runAsGroup}\n`);
+  expect(await readFile(join(ROOT, 'deploy/Containerfile'), 'utf8')).toContain(
+    `\nUSER ${runAsUser}:${runAsGroup}\n`,
+  );
   expect(container.securityContext.readOnlyRootFilesystem).toBe(true);
 });
 

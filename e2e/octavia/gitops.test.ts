@@ -43,7 +43,9 @@ test('two tenants share an address with no id in their files, and a third may no
   );
 
   const deployment = await api('GET', '/apis/apps/v1/namespaces/kube-system/deployments/fairlead');
-  const flags = deployment.spec.template.spec.containers[0].args.filter((arg) => arg.startsWith('--cluster-'));
+  const flags = deployment.spec.template.spec.containers[0].args.filter((arg) =>
+    arg.startsWith('--cluster-'),
+  );
   const plan = () =>
     startProgram([
       ...[...FAIRLEAD, 'plan', ...services, ...flags, '--cloud-provider=openstack'],

@@ -69,7 +69,8 @@ function inFixedOrder(plan: Plan): Plan {
   return { ...plan, steps, notices: plan.notices.toSorted((a, b) => compareKeys(a.message, b.message)) };
 }
 
-const onlyWaitsForHost = (error: unknown) => isKind(error, 'refused') && error.reasons.join() === JOIN_PENDING;
+const onlyWaitsForHost = (error: unknown) =>
+  isKind(error, 'refused') && error.reasons.join() === JOIN_PENDING;
 
 /** A new guest is not refused if the same plan can serve its host. */
 function afterItsHost({ error, ...guest }: ServicePlan, host: ServicePlan): ServicePlan {
@@ -100,7 +101,13 @@ export async function dryRunServices(
       const plan: ServicePlan = { ...known, verdict: verdictOf(found), ...inFixedOrder(found) };
       return { service, plan };
     } catch (error) {
-      const plan: ServicePlan = { ...known, verdict: 'refused', steps: [], notices: [], error: toProblem(error) };
+      const plan: ServicePlan = {
+        ...known,
+        verdict: 'refused',
+        steps: [],
+        notices: [],
+        error: toProblem(error),
+      };
       return { service, plan, awaits: onlyWaitsForHost(error) ? hostKeyOf(service) : undefined };
     }
   });

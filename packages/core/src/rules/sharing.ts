@@ -96,7 +96,9 @@ export function readJoin(
   if (!isPublished(host)) {
     // Once the host is built, the cloud's own listeners decide.
     const taken = parseSpec(host).ports;
-    const clash = spec.ports.find((own) => taken.some((one) => one.port === own.port && one.protocol === own.protocol));
+    const clash = spec.ports.find((own) =>
+      taken.some((one) => one.port === own.port && one.protocol === own.protocol),
+    );
     return clash
       ? refuse(`Service ${key} has port ${clash.protocol}:${clash.port} too`, 'Choose another port.')
       : { problems: [problems.joinPending(key)] };
