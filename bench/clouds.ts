@@ -30,15 +30,17 @@ function longestLane(operations: readonly Operation[]): number {
   return Math.max(0, ...[...Map.groupBy(operations, ({ lane }) => lane).values()].map(total));
 }
 
-/** All addresses at once, one PUT of the load balancer and one of its pool; the security group's PUT beside those. */
+/**
+ * All addresses at once, then one PUT of the load balancer, with the security group's beside it. A new load balancer
+ * is created beside the addresses, and takes one more PUT: its pool can be filled only once it has a frontend.
+ */
 function azureFloor(operations: readonly Operation[]): number {
   if (operations.some(({ name }) => name.startsWith('delete '))) return 0;
-  const first = (start: string) => operations.find(({ name }) => name.startsWith(start))?.durationMs ?? 0;
-  const addresses = longestLane(
-    operations.filter(({ name }) => name.startsWith('create publicipaddresses ')),
-  );
-  const balancer = first('create loadbalancers ') + first('update loadbalancers ');
-  return addresses + Math.max(balancer, first('update networksecuritygroups '));
+  const named = (start: string) => operations.filter(({ name }) => name.startsWith(start));
+  const created = named('create loadbalancers ').slice(0, 1);
+  const balancer = total(named('update loadbalancers ').slice(0, 1 + created.length));
+  const group = total(named('update networksecuritygroups ').slice(0, 1));
+  return longestLane([...named('create publicipaddresses '), ...created]) + Math.max(balancer, group);
 }
 
 export function openStack(options: OpenStackOptions, loadBalancer: Record<string, string | boolean> = {}) {

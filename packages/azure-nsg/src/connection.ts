@@ -25,9 +25,12 @@ export interface Connection {
   close(): Promise<void>;
 }
 
+export const networkSubscription = (config: AzureConfig) =>
+  config.networkResourceSubscriptionID ?? config.subscriptionId;
+
 /** The path of the network resources in a group. The default is the cluster's group. */
 export function networkPath(config: AzureConfig, group = config.resourceGroup): string {
-  return providerPath('Network', config.networkResourceSubscriptionID ?? config.subscriptionId, group);
+  return providerPath('Network', networkSubscription(config), group);
 }
 
 export function securityGroupId(config: AzureConfig): string {
@@ -72,13 +75,8 @@ export async function openConnection(options: AzureOptions): Promise<Connection>
         const renewed = await logIn(next, endpoints);
         // New credentials must read the group if the old ones can. Node controllers alone never need it.
         await checkGroup(renewed, {}).catch(async (error: unknown) => {
-          if (
-            await checkGroup(arm, {}).then(
-              () => true,
-              () => false,
-            )
-          )
-            throw error;
+          const [old] = await Promise.allSettled([checkGroup(arm, {})]);
+          if (old.status === 'fulfilled') throw error;
         });
         arm.tokens = renewed.tokens;
         texts = next.texts;

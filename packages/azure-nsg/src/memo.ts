@@ -1,10 +1,19 @@
+interface Store<Key, Value> {
+  has(key: Key): boolean;
+  get(key: Key): Value | undefined;
+  set(key: Key, value: Value): unknown;
+}
+
+/** The stored value, which is made first if there is none. */
+export function cached<Key, Value>(store: Store<Key, Value>, key: Key, make: () => Value): Value {
+  if (!store.has(key)) store.set(key, make());
+  return store.get(key) as Value;
+}
+
 /** Computes once for each object. Every Service of a sweep looks at the same reply, which nobody changes. */
 export function memo<Key extends object, Value>(compute: (key: Key) => Value): (key: Key) => Value {
   const known = new WeakMap<Key, Value>();
-  return (key) => {
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key) as Value;
-  };
+  return (key) => cached(known, key, () => compute(key));
 }
 
 interface Branch<Value> {
@@ -19,13 +28,10 @@ const newBranch = <Value>(): Branch<Value> => ({ branches: new WeakMap(), values
 export function memoBy<Value>() {
   const root = newBranch<Value>();
   return (keys: (object | undefined)[], variant: string, compute: () => Value): Value => {
-    let at = root;
-    for (const key of keys.map((one) => one ?? NOTHING)) {
-      const next = at.branches.get(key) ?? newBranch();
-      at.branches.set(key, next);
-      at = next;
-    }
-    if (!at.values.has(variant)) at.values.set(variant, compute());
-    return at.values.get(variant) as Value;
+    const leaf = keys.reduce<Branch<Value>>(
+      (at, key) => cached(at.branches, key ?? NOTHING, newBranch<Value>),
+      root,
+    );
+    return cached(leaf.values, variant, compute);
   };
 }

@@ -68,6 +68,18 @@ test.for([{ pool: 'nodeIP' }, { pool: 'nodeIPConfiguration' }] as const)(
   },
 );
 
+test("Services that move together share their writes to the other cluster's load balancer", async () => {
+  const { sim, blue, green, reach } = await useClusters('other');
+  const names = Array.from({ length: 20 }, (_, n) => `s${n}`);
+  const offer = { 'fairlead/move-to': 'green' };
+  await Promise.all(names.map(async (name) => blue.ensure(await blue.create(name), {}, offer)));
+  const before = sim.requestCounts()['PUT loadBalancers'];
+  const asks = { 'fairlead/move-from': 'blue', 'fairlead/move-with-break': 'true' };
+  const moved = await Promise.all(names.map((name) => green.create(name, {}, asks)));
+  expect(moved.map((one) => reach(one))).toEqual(names.map(() => 1));
+  expect(sim.requestCounts()['PUT loadBalancers'] - before).toBeLessThan(names.length);
+});
+
 test('an address that other Services share does not leave their load balancer', async () => {
   const { blue, green, arriving, address, reach, writesOf } = await useClusters('other');
   await blue.create('guest', { ports: ports(81) }, { 'fairlead/join': 'dns' });

@@ -232,3 +232,15 @@ test('a Service without one never asks for the list', async () => {
   await remove(await create('web'));
   expect(Object.keys(sim.requestCounts()).join()).not.toMatch(/privateLink/);
 });
+
+test('a ninth Service is served without one, and takes the place that another leaves', async () => {
+  const { ensure, remove, links, reach, writesOf } = await useLinks();
+  const all = Array.from({ length: 9 }, (_, n) => service(`s${n}`, {}, inner()));
+  const outcomes = await Promise.all(all.map((one) => ensure(one)));
+  expect(all.map((one) => reach(one, INSIDE))).toEqual(Array(9).fill(3));
+  const ninth = all[outcomes.findIndex((outcome) => said(outcome) !== '')];
+  const refused = async () => expect(said(await ensure(ninth))).toMatch(/PrivateLinkRefused.*has 8 already/);
+  expect([links().length, await writesOf(refused)]).toEqual([8, 0]);
+  await remove(all.find((one) => one !== ninth)!);
+  expect([said(await ensure(ninth)), links().length]).toEqual(['', 8]);
+});

@@ -14,6 +14,7 @@ import * as z from 'zod';
 import type { Tokens } from '../config/credentials.ts';
 import type { Endpoints } from '../config/endpoints.ts';
 import { armError, interpret } from './errors.ts';
+import { same } from './ids.ts';
 import type { Resource } from './resources.ts';
 
 export const OPERATION_TIMEOUT_MS = 20 * 60_000;
@@ -81,16 +82,16 @@ export class Arm {
    */
   async write(
     id: string,
-    current: Pick<Resource, 'etag'> | undefined,
+    current: Partial<Pick<Resource, 'id' | 'etag'>> | undefined,
     body: object | undefined,
     call: Call,
   ): Promise<Operation> {
     const headers = current ? { 'if-match': current.etag ?? undefined } : { 'if-none-match': '*' };
     const operation = label(id, body ? 'put' : 'delete');
-    const reply = await this.#request(
-      { method: body ? 'PUT' : 'DELETE', url: this.#url(id), json: body, headers, operation },
-      call,
-    );
+    // Azure takes a resource's spelling from the latest PUT's URL.
+    const url = this.#url(current?.id && same(current.id, id) ? current.id : id);
+    const method = body ? 'PUT' : 'DELETE';
+    const reply = await this.#request({ method, url, json: body, headers, operation }, call);
     return { source: reply.source, url: reply.headers['azure-asyncoperation'] };
   }
 

@@ -1,5 +1,6 @@
 import { Poller, SharedRead, type Call, type Query } from '@fairlead/core';
 import type * as z from 'zod';
+import { cached } from '../memo.ts';
 import { OPERATION_TIMEOUT_MS, type Arm } from './client.ts';
 import { commit, type Target } from './commit.ts';
 import { collectionOf, lower } from './ids.ts';
@@ -9,7 +10,7 @@ import { GATHER_MS, POLL_MS } from './shared-resource.ts';
 export interface Edit<R> extends Pick<Target<R>, 'id' | 'differs'> {
   /** As last seen. */
   known: R | undefined;
-  revise(current: R | undefined): R | undefined;
+  revise: (current: R | undefined) => R | undefined;
   /** Called when Azure has accepted a write, long before it ends. */
   onAccepted?: (() => void) | undefined;
 }
@@ -19,7 +20,7 @@ export class Collection<R extends Resource> {
   readonly #arm: Arm;
   readonly #schema: z.ZodType<R>;
   readonly #query: Query | undefined;
-  readonly #lists = new Map<string, SharedRead<ReadonlyMap<string, R>>>();
+  readonly #lists = new Map<string, SharedRead<Map<string, R>>>();
   readonly #pollers = new Map<string, Poller<string, R>>();
 
   constructor(arm: Arm, schema: z.ZodType<R>, query?: Query) {
@@ -33,12 +34,8 @@ export class Collection<R extends Resource> {
     const [schema, query] = [this.#schema, this.#query];
     const read = async (shared: Call) =>
       new Map((await this.#arm.list(path, schema, shared, query)).map((item) => [lower(item.id), item]));
-    return cached(
-      this.#lists,
-      path,
-      () =>
-        new SharedRead<ReadonlyMap<string, R>>({ clock: this.#arm.runtime.clock, gatherMs: GATHER_MS, read }),
-    ).get(call, since);
+    const share = () => new SharedRead({ clock: this.#arm.runtime.clock, gatherMs: GATHER_MS, read });
+    return cached(this.#lists, lower(path), share).get(call, since);
   }
 
   async find(id: string, call: Call): Promise<R | undefined> {
@@ -46,51 +43,25 @@ export class Collection<R extends Resource> {
   }
 
   async edit(edit: Edit<R>, call: Call): Promise<R | undefined> {
-    const { id, known, differs } = edit;
+    const { id, known, differs, revise } = edit;
     const target: Target<R> = {
       id,
       differs,
       settled: (_, kind) => this.#settled(id, call, kind),
       write: async (current, next) => {
-        const operation = await this.#arm.write(
-          // Azure takes a resource's spelling from the latest PUT's URL.
-          current?.id ?? id,
-          current,
-          next,
-          call,
-        );
+        const operation = await this.#arm.write(id, current, next, call);
         edit.onAccepted?.();
         return operation;
       },
     };
-    return commit(
-      this.#arm,
-      target,
-      isBusy(known) ? await target.settled(call) : known,
-      (current) => edit.revise(current),
-      call,
-    );
+    return commit(this.#arm, target, isBusy(known) ? await target.settled(call) : known, revise, call);
   }
 
   #settled(id: string, call: Call, kind: string | undefined): Promise<R | undefined> {
     const path = collectionOf(id);
     const read = (_: unknown, shared: Call) => this.list(path, shared);
-    const poller = cached(
-      this.#pollers,
-      path,
-      () => new Poller({ clock: this.#arm.runtime.clock, minIntervalMs: POLL_MS, read }),
-    );
-    return poller.until(lower(id), (state) => !isBusy(state), {
-      ...call,
-      kind,
-      what: id,
-      timeoutMs: OPERATION_TIMEOUT_MS,
-    });
+    const share = () => new Poller({ clock: this.#arm.runtime.clock, minIntervalMs: POLL_MS, read });
+    const wait = { ...call, kind, what: id, timeoutMs: OPERATION_TIMEOUT_MS };
+    return cached(this.#pollers, lower(path), share).until(lower(id), (state) => !isBusy(state), wait);
   }
-}
-
-function cached<T>(known: Map<string, T>, id: string, create: () => T): T {
-  const value = known.get(lower(id)) ?? create();
-  known.set(lower(id), value);
-  return value;
 }

@@ -28,7 +28,7 @@ export async function commit<R extends Resource>(
   arm: Arm,
   target: Target<R>,
   start: R | undefined,
-  revise: (current: R | undefined) => R | undefined,
+  revise: (current: R | undefined) => R | undefined | Promise<R | undefined>,
   call: Call,
 ): Promise<R | undefined> {
   const isDone = (state: R | undefined, next: R | undefined) =>
@@ -36,13 +36,13 @@ export async function commit<R extends Resource>(
   let current = start;
   let lastConflict: FairleadError | undefined;
   for (let writes = 0, conflicts = 0; writes < MAX_WRITES; writes++) {
-    const [before, next] = [current, revise(current)];
+    const [before, next] = [current, await revise(current)];
     if (isDone(before, next)) return before;
     try {
       const operation = await target.write(before, next, call);
       current = await target.settled(call, next ? (before ? 'update' : 'create') : 'delete');
       // A resource that shows the change and `Succeeded` saves asking the operation.
-      if (!target.mayStayFailed && isDone(current, revise(current))) return current;
+      if (!target.mayStayFailed && isDone(current, await revise(current))) return current;
       if (await arm.finish(operation, call)) current = await target.settled(call);
     } catch (error) {
       if (!isKind(error, 'conflict')) {

@@ -12,6 +12,13 @@ const FORBIDDEN_FOR_MS = 10 * 60_000;
 export const isForbidden = (error: unknown): error is HttpError =>
   error instanceof HttpError && error.status === 403;
 
+/** Undefined if the role forbids the read. */
+export const ifAllowed = <T>(read: Promise<T>): Promise<T | undefined> =>
+  read.catch((error: unknown) => {
+    if (!isForbidden(error)) throw error;
+    return undefined;
+  });
+
 interface LookupOptions<R> {
   schema: z.ZodType<R>;
   /** The list that holds a resource. The default is that of its siblings. */

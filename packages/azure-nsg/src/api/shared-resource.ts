@@ -18,7 +18,11 @@ export interface SharedResourceOptions<R, Item>
   extends Pick<Target<R>, 'id' | 'differs'>, Partial<Pick<Target<R>, 'write'>> {
   schema: z.ZodType<R>;
   /** Applies every item that it can, and tells `refuse` of the others. */
-  revise(current: R | undefined, items: Item[], refuse: (item: Item, error: Error) => void): R | undefined;
+  revise(
+    current: R | undefined,
+    items: Item[],
+    refuse: (item: Item, error: Error) => void,
+  ): R | undefined | Promise<R | undefined>;
   /** A verdict for each item. If it clears them all, all are suspects. */
   blame?(error: FairleadError, items: Item[], current: R | undefined): Verdict[];
 }
@@ -44,11 +48,7 @@ export class SharedResource<R extends Resource, Item> {
   #lull: Promise<void> | undefined;
 
   constructor(arm: Arm, options: SharedResourceOptions<R, Item>) {
-    const {
-      id,
-      differs,
-      write = (current, next, call) => arm.write(current?.id ?? id, current, next, call),
-    } = options;
+    const { id, differs, write = (current, next, call) => arm.write(id, current, next, call) } = options;
     const { clock } = arm.runtime;
     this.#arm = arm;
     this.#options = options;

@@ -2,7 +2,7 @@ import { allFinished, Batcher, FairleadError, isKind } from '@fairlead/core';
 import type { Call, Finding, Node } from '@fairlead/core';
 import { isRejection } from '../api/commit.ts';
 import { groupOf, lower, parentOf, same } from '../api/ids.ts';
-import { isForbidden } from '../api/lookup.ts';
+import { ifAllowed, isForbidden } from '../api/lookup.ts';
 import { hasFailed, isBusy, type Resource } from '../api/resources.ts';
 import { checkMachines } from './check.ts';
 import { describeHolder, isInstance, joiningConfiguration, kindOf, namesPool, type Move } from './holders.ts';
@@ -23,6 +23,7 @@ const PAUSE_MS = 60_000;
 type Failures = Map<string, string | Error>;
 
 const keyOf = ({ holder, poolId }: Wish) => lower(`${holder} ${poolId}`);
+const distinct = (moves: Move[]) => [...new Map(moves.map((move) => [keyOf(move), move])).values()];
 
 /** Whether an error concerns one machine, so that the others can go on. */
 const isAboutHolder = (error: unknown): error is FairleadError =>
@@ -151,7 +152,7 @@ export class Membership {
   }
 
   async #runBatch(requests: Move[][], call: Call): Promise<(MoveProblem[] | Error)[]> {
-    const moves = [...new Map(requests.flat().map((move) => [keyOf(move), move])).values()];
+    const moves = distinct(requests.flat());
     const joins = moves.filter((move) => move.joins);
     const sets = new Map(
       await Promise.all(
@@ -163,7 +164,6 @@ export class Membership {
         const holder = move.joins && sets.get(move.holder);
         return holder ? { ...move, holder } : [];
       });
-    const distinct = (list: Move[]) => [...new Map(list.map((move) => [keyOf(move), move])).values()];
     const failures: Failures = new Map();
     for (const phase of [distinct(withModels(joins)), joins, moves.filter((move) => !move.joins)]) {
       const byHolder = Map.groupBy(phase, ({ holder }) => holder);
@@ -185,15 +185,9 @@ export class Membership {
     if (!same(groupOf(holder), connection.config.resourceGroup)) return undefined;
     if (isInstance(holder)) return parentOf(holder);
     if (connection.config.vmType === 'standard') return undefined;
-    try {
-      const machineId = (await nics.find(holder, call))?.properties.virtualMachine?.id;
-      const flexible =
-        machineId && (await standalone.find(machineId, call))?.properties.virtualMachineScaleSet;
-      return flexible ? lower(flexible.id) : undefined;
-    } catch (error) {
-      if (isForbidden(error)) return undefined;
-      throw error;
-    }
+    const machineId = (await ifAllowed(nics.find(holder, call)))?.properties.virtualMachine?.id;
+    const machine = machineId ? await ifAllowed(standalone.find(machineId, call)) : undefined;
+    return lower(machine?.properties.virtualMachineScaleSet?.id) || undefined;
   }
 
   async #moveHolder(holder: string, moves: Move[], failures: Failures, call: Call): Promise<void> {

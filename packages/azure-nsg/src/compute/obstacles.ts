@@ -1,7 +1,7 @@
 /** The conditions in which Azure would refuse a holder's write, or in which upstream sends none. */
 import type { Call } from '@fairlead/core';
 import { collectionOf, lower, nameOf, parentOf, same } from '../api/ids.ts';
-import { isForbidden, Lookup } from '../api/lookup.ts';
+import { ifAllowed, Lookup } from '../api/lookup.ts';
 import { hasFailed, loadBalancer, type Balancer, type Machine, type Resource } from '../api/resources.ts';
 import { describeHolder, isInstance, kindOf, namesPool, poolsNamedBy, type Move } from './holders.ts';
 import { inScaleSet, isPoweredOff, type Machines } from './machines.ts';
@@ -51,10 +51,7 @@ export class Obstacles {
   async #rivalBalancer(ours: string, used: string[], call: Call): Promise<string | undefined> {
     const others = used.filter((id) => pairOf(id) !== pairOf(ours));
     if (others.length === 0) return undefined;
-    const read = (id: string) =>
-      this.#balancers.read(id, call).catch((error: unknown) => {
-        if (!isForbidden(error)) throw error;
-      });
+    const read = (id: string) => ifAllowed(this.#balancers.read(id, call));
     const [own, ...theirs] = await Promise.all([ours, ...others].map(read));
     const internal = own?.properties.frontendIPConfigurations.length
       ? isInternal(own)

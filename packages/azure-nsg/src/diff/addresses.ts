@@ -126,15 +126,8 @@ function onIp({ decided, frontends }: StepList, found: PublicIp): Place {
 function ipTagsProblem({ spec }: StepList, { name, properties }: PublicIp): Problem | undefined {
   const wanted = spec.settings.routingTags;
   const actual = (properties.ipTags ?? []).map(({ ipTagType, tag }) => lower(`${ipTagType}=${tag}`));
-  if (
-    !wanted ||
-    actual.sort().join() ===
-      Object.entries(wanted)
-        .map((pair) => lower(pair.join('=')))
-        .sort()
-        .join()
-  )
-    return undefined;
+  const asked = Object.entries(wanted ?? {}).map((pair) => lower(pair.join('=')));
+  if (!wanted || actual.sort().join() === asked.sort().join()) return undefined;
   const fix = `Undo the edit of ${annotations.routingTags.key}, or name a public IP that has those tags in ${annotations.ipName.key}.`;
   return problems.address(`the public IP ${name} has other IP tags, and Azure cannot change them`, fix);
 }

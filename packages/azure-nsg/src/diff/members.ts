@@ -19,7 +19,7 @@ import { baseIn } from '../names.ts';
 import { COVERAGE_FIX, coverageGap, hasRestrictions } from '../observe/coverage.ts';
 import { isUnmanaged } from '../compute/machines.ts';
 import { mayJoin, type ObservedPool } from '../observe/members.ts';
-import { memberAddress, rulesUsing } from '../observe/pools.ts';
+import { memberAddress, memberAddresses, rulesUsing } from '../observe/pools.ts';
 import { readGroup } from '../security/group.ts';
 import { fitNodes } from '../security/node-entries.ts';
 import type { StepList } from './step-list.ts';
@@ -220,9 +220,7 @@ export function dropNodeEntries(list: StepList, plans: PoolPlan[]): void {
     return [...members, ...unknown, ...(plan?.nodes ?? [])];
   });
   const nodes = spec.nodes.flatMap(({ node, state }) =>
-    state === 'active' && mayJoin(spec, node)
-      ? [memberAddress(node, 'IPv4'), memberAddress(node, 'IPv6')]
-      : [],
+    state === 'active' && mayJoin(spec, node) ? memberAddresses(node) : [],
   );
   const remove = [...new Set(recorded).difference(new Set([...needed, ...nodes]))];
   if (remove.length === 0) return;

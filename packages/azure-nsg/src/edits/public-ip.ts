@@ -159,11 +159,6 @@ export function editIp(
     });
   if (edit.ifSpare && !(SPARE_TAG + identity.uid in tags)) return current;
   // Another Service may have joined the address since the plan was made.
-  return hasOtherServices(current, identity)
-    ? withoutService(
-        current,
-        identity,
-        pickTags(tags, (key) => key === KEEP_TAG),
-      )
-    : undefined;
+  const keepTags = pickTags(tags, (key) => key === KEEP_TAG);
+  return hasOtherServices(current, identity) ? withoutService(current, identity, keepTags) : undefined;
 }

@@ -5,12 +5,11 @@ import { editBalancer } from '../edits/balancer.ts';
 import type { Layout } from '../layout.ts';
 import { poolOf } from '../observe/pools.ts';
 import { owns, type Identity } from '../observe/state.ts';
-import { shareBalancer } from '../resources/balancer-writer.ts';
 import type { AzureResources } from '../resources/index.ts';
 
 /** Edits the other cluster's load balancer as that cluster would on deleting the Service. */
 export async function vacate(
-  { arm, membership, config }: AzureResources,
+  azure: AzureResources,
   { frontendId, clusterId }: { frontendId: string; clusterId: string },
   identity: Identity,
   call: Call,
@@ -18,7 +17,7 @@ export async function vacate(
   const id = parentOf(frontendId);
   const layoutOf = (name: string): Layout => ({
     cluster: { id: clusterId, name },
-    config: { ...config, loadBalancerName: nameOf(id), loadBalancerResourceGroup: groupOf(id) },
+    config: { ...azure.config, loadBalancerName: nameOf(id), loadBalancerResourceGroup: groupOf(id) },
   });
   const hasFrontend = (balancer: Balancer | undefined) =>
     balancer?.properties.frontendIPConfigurations.some(({ name }) => same(name, nameOf(frontendId)));
@@ -34,5 +33,5 @@ export async function vacate(
       retryable: true,
     });
   };
-  await shareBalancer(arm, membership, layoutOf(nameOf(id)), 'public').submit({ apply }, call);
+  await azure.otherBalancer(layoutOf(nameOf(id))).submit({ apply }, call);
 }

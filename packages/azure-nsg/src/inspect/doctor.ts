@@ -3,15 +3,23 @@ import { serviceKey, standingOf } from '@fairlead/core/internal';
 import type { Call, Finding, Node, Quota, Service } from '@fairlead/core';
 import * as z from 'zod';
 import { collectionOf, providerPath, same } from '../api/ids.ts';
-import { isForbidden } from '../api/lookup.ts';
+import { ifAllowed } from '../api/lookup.ts';
 import { hasFailed, loadBalancer } from '../api/resources.ts';
 import { holdersIn } from '../compute/holders.ts';
+import { networkSubscription } from '../connection.ts';
 import { checkSku } from '../edits/balancer.ts';
 import { balancerId, isPreconfigured, joinsByInterface, poolId, SIDES, subnetId } from '../layout.ts';
 import { baseIn, poolNames } from '../names.ts';
 import { COVERAGE_FIX, coverageGap, findUncovered, inRanges, rangesOf } from '../observe/coverage.ts';
 import { mayJoin } from '../observe/members.ts';
-import { addressesIn, checkPoolType, fillsPool, findPool, memberAddress } from '../observe/pools.ts';
+import {
+  addressesIn,
+  checkPoolType,
+  fillsPool,
+  findPool,
+  memberAddress,
+  memberAddresses,
+} from '../observe/pools.ts';
 import { countRules, MAX_RULES } from '../resources/capacity.ts';
 import type { AzureResources } from '../resources/index.ts';
 import { LIMITS, totalsOf } from '../security/rule-table.ts';
@@ -50,8 +58,8 @@ export async function checkEstate(
 type Verdict = Omit<Finding, 'check'>;
 const ok = (message: string): Verdict => ({ level: 'ok', message });
 
-function headroom(what: string, used: number, limit: number, fix: string): Verdict {
-  const message = `${used} of ${limit} ${what} are in use`;
+function headroom({ resource, used, limit }: Quota, fix: string): Verdict {
+  const message = `${used} of ${limit} ${resource} are in use`;
   return used < limit * 0.9 ? ok(message) : { level: used >= limit ? 'error' : 'warning', message, fix };
 }
 
@@ -70,7 +78,10 @@ async function checkGroup(azure: AzureResources, nodes: readonly Node[], call: C
     (a, b) => totals[b] / LIMITS[b] - totals[a] / LIMITS[a],
   );
   const fix = 'Remove rules, give Services the same source ranges, or turn floating IP on.';
-  return headroom(`${fullest} of ${group.name}`, totals[fullest], LIMITS[fullest], fix);
+  return headroom(
+    { resource: `${fullest} of ${group.name}`, used: totals[fullest], limit: LIMITS[fullest] },
+    fix,
+  );
 }
 
 async function checkNetwork(azure: AzureResources, nodes: readonly Node[], call: Call): Promise<Verdict> {
@@ -81,31 +92,20 @@ async function checkNetwork(azure: AzureResources, nodes: readonly Node[], call:
   const subnet = await azure.readSubnet(undefined, call);
   if (!subnet) return { level: 'error', message: `${subnetId(azure)} does not exist`, fix };
   const ranges = rangesOf(subnet);
-  const inside = nodes.filter((node) =>
-    [memberAddress(node, 'IPv4'), memberAddress(node, 'IPv6')].some(
-      (address) => address && inRanges(address, ranges),
-    ),
-  );
+  const inside = nodes.filter((node) => memberAddresses(node).some((address) => inRanges(address, ranges)));
   return ok(
     `the subnet ${subnetName} (${ranges.join(', ')}) holds ${inside.length} of ${nodes.length} nodes`,
   );
 }
 
-async function checkBalancers(
-  azure: AzureResources,
-  services: readonly Service[],
-  call: Call,
-): Promise<Verdict> {
-  const [balancers] = await Promise.all([
-    Promise.all(SIDES.map((side) => azure.balancers[side].read(call))),
-    checkEstate(azure, services, call),
-  ]);
-  return headroom(
-    'load balancing rules',
-    balancers.reduce((count, balancer) => count + countRules(balancer), 0),
-    MAX_RULES,
-    'Put several ports behind an ingress controller.',
-  );
+async function readRuleQuota(azure: AzureResources, call: Call): Promise<Quota> {
+  const [outer, inner] = await Promise.all(SIDES.map((side) => azure.balancers[side].read(call)));
+  return { resource: 'load balancing rules', used: countRules(outer) + countRules(inner), limit: MAX_RULES };
+}
+
+async function checkBalancers(azure: AzureResources, services: readonly Service[], call: Call) {
+  const [quota] = await Promise.all([readRuleQuota(azure, call), checkEstate(azure, services, call)]);
+  return headroom(quota, 'Put several ports behind an ingress controller.');
 }
 
 /** What would keep nodes out of the pools, or dead members in them. */
@@ -149,7 +149,7 @@ const usage = z.object({
 
 /** The tightest of the region's limits on public IPs. */
 async function readAddressQuota({ arm, config }: AzureResources, call: Call): Promise<Quota[]> {
-  const network = providerPath('Network', config.networkResourceSubscriptionID ?? config.subscriptionId);
+  const network = providerPath('Network', networkSubscription(config));
   const usages = await arm.list(
     `${network}/locations/${config.location.replaceAll(' ', '')}/usages`,
     usage,
@@ -164,23 +164,19 @@ async function readAddressQuota({ arm, config }: AzureResources, call: Call): Pr
 async function checkQuota(azure: AzureResources, call: Call): Promise<Verdict> {
   const [quota] = await readAddressQuota(azure, call);
   return quota
-    ? headroom(quota.resource, quota.used, quota.limit, 'Ask for a higher quota, or release addresses.')
+    ? headroom(quota, 'Ask for a higher quota, or release addresses.')
     : ok('the region reports no limit on public IPs');
 }
 
 export async function readQuotas(azure: AzureResources, call: Call): Promise<Quota[]> {
-  const [addresses, group, ...balancers] = await Promise.all([
-    readAddressQuota(azure, call).catch((error: unknown) => {
-      if (!isForbidden(error)) throw error;
-      return [];
-    }),
+  const [addresses = [], group, rules] = await Promise.all([
+    ifAllowed(readAddressQuota(azure, call)),
     azure.group.read(call),
-    ...SIDES.map((side) => azure.balancers[side].read(call)),
+    readRuleQuota(azure, call),
   ]);
-  const rules = balancers.reduce((count, balancer) => count + countRules(balancer), 0);
   return [
     ...addresses,
-    { resource: 'load balancing rules', used: rules, limit: MAX_RULES },
+    rules,
     { resource: 'security rules', used: totalsOf(group.properties.securityRules).rules, limit: LIMITS.rules },
   ];
 }

@@ -2,8 +2,9 @@ import { FairleadError, type Call, type ListedBalancer } from '@fairlead/core';
 import { isoTime, listedOwners } from '@fairlead/core/internal';
 import * as z from 'zod';
 import { collectionOf, lower, providerPath } from '../api/ids.ts';
-import { isForbidden } from '../api/lookup.ts';
+import { ifAllowed } from '../api/lookup.ts';
 import { loadBalancer, type Balancer, type Frontend, type PublicIp } from '../api/resources.ts';
+import { networkSubscription } from '../connection.ts';
 import { balancerId } from '../layout.ts';
 import { baseIn } from '../names.ts';
 import { frontendAddress, rulesOn } from '../observe/frontends.ts';
@@ -14,16 +15,13 @@ import { tagsOf } from '../tags.ts';
 import { stateOf } from './describe.ts';
 import { frontendMarks } from './inventory.ts';
 
-const subscriptionOf = ({ config }: AzureResources) =>
-  config.networkResourceSubscriptionID ?? config.subscriptionId;
-
 /** Each cluster has its own. An identity with rights on one resource group alone gets those of that group. */
-function readBalancers(azure: AzureResources, call: Call): Promise<Balancer[]> {
+async function readBalancers(azure: AzureResources, call: Call): Promise<Balancer[]> {
   const list = (path: string) => azure.arm.list(path, loadBalancer, call);
-  return list(`${providerPath('Network', subscriptionOf(azure))}/loadBalancers`).catch((error: unknown) => {
-    if (!isForbidden(error)) throw error;
-    return list(collectionOf(balancerId(azure, 'public')));
-  });
+  const all = await ifAllowed(
+    list(`${providerPath('Network', networkSubscription(azure.config))}/loadBalancers`),
+  );
+  return all ?? list(collectionOf(balancerId(azure, 'public')));
 }
 
 const dated = z.object({ id: z.string(), createdTime: z.string().nullish() });
@@ -35,7 +33,7 @@ async function readAges(azure: AzureResources, call: Call): Promise<Map<string, 
     $expand: 'createdTime',
   };
   const found = await azure.arm
-    .list(`/subscriptions/${subscriptionOf(azure)}/resources`, dated, call, query)
+    .list(`/subscriptions/${networkSubscription(azure.config)}/resources`, dated, call, query)
     .catch((error: unknown) => {
       if (!(error instanceof FairleadError)) throw error;
       return [];

@@ -1,6 +1,7 @@
-import { cidrContains, isKind, type Call, type Node } from '@fairlead/core';
+import { cidrContains, type Call, type Node } from '@fairlead/core';
 import { listSome } from '@fairlead/core/internal';
 import { lower, parentOf, same } from '../api/ids.ts';
+import { ifAllowed } from '../api/lookup.ts';
 import type { SecurityGroup, SecurityRule, Subnet } from '../api/resources.ts';
 import { holderOf } from '../compute/holders.ts';
 import { machineIdOf } from '../compute/machines.ts';
@@ -9,7 +10,7 @@ import { memo } from '../memo.ts';
 import type { AzureResources } from '../resources/index.ts';
 import { canonical, destinationsOf, isManaged, sourcesOf } from '../security/rule-table.ts';
 import { frontendAddress } from './frontends.ts';
-import { memberAddress } from './pools.ts';
+import { memberAddresses } from './pools.ts';
 import type { NetworkState } from './state.ts';
 
 export const COVERAGE_FIX = 'Attach it to the subnet or the primary network interface of every node.';
@@ -34,11 +35,7 @@ async function coveredRanges(
 ): Promise<string[]> {
   const ids = group.properties.subnets?.filter(({ id }) => same(parentOf(id), networkId(azure))) ?? [];
   if (ids.length === 0) return [];
-  const listed = await azure.subnets
-    .list(`${networkId(azure)}/subnets`, call, since)
-    .catch((error: unknown) => {
-      if (!isKind(error, 'auth')) throw error;
-    });
+  const listed = await ifAllowed(azure.subnets.list(`${networkId(azure)}/subnets`, call, since));
   return ids.flatMap(({ id }) => rangesOf(listed?.get(lower(id))));
 }
 
@@ -63,7 +60,7 @@ export async function findUncovered(
     ).flat();
   };
   async function isCovered(node: Node): Promise<boolean> {
-    const address = memberAddress(node, 'IPv4') ?? memberAddress(node, 'IPv6');
+    const [address] = memberAddresses(node);
     if (address && inRanges(address, ranges)) return true;
     const hasGroup = await azure.machines.isConnectedBy(node, isAttached, call);
     if (hasGroup === undefined && address && (await onInterfaces()).includes(address)) return true;

@@ -13,7 +13,7 @@ import type { AzureResources } from '../resources/index.ts';
 import { readGroup } from '../security/group.ts';
 import { findUncovered, hasRestrictions, inRanges, rangesOf } from './coverage.ts';
 import { mayJoin, observePool, type ObservedPool, type PoolRef } from './members.ts';
-import { findPool, memberAddress, poolFor } from './pools.ts';
+import { findPool, memberAddress, memberAddresses, poolFor } from './pools.ts';
 import { mergeLists } from './public-ips.ts';
 import { findServiceResources, type ServiceResources } from './service-resources.ts';
 import type { NetworkState } from './state.ts';
@@ -98,8 +98,8 @@ function poolsToRead(spec: Spec, state: NetworkState, found: ServiceResources[])
 /** A restricted Service must know about every node. Any other must not add one that would defeat a restriction. */
 function nodesToCheck(spec: Spec, state: NetworkState, pools: ObservedPool[]) {
   const keysIn = (some: ObservedPool[]) => some.flatMap(({ members }) => members.map(({ key }) => key));
-  const members = new Set<string | undefined>(keysIn(pools));
-  const isMember = (node: Node) => FAMILIES.some((family) => members.has(memberAddress(node, family)));
+  const members = new Set(keysIn(pools));
+  const isMember = (node: Node) => memberAddresses(node).some((address) => members.has(address));
   const nodes = spec.nodes.map(({ node }) => node);
   if (spec.security.narrows) return nodes.filter((node) => mayJoin(spec, node) || isMember(node));
   const guarded = pools
@@ -134,11 +134,7 @@ function dispensableNodes({ nodes, endpoints }: Spec): Set<string> {
     (sign === 'off' ||
       isServedElsewhere === true ||
       endpoints?.every(({ nodeName }) => nodeName !== node.metadata.name));
-  return new Set(
-    nodes
-      .filter(isDispensable)
-      .flatMap(({ node }) => FAMILIES.flatMap((family) => memberAddress(node, family) ?? [])),
-  );
+  return new Set(nodes.filter(isDispensable).flatMap(({ node }) => memberAddresses(node)));
 }
 
 /** Every Service on a pool asks the same about its nodes. */

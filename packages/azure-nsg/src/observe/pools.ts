@@ -1,17 +1,10 @@
-import {
-  FairleadError,
-  nodeAddresses,
-  uidName,
-  type IpFamily,
-  type Node,
-  type NodeAddress,
-} from '@fairlead/core';
+import { FairleadError, nodeAddresses, uidName } from '@fairlead/core';
 import { isLibraryOwned } from '@fairlead/core/internal';
-import type { ServiceRef } from '@fairlead/core';
+import type { IpFamily, Node, NodeAddress, ServiceRef } from '@fairlead/core';
 import { lower, nameOf, same } from '../api/ids.ts';
 import type { Balancer, Member, Pool, Rule } from '../api/resources.ts';
 import { holderOf, holdersIn } from '../compute/holders.ts';
-import { isPreconfigured, joinsByInterface, type Layout, type Side } from '../layout.ts';
+import { FAMILIES, isPreconfigured, joinsByInterface, type Layout, type Side } from '../layout.ts';
 import { memo } from '../memo.ts';
 import { poolNames } from '../names.ts';
 import { canonical } from '../security/rule-table.ts';
@@ -26,6 +19,10 @@ const byFamily = memo((addresses: NodeAddress[]) => {
 
 export const memberAddress = ({ status }: Node, family: IpFamily) =>
   status?.addresses && byFamily(status.addresses)[family];
+
+/** One for each family that it has. */
+export const memberAddresses = (node: Node) =>
+  FAMILIES.flatMap((family) => memberAddress(node, family) ?? []);
 
 export const addressesOf = ({ status }: Node) => (status?.addresses ? byFamily(status.addresses).all : []);
 

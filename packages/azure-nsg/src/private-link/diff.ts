@@ -1,7 +1,7 @@
 import { cidrContains, familyOf, serviceRef, uidName, warning, type Step } from '@fairlead/core';
 import { errorOf, serviceKey } from '@fairlead/core/internal';
 import { step } from '../api/changes.ts';
-import { groupOf, lower, nameOf, same } from '../api/ids.ts';
+import { groupOf, lower, nameOf, parentOf, same } from '../api/ids.ts';
 import { hasFailed, isBusy, type PrivateLink } from '../api/resources.ts';
 import type { StepList } from '../diff/step-list.ts';
 import { balancerId, linksPath, subnetId } from '../layout.ts';
@@ -16,6 +16,7 @@ import { asksForLink, LINK_PART, linkProblem } from './parse.ts';
 /** Upstream's tags. They are the only marks on a Private Link service, so either controller can take it over. */
 const CLUSTER_TAG = 'k8s-azure-cluster-name';
 const OWNER_TAG = 'k8s-azure-owner-service';
+const MAX_LINKS = 8;
 
 const frontendIdOf = ({ spec }: StepList, { side, frontend }: ActualFrontend) =>
   `${balancerId(spec, side)}/frontendIPConfigurations/${frontend.name}`;
@@ -176,6 +177,14 @@ function writeLink(
   list.add({ kind: 'link', edit }, labels, changes);
 }
 
+function countLinks({ spec, seen }: StepList, going: PrivateLink[]): number {
+  const isOnBalancer = ({ properties }: PrivateLink) =>
+    properties.loadBalancerFrontendIpConfigurations.some(({ id }) =>
+      same(parentOf(id), balancerId(spec, spec.side)),
+    );
+  return seen.links.all.filter((link) => isOnBalancer(link) && !going.includes(link)).length;
+}
+
 function ensureLink(list: StepList, going: PrivateLink[]): void {
   const { spec, seen } = list;
   const frontend = actualFrontends(list.state, list.identity).find(
@@ -202,6 +211,12 @@ function ensureLink(list: StepList, going: PrivateLink[]): void {
     return refuse(
       `the frontend has ${existing.name}, which someone else made`,
       `Remove ${declared.create.key}, or delete it.`,
+      true,
+    );
+  if (!existing && countLinks(list, going) >= MAX_LINKS)
+    return refuse(
+      `the load balancer has ${MAX_LINKS} already, and Azure allows no more`,
+      'Remove one.',
       true,
     );
   noteRestriction(list);

@@ -1,4 +1,4 @@
-import type { Call } from '@fairlead/core';
+import { FairleadError, isKind, type Call } from '@fairlead/core';
 import { same } from '../api/ids.ts';
 import { withProperties, type PrivateLink, type Subnet } from '../api/resources.ts';
 import type { AzureResources } from '../resources/index.ts';
@@ -17,7 +17,12 @@ export async function writeLink(
     await arm.finish(await arm.write(connection.id, {}, undefined, call), call);
   if (connections.length > 0) known = await privateLinks.find(id, call);
   const differs = (a: PrivateLink | undefined, b: PrivateLink | undefined) => linkChanges(a, b).length > 0;
-  await privateLinks.edit({ id, known, differs, revise: (current) => editLink(current, edit) }, call);
+  const revise = (current: PrivateLink | undefined) => editLink(current, edit);
+  await privateLinks.edit({ id, known, differs, revise }, call).catch((error: unknown) => {
+    // A quota would fail the whole Service, which can serve without its Private Link service.
+    if (!isKind(error, 'quota')) throw error;
+    throw new FairleadError('refused', error.message, { fix: error.fix, retryable: true, cause: error });
+  });
 }
 
 /** A PUT replaces the subnet, so it goes back as it was read, under its ETag. */

@@ -1,4 +1,5 @@
 import { allFinished, FairleadError, type Call } from '@fairlead/core';
+import { inSlice } from '@fairlead/core/internal';
 import type { Arm } from '../api/client.ts';
 import { lower, nameOf } from '../api/ids.ts';
 import { loadBalancer, withProperties, type Balancer, type Pool } from '../api/resources.ts';
@@ -90,6 +91,28 @@ function withBothDrainRecords(current: Balancer, next: Balancer): Balancer {
   return withTags(next, { ...after, ...Object.fromEntries(both) });
 }
 
+/** Each edit costs as much as the load balancer is large, so hundreds at once would hold up the Lease. */
+const EDITS_PER_SLICE = 20;
+
+async function applyAll(
+  current: Balancer | undefined,
+  edits: BalancerEdit[],
+  refuse: (edit: BalancerEdit, error: Error) => void,
+): Promise<Balancer | undefined> {
+  let revised = current;
+  const apply = (edit: BalancerEdit) => {
+    try {
+      revised = edit.apply(revised);
+    } catch (error) {
+      if (!(error instanceof FairleadError)) throw error;
+      refuse(edit, error);
+    }
+  };
+  for (let at = 0; at < edits.length; at += EDITS_PER_SLICE)
+    await inSlice(() => edits.slice(at, at + EDITS_PER_SLICE).forEach(apply), { first: true });
+  return revised;
+}
+
 /** One load balancer, whose PUTs carry the pending edits of all Services. */
 export function shareBalancer(arm: Arm, membership: Membership, layout: Layout, side: Side) {
   const id = balancerId(layout, side);
@@ -131,17 +154,6 @@ export function shareBalancer(arm: Arm, membership: Membership, layout: Layout, 
     blame,
     differs: (current, next) => balancerChanges(current, next).length > 0,
     write: (current, next, call) => write(current, attainable(current, next), call),
-    revise(current, edits, refuse) {
-      let revised = current;
-      for (const edit of edits) {
-        try {
-          revised = edit.apply(revised);
-        } catch (error) {
-          if (!(error instanceof FairleadError)) throw error;
-          refuse(edit, error);
-        }
-      }
-      return revised;
-    },
+    revise: applyAll,
   });
 }

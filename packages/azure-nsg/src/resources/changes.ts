@@ -1,13 +1,20 @@
 import type { FieldChange, Step } from '@fairlead/core';
 import { changeBetween, changedFields, childChanges, step } from '../api/changes.ts';
 import type { Balancer, Pool, PublicIp } from '../api/resources.ts';
+import { memoBy } from '../memo.ts';
 import { addressesIn, downIn, findPool } from '../observe/pools.ts';
 import { tagsOf } from '../tags.ts';
 
-/** What takes a PUT of the pool's own URL. */
+const compared = memoBy<FieldChange[]>();
+
+/** What takes a PUT of the pool's own URL. Every Service on the pool asks, and each has a blank pool of its own at first. */
 export function memberChanges(before: Pool | undefined, after: Pool): FieldChange[] {
   const fields = (pool: Pool | undefined) => ({ members: addressesIn(pool), draining: downIn(pool) });
-  return before === after ? [] : changedFields(fields(before), fields(after));
+  if (before === after) return [];
+  const isBlank = addressesIn(before).length + downIn(before).length === 0;
+  return compared([after, isBlank ? undefined : before], '', () =>
+    changedFields(fields(before), fields(after)),
+  );
 }
 
 function poolChanges(before: Balancer | undefined, after: Balancer): Step[] {

@@ -5,7 +5,7 @@ import { isAddressFree } from '../api/address-check.ts';
 import type { Arm } from '../api/client.ts';
 import { Collection } from '../api/collection.ts';
 import { collectionOf, lower, providerPath, same } from '../api/ids.ts';
-import { isForbidden } from '../api/lookup.ts';
+import { ifAllowed } from '../api/lookup.ts';
 import {
   privateLink,
   publicIp,
@@ -19,9 +19,9 @@ import { GATHER_MS, type SharedResource } from '../api/shared-resource.ts';
 import type { Machines } from '../compute/machines.ts';
 import { Membership } from '../compute/membership.ts';
 import type { AzureConfig } from '../config/parse.ts';
-import type { Connection } from '../connection.ts';
+import { networkSubscription, type Connection } from '../connection.ts';
 import { balancerId, ipsPath, networkId, subnetId, type Layout, type Side } from '../layout.ts';
-import { memo } from '../memo.ts';
+import { cached, memo } from '../memo.ts';
 import { mergeLists } from '../observe/public-ips.ts';
 import type { NetworkState } from '../observe/state.ts';
 import { GroupWriter } from '../security/writer.ts';
@@ -62,6 +62,7 @@ export class AzureResources implements Layout {
   readonly dispensable = new Map<string, ReadonlySet<string>>();
   /** The passes that could not release another Service's spare address, and do not try again. */
   readonly refusedSpares = new WeakSet<Call>();
+  readonly #otherBalancers = new Map<string, SharedResource<Balancer, BalancerEdit>>();
   readonly #zones: SharedRead<string[]>;
   readonly #addressChecks: Batcher<string, boolean | undefined>;
 
@@ -95,19 +96,25 @@ export class AzureResources implements Layout {
     call: Call,
     { everywhere, since }: { everywhere?: boolean; since?: number } = {},
   ): Promise<NetworkState> {
-    const { networkResourceSubscriptionID = this.config.subscriptionId } = this.config;
-    const all = `${providerPath('Network', networkResourceSubscriptionID)}/publicIPAddresses`;
+    const all = `${providerPath('Network', networkSubscription(this.config))}/publicIPAddresses`;
+    // An identity may have rights on the cluster's own group alone, and then has made nothing elsewhere.
     const [group, outer, inner, ...lists] = await Promise.all([
       this.group.read(call, since),
       this.balancers.public.read(call, since),
       this.balancers.internal.read(call, since),
-      ...(everywhere ? [this.#listIfAllowed(all, call, since)] : []),
+      ...(everywhere ? [ifAllowed(this.ips.list(all, call, since))] : []),
       this.ips.list(ipsPath(this), call, since),
     ]);
     const elsewhere = outer ? ipPathsOf(outer).filter((path) => !same(path, ipsPath(this))) : [];
-    lists.push(...(await Promise.all(elsewhere.map((path) => this.#listIfAllowed(path, call)))));
+    lists.push(...(await Promise.all(elsewhere.map((path) => ifAllowed(this.ips.list(path, call))))));
     const ips = mergeLists(lists.filter((list) => list !== undefined));
     return { group, publicId: balancerId(this, 'public'), public: outer, internal: inner, ips };
+  }
+
+  /** Another cluster's public load balancer. The Services that move from it share their writes too. */
+  otherBalancer(layout: Layout): SharedResource<Balancer, BalancerEdit> {
+    const share = () => shareBalancer(this.arm, this.membership, layout, 'public');
+    return cached(this.#otherBalancers, lower(balancerId(layout, 'public')), share);
   }
 
   readSubnet(name: string | undefined, call: Call): Promise<Subnet | undefined> {
@@ -116,11 +123,7 @@ export class AzureResources implements Layout {
 
   /** A public IP needs the zones of its prefix. Without the right to read that, all of the region's are the best guess. */
   async zones(call: Call, prefixId?: string): Promise<string[]> {
-    const prefix =
-      prefixId &&
-      (await this.arm.get(prefixId, zoned, call).catch((error: unknown) => {
-        if (!isForbidden(error)) throw error;
-      }));
+    const prefix = prefixId && (await ifAllowed(this.arm.get(prefixId, zoned, call)));
     return prefix ? (prefix.zones ?? []) : this.#zones.get(call, -Infinity);
   }
 
@@ -139,14 +142,6 @@ export class AzureResources implements Layout {
       [address, await isAddressFree(this.arm, networkId(this), address, call)] as const;
     const free = new Map(await Promise.all([...new Set(addresses)].map(check)));
     return addresses.map((address) => free.get(address));
-  }
-
-  /** An identity may have rights on the cluster's own group alone, and then has made nothing elsewhere. */
-  #listIfAllowed(path: string, call: Call, since?: number): Promise<NetworkState['ips'] | undefined> {
-    return this.ips.list(path, call, since).catch((error: unknown) => {
-      if (isForbidden(error)) return undefined;
-      throw error;
-    });
   }
 
   async #readZones(call: Call): Promise<string[]> {

@@ -1,5 +1,6 @@
 import { type Mark, type Tags } from '@fairlead/core';
 import { isLibraryOwned } from '@fairlead/core/internal';
+import { cached } from '../memo.ts';
 import { marksOf, untag } from '../tags.ts';
 import type { Destination } from './access.ts';
 
@@ -96,10 +97,7 @@ export class RuleOwners {
     this.#records.set(uid, destinations);
     for (const { addresses, slots } of destinations) {
       for (const address of addresses)
-        this.#holders.set(
-          address,
-          (this.#holders.get(address) ?? new Map<string, string[]>()).set(uid, slots),
-        );
+        cached(this.#holders, address, () => new Map<string, string[]>()).set(uid, slots);
     }
   }
 }

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { canonicalIp, FairleadError, familyOf, isIp, type IpFamily } from '@fairlead/core';
 import { lower, same } from '../api/ids.ts';
 import { withProperties, type SecurityRule } from '../api/resources.ts';
+import { cached } from '../memo.ts';
 
 const FIRST_PRIORITY = 500;
 const LAST_PRIORITY = 4095;
@@ -235,9 +236,7 @@ export class RuleTable {
   }
 
   #rowsAt(address: string): Set<Row> {
-    const rows = this.#byAddress.get(address) ?? new Set();
-    this.#byAddress.set(address, rows);
-    return rows;
+    return cached(this.#byAddress, address, () => new Set());
   }
 
   #set(row: Row, address: string, spelling: string | undefined): void {
