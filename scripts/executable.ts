@@ -102,7 +102,6 @@ export async function makeExecutable(
     assets,
     output: 'blob',
     disableExperimentalSEAWarning: true,
-    execArgvExtension: 'cli',
   };
   await copyFile(main, join(work, sea.main));
   await writeFile(join(work, 'sea.json'), JSON.stringify(sea));
