@@ -1,5 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { createOctaviaCloud } from '@fairlead/octavia';
+import { connectTo } from '@fairlead/simulator';
 import { expect, onTestFinished, test } from 'vitest';
 import { SIMULATOR_NAMES } from '../src/simulators.ts';
 import { fairlead, manifest, world } from './support.ts';
@@ -42,6 +44,24 @@ test.each(SIMULATOR_NAMES.filter((name) => name !== 'lbaas-v1'))(
     expect([ids(), reach(leaked).length, reach(kept).length]).toEqual([before, 0, 3]);
   },
 );
+
+test('a warm load balancer shows in list and gc, and is deleted only when asked for', async () => {
+  const cluster = { name: 'blue', id: 'blue-id' };
+  const { cloud, run } = await world('octavia', { cluster });
+  const before = cloud.resources();
+  const keeper = await connectTo(cloud, createOctaviaCloud, { cluster });
+  onTestFinished(() => keeper.close());
+  await keeper.loadBalancer!.warmPool!.keep({ count: 1, nodes: cloud.nodes() });
+
+  const { rows } = (await run('list', '-o=json')).json();
+  expect(rows).toMatchObject([{ standing: 'warm', clusters: [cluster], services: [], ports: 0 }]);
+  expect((await run('list')).stdout).toMatch(/^blue .* warm$/m);
+  const found = (await run('gc', '--delete', '--yes', '-o=json')).json();
+  expect(found).toMatchObject({ warm: [{ id: rows[0].id }], orphans: [], suspects: [] });
+  expect((await run('gc')).stdout).toMatch(/Warm load balancers.*fairlead_warm_blue-id/s);
+  expect((await run('gc', '--delete', '--yes', '--warm')).code).toBe(0);
+  expect(cloud.resources()).toEqual(before);
+});
 
 test.each([
   ['', 1],

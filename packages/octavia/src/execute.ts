@@ -25,7 +25,7 @@ import { designOf, type Design } from './diff/design.ts';
 import type { BalancerOp, OctaviaStep, TreeOp } from './diff/steps.ts';
 import { losesAffinity } from './diff/tree.ts';
 import { featuresOf } from './features.ts';
-import { inError, type Seen } from './observe/index.ts';
+import { awaitRest, inError, type Seen } from './observe/index.ts';
 import type { Spec } from './parse.ts';
 import { addressesOf, statusOf } from './status.ts';
 
@@ -60,8 +60,13 @@ export async function execute(
     if (deleted) remember(context, spec.uid, { deletedId: deleted.subject });
     return {};
   }
-  if (seen.stalled && seen.layout && decided.balancer) throw inError(decided.balancer.evidence);
   if (!seen.layout) return 'again';
+  if (seen.stalled && decided.balancer) {
+    const { evidence } = decided.balancer;
+    if (evidence.balancer.provisioning_status === 'ERROR') throw inError(evidence);
+    await awaitRest(context, [evidence.balancer], round.call);
+    return 'again';
+  }
   const design = designOf(spec, seen, seen.layout, decided);
   if (!(await run.isInForce()) || losesAffinity(design, steps)) return 'again';
   const balancer = run.built ?? decided.balancer?.evidence.balancer;
@@ -190,7 +195,7 @@ class Execution {
     this.tookWarm = await takeWarm(context, spec.uid, op.draft, call);
     if (this.tookWarm) return;
     this.built = await createBalancer(context, spec.uid, op.draft, call).catch(async (error: unknown) => {
-      if (!(await giveWay(context, op.draft, error, call))) throw error;
+      if (!(await giveWay(context, spec.uid, op.draft, error, call))) throw error;
       throw new FairleadError('conflict', `a warm load balancer has made room after: ${explain(error)}`);
     });
     this.address.vipPortId = this.built.vip_port_id;

@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest';
+import { hurriedClock } from '@fairlead/simulator';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { addressOf, edit, idOf, INTERNAL, OUTSIDE, RESTRICTED, service, setUp } from './support.ts';
 
 const COUNT = 100;
@@ -53,6 +54,40 @@ describe('a load balancer that takes no writes', () => {
     expect(reach(web)).toEqual([]);
     balancer.provisioning_status = 'ACTIVE';
     expect(addressOf(await turned)).toBe(balancer.vip_address);
+  });
+
+  /** Makes a second pass with each request. */
+  function hurry({ sim }: Awaited<ReturnType<typeof stalledIn>>) {
+    let aheadMs = 0;
+    const { now } = hurriedClock;
+    const spy = vi.spyOn(hurriedClock, 'now').mockImplementation(() => now() + aheadMs);
+    onTestFinished(() => spy.mockRestore());
+    sim.intercept(() => void (aheadMs += 1000));
+  }
+
+  test.each(['an earlier', 'its own'])(
+    'a pass that waits for %s change ends when the Service turns internal',
+    async (whose) => {
+      const world = await stalledIn(whose === 'its own' ? 'ACTIVE' : 'PENDING_UPDATE');
+      const { ensure, web, internal, sim } = world;
+      sim.tune({ delayMs: 3_600_000 });
+      hurry(world);
+      const waiting = ensure(web, sim.nodes().slice(1), { services: () => [internal] });
+      await expect(waiting).rejects.toThrow(/still PENDING_UPDATE, so the Service's latest edit goes first/);
+    },
+  );
+
+  test('on OVN narrows its ranges before it has left a pending state', async () => {
+    const world = await stalledIn('PENDING_UPDATE', { lbProvider: 'ovn' });
+    const { ensure, reach, web, balancer, sim } = world;
+    hurry(world);
+    const waiting = Promise.withResolvers<void>();
+    const onWaiting = (what: string) => what.includes('PENDING_UPDATE') && waiting.resolve();
+    const narrowed = ensure(edit(web, RESTRICTED), sim.nodes(), { onWaiting });
+    await waiting.promise;
+    expect([reach(web).length, reach(web, 80, OUTSIDE)]).toEqual([3, []]);
+    balancer.provisioning_status = 'ACTIVE';
+    expect((await narrowed).reasons).toEqual([]);
   });
 
   test('on OVN still narrows its ranges, which are in a security group', async () => {

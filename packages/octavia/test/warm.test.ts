@@ -1,6 +1,6 @@
 import type { Service } from '@fairlead/core';
 import { describe, expect, test } from 'vitest';
-import { idOf, INTERNAL, LBAAS, NEUTRON, OUTSIDE, RESTRICTED, service, setUp } from './support.ts';
+import { edit, idOf, INTERNAL, LBAAS, NEUTRON, OUTSIDE, RESTRICTED, service, setUp } from './support.ts';
 
 const FLAVOR = '1bf1a000-0000-4000-8000-000000000001';
 const CLAIM = `PUT ${NEUTRON}/ports/{id}`;
@@ -188,6 +188,14 @@ describe('a crash', () => {
     expect(idOf(await next.ensure(service('other')))).not.toBe(warm);
     const served = await next.ensure(web);
     expect([idOf(served), world.reach(served).length]).toEqual([warm, 3]);
+  });
+
+  test('after the claim costs the Service no quota, if it then asks for another flavor', async () => {
+    const world = await setUpPool(1, { quotas: { load_balancer: 1 } });
+    const web = service('web');
+    await crash(world, web, 1);
+    const served = await (await world.lead(1)).ensure(edit(web, {}, { 'flavor-id': FLAVOR }));
+    expect([world.reach(served).length, world.ids()]).toEqual([3, []]);
   });
 
   test('after the claim leaks nothing when the Service goes', async () => {

@@ -32,7 +32,5 @@ export function createContext(openstack: OpenStack, cluster: Cluster, version: L
     rulesByPeer: lookUpBy<SecurityGroupRule>(clock, securityGroupRules, 'remote_group_id'),
     /** By the Service's UID: the load balancer last worked on. It is read by id if a lagging list lacks it. */
     lastSeen: new Map<string, string>(),
-    /** The load balancers that have lost a part since the agent last confirmed a reload. */
-    unconfirmed: new Set<string>(),
   };
 }

@@ -8,8 +8,6 @@ export interface Found extends Evidence {
   balancer: Balancer;
   port: Port | undefined;
   parts: Parts;
-  /** HAProxy may still run a part that was deleted. */
-  unconfirmed: boolean;
 }
 
 export interface SeenAccess {

@@ -31,16 +31,28 @@ describe.each(CLOUDS)('%s', (_, cloud) => {
     expect(reach(web)).toHaveLength(2);
   });
 
-  test('a reload that Neutron did not take is sent again', async () => {
-    const { sim, ensure, reach } = await setUp(cloud);
+  test('a reload that was not sent after a deletion is sent by the next controller', async () => {
+    const { sim, parts, ensure, connect, reach } = await setUp(cloud);
     const web = await ensure(testService('web'));
     const two = sim.nodes().slice(1);
     sim.behaviour.failingParts = ['member'];
-    sim.intercept(({ method }) => (method === 'PUT' ? { type: 'fail', status: 403 } : undefined));
+    const descriptions = () => parts.pools.all().map(({ description }) => description);
+    const before = descriptions();
+    let deleted = false;
+    sim.intercept(({ method }) => {
+      deleted ||= method === 'DELETE';
+      return deleted && method === 'PUT' ? { type: 'fail', status: 403 } : undefined;
+    });
     await expect(ensure(web, two)).rejects.toThrow();
+    expect([parts.members.size, reach(web).length]).toEqual([2, 3]);
     sim.intercept(undefined);
-    await ensure(web, two);
-    expect([reach(web).length, (await ensure(web, two)).applied]).toEqual([2, []]);
+    const next = await connect();
+    await next.ensure(web, two);
+    expect([reach(web).length, (await next.ensure(web, two)).applied, descriptions()]).toEqual([
+      2,
+      [],
+      before,
+    ]);
   });
 
   test('a monitor that the agent failed to drop is gone when the call ends', async () => {

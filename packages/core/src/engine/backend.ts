@@ -16,6 +16,8 @@ export interface PassCall extends Call {
   dryRun: boolean;
   /** Tells the Service what the pass is waiting for, such as "load balancer 7 to leave PENDING_UPDATE". */
   waitingFor: (what: string) => void;
+  /** Whether an edit since the pass began may admit fewer sources. A wait that has stalled should then fail the pass. */
+  isOutdated?: () => boolean;
 }
 
 /** What has to change. */

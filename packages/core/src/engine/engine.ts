@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { commonAnnotations, parseAnnotations } from '../annotations.ts';
 import { KeyedLock } from '../async/keyed-lock.ts';
 import type { ClusterNodes, LoadBalancer, Outcome, ServiceCall } from '../cloud.ts';
@@ -10,7 +11,7 @@ import { notices } from '../rules/notices.ts';
 import type { Evidence } from '../rules/ownership.ts';
 import { errorOf } from '../rules/problems.ts';
 import type { Runtime } from '../runtime.ts';
-import { serviceKey, serviceRef } from '../service.ts';
+import { isPublished, serviceKey, serviceRef } from '../service.ts';
 import type { Backend } from './backend.ts';
 import { Convergence, despiteConflicts } from './converge.ts';
 import { publicStep } from './draft.ts';
@@ -34,6 +35,14 @@ function isPaused(service: Service, deletes: boolean): boolean {
   const { values, problems } = parseAnnotations(service, { paused: commonAnnotations.paused });
   if (problems[0] && !deletes) throw errorOf([problems[0]]);
   return values.paused || problems.length > 0;
+}
+
+/** Any annotation counts, since each cloud has its own for turning internal. */
+function mayHaveNarrowed(service: Service, services: readonly Service[] | undefined): boolean {
+  const restrictions = ({ metadata, spec }: Service) => [metadata.annotations, spec.loadBalancerSourceRanges];
+  const newest =
+    isPublished(service) && services?.find(({ metadata }) => metadata.uid === service.metadata.uid);
+  return newest ? !isDeepStrictEqual(restrictions(newest), restrictions(service)) : false;
 }
 
 /** Makes create, edit, node change, repair, deletion and dry run out of one backend, under one set of rules. */
@@ -69,7 +78,13 @@ export function createEngine<Spec extends Intent, Seen, Op, B extends Evidence, 
       goal: listed ? 'present' : 'absent',
     } as const;
     return {
-      call: { signal, priority, dryRun, waitingFor: (what) => onWaiting?.(what) },
+      call: {
+        signal,
+        priority,
+        dryRun,
+        waitingFor: (what) => onWaiting?.(what),
+        isOutdated: () => listed !== undefined && mayHaveNarrowed(service, call.services?.()),
+      },
       nodes,
       watchesNodes: call.clusterNodes !== undefined,
       intent: () =>

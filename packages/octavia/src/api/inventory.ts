@@ -133,6 +133,10 @@ export class Inventory {
       after && `${after} ${provider}`,
     );
   }
+
+  restsSoon({ id, tags }: Balancer, call: Call): Promise<boolean> {
+    return this.#settling.restsSoon({ id, tags, deleting: false }, call);
+  }
 }
 
 async function poll(

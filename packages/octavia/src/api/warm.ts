@@ -150,7 +150,13 @@ export function retireWarm(context: Context, one: Warm, call: Call): Promise<voi
 }
 
 /** After a create has failed: whether a warm load balancer was in its way, and now is deleted or ready to take. */
-export async function giveWay(context: Context, draft: BalancerDraft, error: unknown, call: Call) {
+export async function giveWay(
+  context: Context,
+  uid: string,
+  draft: BalancerDraft,
+  error: unknown,
+  call: Call,
+) {
   const { warm, cluster, inventory, openstack } = context;
   const lacksQuota = isKind(error, 'quota');
   if (warm.pool === undefined || !(lacksQuota || hasCode(error, 'IpAddressInUse'))) return false;
@@ -167,7 +173,8 @@ export async function giveWay(context: Context, draft: BalancerDraft, error: unk
   const yieldRoom = () => (warm.yieldsUntil = openstack.runtime.clock.now() + YIELD_MS);
   if (lacksQuota && !isSubnetFull) yieldRoom();
   const one = (await listWarm(context, warm.pool, [cluster.id], call)).find(
-    (one) => isInTheWay(one) && (!one.claim || !isUsable(one)) && !warm.busy.has(one.balancer.id),
+    (one) =>
+      isInTheWay(one) && ((one.claim ?? uid) === uid || !isUsable(one)) && !warm.busy.has(one.balancer.id),
   );
   if (!one) return false;
   yieldRoom();

@@ -6,6 +6,7 @@ import {
   type SeenGroups,
   isUidElsewhere,
 } from '@fairlead/openstack/internal';
+import type { Balancer } from '@fairlead/openstack';
 import { hostKeyOf } from '@fairlead/core/internal';
 import type { SecurityGroup } from '@fairlead/openstack';
 import { annotations } from '../annotations.ts';
@@ -48,13 +49,9 @@ export async function observe(context: Context, spec: Spec, call: PassCall): Pro
   const failedBuilds = balancers.filter((one) => !deletes && isFailedBuild(context, spec, one, balancer));
   const builds = !deletes && failedBuilds.length === 0 && !located.ownerships.lost;
   const turnsInternal = builds && isTurningInternal(spec, located);
-  const { provisioning_status: status, provider } = balancer?.evidence.balancer ?? {};
-  const hasRangesInGroup =
-    provider === 'ovn' && spec.config.manageSecurityGroups && spec.isPublished && !call.dryRun;
-  const stalled =
-    status === 'ERROR'
-      ? builds && (turnsInternal || hasRangesInGroup)
-      : isPending(status) && turnsInternal && !call.dryRun;
+  const status = balancer?.evidence.balancer.provisioning_status;
+  const narrowsInNeutron = turnsInternal || (builds && hasRangesInGroup(spec, located) && !call.dryRun);
+  const stalled = narrowsInNeutron && (status === 'ERROR' || (isPending(status) && !call.dryRun));
   if (builds && !stalled) refuseIfUnusable(spec, balancer);
   const found: Problem[] = [];
   const [taggable, groups, formerGroups, parts, layout] = await Promise.all([
@@ -85,10 +82,22 @@ async function locateAtRest(context: Context, spec: Spec, call: PassCall): Promi
     .map(({ evidence }) => evidence.balancer)
     .filter((balancer) => isPending(balancer.provisioning_status));
   if (!busy[0] || call.dryRun || isTurningInternal(spec, located)) return located;
-  call.waitingFor(`load balancer ${busy[0].id} to leave ${busy[0].provisioning_status}`);
-  await Promise.all(busy.map((balancer) => context.inventory.settled(balancer, undefined, call)));
+  const chosen = busy.find(({ id }) => id === located.ownerships.balancer?.evidence.id);
+  if (!chosen || !hasRangesInGroup(spec, located)) await awaitRest(context, busy, call);
+  else if (!(await context.inventory.restsSoon(chosen, call))) return locate(context, spec, call);
   return locateAtRest(context, spec, call);
 }
+
+export async function awaitRest({ inventory }: Context, busy: Balancer[], call: PassCall): Promise<void> {
+  call.waitingFor(`load balancer ${busy[0]?.id} to leave ${busy[0]?.provisioning_status}`);
+  await Promise.all(busy.map((balancer) => inventory.settled(balancer, undefined, call)));
+}
+
+const hasRangesInGroup = ({ config, isPublished, goal }: Spec, { ownerships: { balancer } }: Located) =>
+  balancer?.evidence.balancer.provider === 'ovn' &&
+  config.manageSecurityGroups &&
+  isPublished &&
+  goal === 'present';
 
 /** Whether it still has a floating IP to lose, and is known as the Service's without that. */
 function isTurningInternal(spec: Spec, { ownerships: { balancer, addresses } }: Located): boolean {

@@ -8,13 +8,13 @@ import {
 } from '@fairlead/core';
 import { admitsBeyond } from '@fairlead/openstack/internal';
 import { isHaproxy } from '../api/model.ts';
+import { MAX_DESCRIPTION } from '../api/reload-note.ts';
 import { withFormerVip } from '../api/v1-notes.ts';
 import { isDefaultGroup, isRestricted } from './access.ts';
 import { portKey } from './steps.ts';
 import { pinnedVip, type Build } from './target.ts';
 import { formerVipOf } from './v1.ts';
 
-const MAX_DESCRIPTION = 255;
 const MAY_CLEAR = { retryable: true };
 
 /** Only HAProxy's agent listens on the VIP's port. With Octavia's driver or an appliance, its groups see no traffic. */

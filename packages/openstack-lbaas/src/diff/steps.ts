@@ -26,6 +26,8 @@ interface ReloadOp {
   do: 'reload';
   id: string | undefined;
   fields: object;
+  /** It puts earlier deletions in force, so it is noted on the pool before the first of them. */
+  confirms: boolean;
 }
 
 type V2Part = 'load balancer' | 'listener' | 'pool' | 'monitor';

@@ -1,5 +1,6 @@
 import { diffFields, FairleadError, isFrozen } from '@fairlead/core';
 import type { Monitor, Pool, Probe } from '../api/model.ts';
+import { isReloadDue } from '../api/reload-note.ts';
 import { isSigned, readFormerVip, withFormerVip, type FormerVip } from '../api/v1-notes.ts';
 import type { Decided, Found } from '../seen.ts';
 import { membersStep, type PortPlan } from './ports.ts';
@@ -49,12 +50,13 @@ export function formerVipOf(
   };
 }
 
-function reload(purpose: Purpose, { id }: Pool, name: string): Step {
+function reload(purpose: Purpose, { id }: Pool, name: string, confirms = true): Step {
   return step('update pool', `${name}: reload HAProxy`, purpose, {
     on: 'v1',
     do: 'reload',
     id,
     fields: { name },
+    confirms,
   });
 }
 
@@ -169,13 +171,13 @@ export function diffV1(build: Build, plans: PortPlan[]): BuildSteps {
   return {
     front: [
       // The agent stops HAProxy if it is told of any other change while the pool is in ERROR.
-      ...(pool?.failed ? [reload({ effect: 'members' }, pool, spec.balancerName)] : []),
+      ...(pool?.failed ? [reload({ effect: 'members' }, pool, spec.balancerName, false)] : []),
       ...buildPool(build, plan, pool),
       ...buildVip(build, plan, old, pool),
     ],
     body: [
       ...membersStep('v1', plan, upkeep),
-      ...(pool && (plan.members.remove.length > 0 || target?.unconfirmed)
+      ...(pool && (plan.members.remove.length > 0 || isReloadDue(pool))
         ? [reload(upkeep, pool, spec.balancerName)]
         : []),
       ...buildMonitor(spec.balancerName, plan, kept),

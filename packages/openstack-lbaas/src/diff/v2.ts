@@ -1,5 +1,6 @@
 import { diffFields, isFrozen } from '@fairlead/core';
 import type { Monitor, Pool } from '../api/model.ts';
+import { isReloadDue } from '../api/reload-note.ts';
 import type { Tuning } from '../parse.ts';
 import type { Found } from '../seen.ts';
 import { membersStep, tuningOf, type PortPlan } from './ports.ts';
@@ -36,8 +37,14 @@ const poolFields = ({ method, affinity }: Tuning) => ({
   session_persistence: affinity,
 });
 
-function reload(label: string, purpose: Purpose, id: string | undefined, tuning: Tuning): Step {
-  const op = { on: 'v2', do: 'reload', id, fields: poolFields(tuning) } as const;
+function reload(
+  label: string,
+  purpose: Purpose,
+  id: string | undefined,
+  tuning: Tuning,
+  confirms = true,
+): Step {
+  const op = { on: 'v2', do: 'reload', id, fields: poolFields(tuning), confirms } as const;
   return step('update pool', `${label}: reload HAProxy`, purpose, op);
 }
 
@@ -68,7 +75,7 @@ function keepUp(plan: PortPlan): Step[] {
     ...(listener?.failed
       ? [update('listener', label, again, listener.id, { admin_state_up: listener.enabled })]
       : []),
-    ...(pool?.failed ? [reload(label, purpose, pool.id, tuningOf(pool))] : []),
+    ...(pool?.failed ? [reload(label, purpose, pool.id, tuningOf(pool), false)] : []),
     ...monitors.map(({ id, probe }) => update('monitor', label, again, id, { delay: probe.delay })),
     ...(pool ? membersStep('v2', plan, purpose) : []),
   ];
@@ -149,9 +156,9 @@ function mendBalancer({ spec, target }: Build): Step[] {
 export function diffV2(build: Build, plans: PortPlan[]): BuildSteps {
   const { target } = build;
   const staying = plans.filter(({ goes }) => !goes);
-  const shrunk = staying.find(
-    ({ pool, members }) => pool && (members.remove.length > 0 || target?.unconfirmed),
-  );
+  const shrunk =
+    plans.find(({ pool }) => isReloadDue(pool)) ??
+    staying.find(({ pool, members }) => pool && members.remove.length > 0);
   const strays = target?.parts.pools.filter(({ port }) => port === undefined) ?? [];
   return {
     front: target ? [] : [buildBalancer(build)],

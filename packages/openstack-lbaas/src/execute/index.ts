@@ -56,7 +56,7 @@ async function runSteps(progress: Progress, steps: Step[], address: AddressProgr
   const { context, made, call, perform } = progress;
   const { api } = context;
   const writer: Writer<V1Op | V2Op> =
-    api instanceof V1Api ? new V1Writer(api, progress) : new V2Writer(api as V2Api, progress);
+    api instanceof V1Api ? new V1Writer(api, progress, steps) : new V2Writer(api as V2Api, progress, steps);
   const left = [...steps];
 
   async function send(step: Step): Promise<void> {

@@ -15,6 +15,12 @@ export interface Progress extends Round<Spec, Seen, Found, FloatingIpEvidence> {
   made: { balancerId?: string; provider?: string; vip?: Vip | undefined; groupId?: string | undefined };
 }
 
+/** The reload that will put this step's deletions in force. */
+export function reloadAfter(step: Step, steps: readonly Step[]) {
+  const later = steps.slice(steps.indexOf(step)).map(({ op }) => op);
+  return later.flatMap((op) => (op.do === 'reload' && op.confirms ? op : []))[0];
+}
+
 /** Sends the steps of one version of the API. The agent takes them up later. */
 export interface Writer<Op> {
   write(op: Op, step: Step): Promise<void>;

@@ -1,6 +1,7 @@
 import { allFinished, diffFields, isKind, path, unlessMissing } from '@fairlead/core';
 import { isPending } from '@fairlead/openstack/internal';
 import type { Probe } from '../api/model.ts';
+import { withoutReloadNote, withReloadNote } from '../api/reload-note.ts';
 import { signature } from '../api/v1-notes.ts';
 import { isLeftOut, type V1Api } from '../api/v1.ts';
 import { endpointText } from '../diff/ports.ts';
@@ -9,6 +10,7 @@ import {
   checkSettled,
   membersToAdd,
   noteBalancer,
+  reloadAfter,
   runsOnHaproxy,
   scheduled,
   withAddress,
@@ -28,12 +30,14 @@ interface Written {
 export class V1Writer implements Writer<V1Op> {
   readonly #api: V1Api;
   readonly #progress: Progress;
+  readonly #steps: readonly Step[];
   #pending: Written[] = [];
   #vipId = '';
 
-  constructor(api: V1Api, progress: Progress) {
+  constructor(api: V1Api, progress: Progress, steps: readonly Step[]) {
     this.#api = api;
     this.#progress = progress;
+    this.#steps = steps;
   }
 
   get #poolId(): string {
@@ -41,7 +45,7 @@ export class V1Writer implements Writer<V1Op> {
   }
 
   async write(op: V1Op, step: Step): Promise<void> {
-    const { context, call } = this.#progress;
+    const { call } = this.#progress;
     const { pools, vips, monitors } = this.#api.resources;
     switch (op.do) {
       case 'create-pool':
@@ -51,10 +55,10 @@ export class V1Writer implements Writer<V1Op> {
         await { pool: pools, VIP: vips, monitor: monitors }[op.part].update(op.id, op.fields, call);
         return op.part === 'monitor' ? undefined : this.#expect(op.part, op.id, step);
       case 'reload':
-        await pools.update(this.#poolId, op.fields, call);
-        this.#expect('pool', this.#poolId, step);
-        await this.confirm();
-        return void context.unconfirmed.delete(this.#poolId);
+        return this.#updatePool(
+          { ...op.fields, ...(op.confirms && (await this.#describe(withoutReloadNote))) },
+          step,
+        );
       case 'members':
         return this.#setMembers(op, step);
       case 'create-vip':
@@ -66,6 +70,7 @@ export class V1Writer implements Writer<V1Op> {
       case 'enable-monitor':
         return this.#enableMonitor(op.id, op.probe);
       case 'delete-monitor':
+        await this.#noteReload(step);
         return this.#deleteMonitor(op);
       case 'delete-vip':
         return vips.delete(op.id, call);
@@ -97,8 +102,25 @@ export class V1Writer implements Writer<V1Op> {
     this.#pending.push({ part, id, step, what: `${part} ${label}` });
   }
 
+  async #updatePool(fields: object, step: Step): Promise<void> {
+    await this.#api.resources.pools.update(this.#poolId, fields, this.#progress.call);
+    this.#expect('pool', this.#poolId, step);
+    await this.confirm();
+  }
+
+  /** The field to send, if the edit changes the description. It is read afresh, since a VIP's replacement writes it too. */
+  async #describe(edit: (description: string) => string) {
+    const { description } = await this.#api.resources.pools.get(this.#poolId, this.#progress.call);
+    return edit(description) === description ? undefined : { description: edit(description) };
+  }
+
+  async #noteReload(step: Step): Promise<void> {
+    const note = reloadAfter(step, this.#steps) && (await this.#describe(withReloadNote));
+    if (note) await this.#updatePool(note, step);
+  }
+
   async #setMembers(op: MembersOp, step: Step): Promise<void> {
-    const { context, call } = this.#progress;
+    const { call } = this.#progress;
     const { members } = this.#api.resources;
     const pool_id = this.#poolId;
     const written = await allFinished([
@@ -108,7 +130,7 @@ export class V1Writer implements Writer<V1Op> {
     for (const member of written) this.#expect('member', member.id, step, endpointText(member));
     if (op.remove.length === 0) return;
     await this.confirm();
-    context.unconfirmed.add(pool_id);
+    await this.#noteReload(step);
     await allFinished(op.remove.map(({ id }) => members.delete(id, call)));
   }
 
@@ -209,11 +231,10 @@ export class V1Writer implements Writer<V1Op> {
 
   /** Only the pool says whose a monitor is, so one that a stale list hid would be lost for good. */
   async #deletePool({ id, name }: Verb<'delete-pool'>): Promise<void> {
-    const { context, call } = this.#progress;
+    const { call } = this.#progress;
     const { pools } = this.#api.resources;
     for (const monitor of await this.#api.monitorsOn(await pools.find(id, call), call))
       if (monitor.poolIds.length < 2) await this.#deleteMonitor({ ...monitor, name });
     await pools.delete(id, call);
-    context.unconfirmed.delete(id);
   }
 }

@@ -1,5 +1,6 @@
 import type { Call } from '@fairlead/core';
 import { errorOf } from '@fairlead/core/internal';
+import { withoutReloadNote, withReloadNote } from '../api/reload-note.ts';
 import { toBalancer, type V2Api } from '../api/v2.ts';
 import { endpointText } from '../diff/ports.ts';
 import { noVipPort } from '../diff/problems.ts';
@@ -9,6 +10,7 @@ import {
   checkSettled,
   membersToAdd,
   noteBalancer,
+  reloadAfter,
   runsOnHaproxy,
   scheduled,
   withAddress,
@@ -33,18 +35,22 @@ interface Written {
 export class V2Writer implements Writer<V2Op> {
   readonly #api: V2Api;
   readonly #progress: Progress;
+  readonly #steps: readonly Step[];
+  /** By pool, the descriptions that this round has written. */
+  readonly #descriptions = new Map<string, string>();
   readonly #parts: Record<Verb<'update'>['part'], Writable>;
   /** The write that keeps a load balancer pending. */
   #last: (Written & { balancerId: string; deletes?: boolean }) | undefined;
   /** By their ids, the parts that the status tree has yet to show as sound. */
-  readonly #unchecked = new Map<string, Written & { reloads: boolean }>();
+  readonly #unchecked = new Map<string, Written>();
   #listenerId: string | undefined;
   #poolId: string | undefined;
 
-  constructor(api: V2Api, progress: Progress) {
+  constructor(api: V2Api, progress: Progress, steps: readonly Step[]) {
     const { loadBalancers, listeners, pools, monitors } = api.resources;
     this.#api = api;
     this.#progress = progress;
+    this.#steps = steps;
     this.#parts = { 'load balancer': loadBalancers, listener: listeners, pool: pools, monitor: monitors };
   }
 
@@ -57,11 +63,35 @@ export class V2Writer implements Writer<V2Op> {
     if (op.do === 'create') return this.#send({ what, step }, () => this.#create(op));
     const id = op.id ?? this.#poolId ?? '';
     const resource = this.#parts[op.do === 'reload' ? 'pool' : op.part];
-    await this.#send({ what, step }, () => resource.update(id, op.fields, call).then(() => id));
+    const note = op.do === 'reload' && op.confirms ? this.#describe(id, withoutReloadNote) : undefined;
+    await this.#send({ what, step }, () =>
+      resource.update(id, { ...op.fields, ...note }, call).then(() => id),
+    );
+  }
+
+  /** The field to send, if the edit changes the pool's description. */
+  #describe(poolId: string, edit: (description: string) => string) {
+    const pools = this.#progress.seen.found.flatMap(({ parts }) => parts.pools);
+    const present =
+      this.#descriptions.get(poolId) ?? pools.find(({ id }) => id === poolId)?.description ?? '';
+    const description = edit(present);
+    this.#descriptions.set(poolId, description);
+    return description === present ? undefined : { description };
+  }
+
+  async #noteReload(step: Step): Promise<void> {
+    const { call, spec } = this.#progress;
+    const reload = reloadAfter(step, this.#steps);
+    const id = reload && (reload.id ?? this.#poolId);
+    const note = id && this.#describe(id, withReloadNote);
+    if (!note) return;
+    const write = () => this.#parts.pool.update(id, { ...reload.fields, ...note }, call).then(() => id);
+    await this.#send({ what: `pool of ${spec.balancerName}`, step }, write);
+    await this.confirm();
   }
 
   async confirm(): Promise<void> {
-    const { context, made, call, perform } = this.#progress;
+    const { made, call, perform } = this.#progress;
     const { balancerId = '' } = made;
     await this.#settle();
     const written = [...this.#unchecked].filter(([id]) => id !== balancerId);
@@ -72,7 +102,6 @@ export class V2Writer implements Writer<V2Op> {
       written.find(([id, { step }]) => (failed ? failed.has(id) : step.resource === 'pool')) ?? [];
     const blamed = culprit ?? (failed ? undefined : written[0]?.[1]);
     if (blamed) await perform(blamed.step, () => Promise.reject(agentFailure(blamed.what)));
-    if (written.some(([, { reloads }]) => reloads)) context.unconfirmed.delete(balancerId);
   }
 
   async #create({ part, draft, parentId, address }: Verb<'create'>): Promise<string> {
@@ -115,17 +144,15 @@ export class V2Writer implements Writer<V2Op> {
     const { made } = this.#progress;
     await this.#settle();
     this.#api.forgetStatuses(made.balancerId ?? '');
-    this.#unchecked.set(await request(), { ...written, reloads: written.step.op.do === 'reload' });
+    this.#unchecked.set(await request(), written);
     this.#last = { ...written, balancerId: made.balancerId ?? '' };
   }
 
   async #delete(balancerId: string, step: Step, request: () => Promise<void>): Promise<void> {
-    const { context } = this.#progress;
+    await this.#noteReload(step);
     await this.#settle();
     this.#api.forgetStatuses(balancerId);
-    context.unconfirmed.add(balancerId);
     await request();
-    if (step.resource === 'load balancer') context.unconfirmed.delete(balancerId);
     // HAProxy's driver has dropped the row by the time that it answers. Other drivers take their time.
     if (!runsOnHaproxy(this.#progress, balancerId))
       this.#last = { what: `load balancer ${balancerId}`, step, balancerId, deletes: true };

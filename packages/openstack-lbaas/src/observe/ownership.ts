@@ -68,8 +68,7 @@ async function readBalancer(
     context.readPorts([balancer.vip?.portId], call),
     withParts ? context.api.partsOf(balancer, call, spec.balancerName) : NO_PARTS,
   ]);
-  const unconfirmed = context.unconfirmed.has(balancer.id);
-  const found = { balancer, port, parts, unconfirmed, marks: port ? marksOn(port) : [] };
+  const found = { balancer, port, parts, marks: port ? marksOn(port) : [] };
   return { ...found, servesOtherNodes: await servesOtherNodes(context, spec, found, call) };
 }
 
