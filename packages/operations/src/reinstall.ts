@@ -26,7 +26,9 @@ export const unrecordedIdRisk = (clusterId: string): ReinstallRisk => ({
 /** The published addresses that the Service's own manifest asks for. */
 function pinnedAddresses(service: Service): string[] {
   const { annotations = {}, userAnnotations = [] } = service.metadata;
-  const asked = [service.spec.loadBalancerIP, ...userAnnotations.map((key) => annotations[key])];
+  // A manifest from a backup holds this one, which only reports the address.
+  const keys = userAnnotations.filter((key) => !key.endsWith('/load-balancer-address'));
+  const asked = [service.spec.loadBalancerIP, ...keys.map((key) => annotations[key])];
   return publishedAddresses(service).filter((address) => asked.some((text) => text?.trim() === address));
 }
 
