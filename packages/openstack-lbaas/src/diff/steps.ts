@@ -22,7 +22,7 @@ export interface MembersOp {
 }
 
 /** Neutron reports a deletion done before the agent has heard of it. A PUT of a pool waits for HAProxy to reload. */
-interface ReloadOp {
+export interface ReloadOp {
   do: 'reload';
   id: string | undefined;
   fields: object;
