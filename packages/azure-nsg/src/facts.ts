@@ -1,6 +1,7 @@
 import { readKeepTags } from '@fairlead/core';
 import { KEEP_TAG } from '@fairlead/core/internal';
 import type { AddressEvidence, Evidence, Facts } from '@fairlead/core';
+import { annotations } from './annotations.ts';
 import { collectionOf, lower, same } from './api/ids.ts';
 import type { PublicIp } from './api/resources.ts';
 import { FAMILIES, ipsPath } from './layout.ts';
@@ -96,6 +97,7 @@ function ipEvidence(spec: Spec, { state, found }: Findings, ip: PublicIp, isPinn
     id: lower(ip.id),
     label: `the public IP ${address ?? ip.name}`,
     address,
+    name: ip.name,
     marks: marksOf(ip),
     proof: holder?.identity.uid === spec.uid ? proof : undefined,
     pointedTo:
@@ -116,6 +118,10 @@ function ipEvidence(spec: Spec, { state, found }: Findings, ip: PublicIp, isPinn
   };
 }
 
+const PIN_KEYS = [annotations.IPv4, annotations.IPv6, annotations.ipName, annotations.ipNameV6].map(
+  ({ key }) => key,
+);
+
 export function facts(spec: Spec, seen: Findings): Facts<BalancerEvidence, IpEvidence> {
   const { state, found, pools } = seen;
   const pinned = spec.byFamily.flatMap(({ pin }) => (pin && findPinned(spec, seen, pin)) ?? []);
@@ -128,7 +134,7 @@ export function facts(spec: Spec, seen: Findings): Facts<BalancerEvidence, IpEvi
   return {
     balancers: found.flatMap((resources) => balancerEvidence(spec, seen, resources)),
     addresses: [...ips].map((ip) => ipEvidence(spec, seen, ip, pinned.includes(ip))),
-    wish: { pinned: pinned.flatMap((ip) => publicIps.addressOf(ip) ?? []), keep: false },
+    wish: { pinned: pinned.flatMap((ip) => publicIps.addressOf(ip) ?? []), keep: false, pinKeys: PIN_KEYS },
     adoption: adoptionFacts(spec, seen),
     members: pools.length === 1 ? pools[0]?.members : pools.flatMap(({ members }) => members),
     problems: seen.problems,

@@ -9,6 +9,7 @@ import {
   OFFICE,
   OFFICE_RANGE,
   ports,
+  service,
   useAzure,
 } from './support.ts';
 
@@ -138,3 +139,15 @@ test.for([
   await remove({ metadata: web.metadata, spec: {} });
   expect(sim.resources().map(({ name }) => name)).toEqual(expected);
 });
+
+test.each(['azure-load-balancer-ipv4', 'azure-pip-name'])(
+  'an address is not released while another Service waits for it by %s',
+  async (key) => {
+    const { create, balancer, read } = await useAzure();
+    const web = await create('web');
+    const name = `kubernetes-${uidName({ uid: web.metadata.uid! })}`;
+    const next = service('next', {}, { [key]: key.endsWith('name') ? name.toUpperCase() : addressOf(web) });
+    await balancer.ensureLoadBalancerDeleted(web, { services: () => [next] });
+    expect(read('publicIPAddresses', name).properties.ipAddress).toBe(addressOf(web));
+  },
+);

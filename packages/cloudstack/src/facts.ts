@@ -172,7 +172,7 @@ export function facts(spec: Spec, seen: Seen): Facts<BalancerFacts, AddressFacts
   return {
     balancers,
     addresses: shares.map((share) => addressFacts(spec, seen, share)),
-    wish: { pinned: spec.pinned ? [spec.pinned] : [], keep: spec.keep },
+    wish: { pinned: spec.pinned ? [spec.pinned] : [], keep: spec.keep, pinKeys: [annotations.address.key] },
     adoption: adoptionFacts(
       spec,
       shares.flatMap(({ rules }) => rules),

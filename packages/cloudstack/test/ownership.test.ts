@@ -342,3 +342,12 @@ test("a pass goes on when another cluster's namesake releases its address in mid
   expect(reach(addressOf(await ensure(testService('web'))))).toHaveLength(3);
   expect(released).toBeGreaterThan(0);
 });
+
+test('an address is not released while another Service waits for it by annotation', async () => {
+  const { sim, lb, ensure } = await start();
+  const web = await ensure(testService('web'));
+  const next = edited(testService('next'), {}, { address: addressOf(web) });
+  await lb.ensureLoadBalancerDeleted(web, { services: () => [next] });
+  expect(sim.resources()).toHaveLength(1);
+  expect(addressOf(await ensure(next))).toBe(addressOf(web));
+});

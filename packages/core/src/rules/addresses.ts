@@ -6,6 +6,8 @@ import { isOwned, type Evidence, type Judged, type Owner } from './ownership.ts'
 export interface AddressEvidence extends Evidence {
   /** Canonical. Undefined while the cloud has yet to assign it. */
   address: string | undefined;
+  /** Where a Service can pin it by name too. */
+  name?: string | undefined;
   /** The value of its `fairlead-keep` tag. */
   kept?: string | undefined;
   /** It was allocated because the Service named it, so naming it is no reason to keep it. */
@@ -19,6 +21,8 @@ export interface AddressWish {
   pinned: readonly string[];
   /** The Service asks for its address to outlive it. */
   keep: boolean;
+  /** The annotations by which a Service pins an address, so that one is not released while another waits for it. */
+  pinKeys?: readonly string[] | undefined;
 }
 
 /** `keep` leaves it allocated with nobody's mark. `detach` leaves it to its owner or its other users. */
@@ -46,12 +50,17 @@ export function readKeepTags(tags: Tags): Pick<AddressEvidence, 'kept' | 'keptFo
 /** The tags for an address that is about to be allocated. */
 export const keepTagsFor = ({ keep }: Pick<AddressWish, 'keep'>): Tags => (keep ? { [KEEP_TAG]: ASKED } : {});
 
-function isAwaited(address: string | undefined, owner: Owner): boolean {
-  return (owner.services ?? []).some(({ metadata, spec }) => {
-    const pinned = spec.loadBalancerIP?.trim();
-    const isOther = metadata.uid !== owner.uid && !metadata.deletionTimestamp;
-    return isOther && pinned !== undefined && isIp(pinned) && canonicalIp(pinned) === address;
-  });
+function isAwaited({ address, name }: AddressEvidence, { pinKeys = [] }: AddressWish, owner: Owner): boolean {
+  const namesIt = (pin: string | undefined) => {
+    const text = pin?.trim().toLowerCase() ?? '';
+    return isIp(text) ? canonicalIp(text) === address : text === name?.toLowerCase();
+  };
+  return (owner.services ?? []).some(
+    ({ metadata: { uid, deletionTimestamp, annotations }, spec }) =>
+      uid !== owner.uid &&
+      !deletionTimestamp &&
+      (namesIt(spec.loadBalancerIP) || pinKeys.some((key) => namesIt(annotations?.[key]))),
+  );
 }
 
 /** We release only what we allocated, and not if it was pinned later, is asked for, or has other users. */
@@ -81,7 +90,8 @@ export function decideAddress<A extends AddressEvidence>(
     return { ...judged, fate: 'detach', tagsInUse, tagsAfter: keepTag(asked ? FOR_GOOD : kept) };
 
   // The stored wish counts here, since a deletion may get no annotations.
-  const reason = asked ?? kept ?? (!usedByOthers && isAwaited(address, owner) ? FOR_GOOD : undefined);
+  const reason =
+    asked ?? kept ?? (!usedByOthers && isAwaited(judged.evidence, wish, owner) ? FOR_GOOD : undefined);
   if (reason === undefined)
     return { ...judged, fate: usedByOthers ? 'detach' : 'release', tagsInUse, tagsAfter: {} };
   const former = keptForTag({ ...owner, clusterId: owner.cluster.id });
