@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { connectOpenStack } from '@fairlead/openstack';
 import { testNode } from '@fairlead/simulator';
 import { eventually, useKubernetes } from '../support/kubernetes.ts';
-import { startController, type Program } from '../support/program.ts';
+import { FAIRLEAD, startController, startProgram, type Program } from '../support/program.ts';
 import { rigDirectory, useOpenStack } from '../support/rigs.ts';
 
 export const PREFIX = 'loadbalancer.openstack.org/';
@@ -38,8 +38,8 @@ export async function useEstate() {
   const servers = env.RIG_NODE_SERVER_IDS.split(',');
   const nodeAddresses = env.RIG_NODE_ADDRESSES.split(',');
 
-  async function addNode(index: number) {
-    await kubernetes.createNode(
+  async function addNode(index: number, cluster = kubernetes) {
+    await cluster.createNode(
       testNode(`node-${index}`, nodeAddresses[index], `openstack:///${servers[index]}`),
     );
   }
@@ -65,13 +65,17 @@ export async function useEstate() {
   }
 
   const programs: Program[] = [];
-  function start({ flags = [] as string[], command = undefined as string[] | undefined } = {}) {
+  function start({
+    flags = [] as string[],
+    command = undefined as string[] | undefined,
+    cluster = kubernetes,
+  } = {}) {
     const all = ['--leader-elect=false', '--controllers=service', ...flags];
     programs.push(
       startController({
         provider: 'openstack',
         cloudConfig,
-        kubeconfig: kubernetes.kubeconfig,
+        kubeconfig: cluster.kubeconfig,
         flags: all,
         command,
       }),
@@ -125,6 +129,18 @@ export async function useEstate() {
     addNode,
     configure,
     start,
+    /** Runs one of Fairlead's commands, and gives its JSON. */
+    async command(...args: string[]) {
+      const flags = [
+        '--cloud-provider=openstack',
+        `--cloud-config=${cloudConfig}`,
+        `--kubeconfig=${kubernetes.kubeconfig}`,
+      ];
+      const { code, stdout, stderr } = await startProgram([...FAIRLEAD, ...args, ...flags, '-o', 'json'])
+        .exited;
+      if (code !== 0) throw new Error(`fairlead ${args.join(' ')} exited ${code}: ${stderr}${stdout}`);
+      return JSON.parse(stdout);
+    },
     treeOf,
     /** Waits until the load balancer is at rest in a shape that `test` accepts. */
     shaped: (name: string, what: string, test: (tree: Awaited<ReturnType<typeof treeOf>>) => unknown) =>
