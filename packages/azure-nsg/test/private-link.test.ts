@@ -234,10 +234,11 @@ test('a Service without one never asks for the list', async () => {
 });
 
 test('a ninth Service is served without one, and takes the place that another leaves', async () => {
-  const { ensure, remove, links, reach, writesOf } = await useLinks();
+  const { sim, ensure, remove, links, reach, writesOf } = await useLinks();
   const all = Array.from({ length: 9 }, (_, n) => service(`s${n}`, {}, inner()));
   const outcomes = await Promise.all(all.map((one) => ensure(one)));
   expect(all.map((one) => reach(one, INSIDE))).toEqual(Array(9).fill(3));
+  expect(sim.requestCounts()['PUT virtualNetworks/subnets']).toBe(1);
   const ninth = all[outcomes.findIndex((outcome) => said(outcome) !== '')];
   const refused = async () => expect(said(await ensure(ninth))).toMatch(/PrivateLinkRefused.*has 8 already/);
   expect([links().length, await writesOf(refused)]).toEqual([8, 0]);

@@ -3,6 +3,7 @@ import type * as z from 'zod';
 import type { Arm } from './client.ts';
 import { Collection } from './collection.ts';
 import { collectionOf, lower } from './ids.ts';
+import { oncePerKey } from './once-per-key.ts';
 import { isBusy, type Resource } from './resources.ts';
 import { GATHER_MS, POLL_MS } from './shared-resource.ts';
 
@@ -37,7 +38,7 @@ export class Lookup<R extends Resource> {
   readonly #arm: Arm;
   readonly #listOf: (id: string) => string;
   readonly #lists: Collection<R>;
-  readonly #singles: Batcher<string, R | undefined>;
+  readonly #single: (id: string, call: Call) => Promise<R | undefined>;
   readonly #isAmongFew: Batcher<string, boolean>;
   readonly #poller: Poller<string, R | undefined>;
   readonly #forbiddenUntil = new Map<string, number>();
@@ -47,15 +48,7 @@ export class Lookup<R extends Resource> {
     this.#arm = arm;
     this.#listOf = listOf;
     this.#lists = new Collection(arm, schema, listQuery);
-    this.#singles = new Batcher<string, R | undefined>({
-      clock,
-      run(ids, call) {
-        const get = (id: string) =>
-          arm.get(id, schema, call, getQuery).catch((error: unknown) => error as Error);
-        const reads = new Map([...new Set(ids)].map((id) => [id, get(id)]));
-        return Promise.all(ids.map(async (id) => reads.get(id)));
-      },
-    });
+    this.#single = oncePerKey(clock, (id, call) => arm.get(id, schema, call, getQuery));
     this.#isAmongFew = new Batcher({
       clock,
       gatherMs: GATHER_MS,
@@ -91,12 +84,12 @@ export class Lookup<R extends Resource> {
   /** Prefers the list. Use it for what is asked often, since Compute allows 12 reads of one resource a minute. */
   async find(id: string, call: Call): Promise<R | undefined> {
     const listed = await this.listIfAllowed(this.#listOf(id), call);
-    return listed?.get(lower(id)) ?? this.#singles.submit(id, call);
+    return listed?.get(lower(id)) ?? this.#single(id, call);
   }
 
   /** Reads the resource alone, unless many of its list are wanted at the same time. */
   async read(id: string, call: Call): Promise<R | undefined> {
-    return (await this.#isAmongFew.submit(id, call)) ? this.#singles.submit(id, call) : this.find(id, call);
+    return (await this.#isAmongFew.submit(id, call)) ? this.#single(id, call) : this.find(id, call);
   }
 
   /** Waits until no operation runs on the resource. */

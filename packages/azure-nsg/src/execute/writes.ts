@@ -18,7 +18,7 @@ import { actualFrontends, frontendWithIp, privateAddressOf } from '../observe/fr
 import { poolFor } from '../observe/pools.ts';
 import { addressOf } from '../observe/public-ips.ts';
 import type { Identity, NetworkState } from '../observe/state.ts';
-import { disableLinkPolicies, writeLink } from '../private-link/execute.ts';
+import { writeLink } from '../private-link/execute.ts';
 import { ipChanges } from '../resources/changes.ts';
 import type { AzureResources } from '../resources/index.ts';
 import type { WantedEntries } from '../security/entries.ts';
@@ -76,7 +76,7 @@ export class Writes {
     if (balancer) await this.#writeBalancer(balancer.side, ofKind('balancer'));
     for (const op of ofKind('interfaces')) await this.#moveInterfaces(op);
     for (const op of ofKind('vacate')) await vacate(this.#azure, op, this.#identity, this.#call);
-    for (const { id } of ofKind('subnet')) await disableLinkPolicies(this.#azure, id, this.#call);
+    for (const { id } of ofKind('subnet')) await this.#azure.disableLinkPolicies(id, this.#call);
     for (const { edit } of ofKind('link')) await writeLink(this.#azure, edit, this.#call);
     this.count++;
   }

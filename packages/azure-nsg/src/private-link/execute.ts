@@ -1,11 +1,12 @@
 import { FairleadError, isKind, type Call } from '@fairlead/core';
+import type { Arm } from '../api/client.ts';
+import type { Collection } from '../api/collection.ts';
 import { same } from '../api/ids.ts';
 import { withProperties, type PrivateLink, type Subnet } from '../api/resources.ts';
-import type { AzureResources } from '../resources/index.ts';
 import { editLink, linkChanges, type LinkEdit } from './edit.ts';
 
 export async function writeLink(
-  { arm, privateLinks }: AzureResources,
+  { arm, privateLinks }: { arm: Arm; privateLinks: Collection<PrivateLink> },
   edit: LinkEdit,
   call: Call,
 ): Promise<void> {
@@ -27,19 +28,13 @@ export async function writeLink(
 
 /** A PUT replaces the subnet, so it goes back as it was read, under its ETag. */
 export async function disableLinkPolicies(
-  { subnets }: AzureResources,
+  subnets: Collection<Subnet>,
   id: string,
   call: Call,
 ): Promise<void> {
-  const isDisabled = (subnet: Subnet | undefined) =>
-    same(subnet?.properties.privateLinkServiceNetworkPolicies, 'Disabled');
-  await subnets.edit(
-    {
-      id,
-      known: await subnets.find(id, call),
-      differs: (a, b) => isDisabled(a) !== isDisabled(b),
-      revise: (subnet) => subnet && withProperties(subnet, { privateLinkServiceNetworkPolicies: 'Disabled' }),
-    },
-    call,
-  );
+  const revise = (subnet: Subnet | undefined) =>
+    subnet && !same(subnet.properties.privateLinkServiceNetworkPolicies, 'Disabled')
+      ? withProperties(subnet, { privateLinkServiceNetworkPolicies: 'Disabled' })
+      : subnet;
+  await subnets.edit({ id, known: await subnets.find(id, call), differs: (a, b) => a !== b, revise }, call);
 }

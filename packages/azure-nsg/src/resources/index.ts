@@ -1,4 +1,4 @@
-import { Batcher, SharedRead, uidName } from '@fairlead/core';
+import { SharedRead, uidName } from '@fairlead/core';
 import type { Call, Cluster, ServiceRef } from '@fairlead/core';
 import * as z from 'zod';
 import { isAddressFree } from '../api/address-check.ts';
@@ -6,6 +6,7 @@ import type { Arm } from '../api/client.ts';
 import { Collection } from '../api/collection.ts';
 import { collectionOf, lower, providerPath, same } from '../api/ids.ts';
 import { ifAllowed } from '../api/lookup.ts';
+import { oncePerKey } from '../api/once-per-key.ts';
 import {
   privateLink,
   publicIp,
@@ -24,6 +25,7 @@ import { balancerId, ipsPath, networkId, subnetId, type Layout, type Side } from
 import { cached, memo } from '../memo.ts';
 import { mergeLists } from '../observe/public-ips.ts';
 import type { NetworkState } from '../observe/state.ts';
+import { disableLinkPolicies } from '../private-link/execute.ts';
 import { GroupWriter } from '../security/writer.ts';
 import { AllocationBarrier } from './allocation-barrier.ts';
 import { shareBalancer, type BalancerEdit } from './balancer-writer.ts';
@@ -62,9 +64,12 @@ export class AzureResources implements Layout {
   readonly dispensable = new Map<string, ReadonlySet<string>>();
   /** The passes that could not release another Service's spare address, and do not try again. */
   readonly refusedSpares = new WeakSet<Call>();
+  /** Whether nothing in the virtual network has a private address. Undefined if Azure will not say. */
+  readonly isAddressFree: (address: string, call: Call) => Promise<boolean | undefined>;
+  readonly disableLinkPolicies: (subnetId: string, call: Call) => Promise<void>;
   readonly #otherBalancers = new Map<string, SharedResource<Balancer, BalancerEdit>>();
   readonly #zones: SharedRead<string[]>;
-  readonly #addressChecks: Batcher<string, boolean | undefined>;
+  readonly #subnet: (id: string, call: Call) => Promise<Subnet | undefined>;
 
   constructor(connection: Connection, cluster: Cluster, machines: Machines) {
     const { arm, config } = connection;
@@ -84,11 +89,10 @@ export class AzureResources implements Layout {
     this.allocations = new AllocationBarrier(this, this.balancers.public, clock);
     this.capacity = new CapacityReservations(clock);
     this.#zones = new SharedRead({ clock, read: (call) => this.#readZones(call) });
-    this.#addressChecks = new Batcher({
-      clock,
-      gatherMs: GATHER_MS,
-      run: (all, call) => this.#checkAddresses(all, call),
-    });
+    const shared = <T>(work: (key: string, call: Call) => Promise<T>) => oncePerKey(clock, work, GATHER_MS);
+    this.isAddressFree = shared((address, call) => isAddressFree(arm, networkId(this), address, call));
+    this.disableLinkPolicies = shared((id, call) => disableLinkPolicies(this.subnets, id, call));
+    this.#subnet = shared((id, call) => arm.get(id, subnet, call));
   }
 
   /** `everywhere` finds public IPs in groups that nothing points to any more, at the price of a longer list. */
@@ -118,7 +122,7 @@ export class AzureResources implements Layout {
   }
 
   readSubnet(name: string | undefined, call: Call): Promise<Subnet | undefined> {
-    return this.arm.get(subnetId(this, name), subnet, call);
+    return this.#subnet(subnetId(this, name), call);
   }
 
   /** A public IP needs the zones of its prefix. Without the right to read that, all of the region's are the best guess. */
@@ -127,21 +131,9 @@ export class AzureResources implements Layout {
     return prefix ? (prefix.zones ?? []) : this.#zones.get(call, -Infinity);
   }
 
-  /** Whether nothing in the virtual network has a private address. Undefined if Azure will not say. */
-  isAddressFree(address: string, call: Call): Promise<boolean | undefined> {
-    return this.#addressChecks.submit(address, call);
-  }
-
   noteDispensable(service: ServiceRef, addresses: ReadonlySet<string> | undefined): void {
     if (addresses) this.dispensable.set(lower(uidName(service)), addresses);
     else this.dispensable.delete(lower(uidName(service)));
-  }
-
-  async #checkAddresses(addresses: string[], call: Call) {
-    const check = async (address: string) =>
-      [address, await isAddressFree(this.arm, networkId(this), address, call)] as const;
-    const free = new Map(await Promise.all([...new Set(addresses)].map(check)));
-    return addresses.map((address) => free.get(address));
   }
 
   async #readZones(call: Call): Promise<string[]> {
