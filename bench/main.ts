@@ -4,9 +4,10 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { values } from '@fairlead/core';
 import setUpRigs from '../e2e/support/global-setup.ts';
+import { chart } from './chart.ts';
 import { openCluster } from './cluster.ts';
 import { UPSTREAM_SETTINGS, type UpstreamSetting } from './contenders.ts';
-import { chart, medians, tables, type Result } from './results.ts';
+import { medians, tables, type Result } from './results.ts';
 import { DEFAULT_SUITES, suites } from './suites.ts';
 import { benchTraffic } from './traffic.ts';
 
@@ -28,18 +29,20 @@ const { values: flags, positionals } = parseArgs({
   },
 });
 
-async function publish(all: Result[], details: object): Promise<void> {
+async function save(all: Result[], details: object): Promise<void> {
   await mkdir(flags.out, { recursive: true });
   await writeFile(join(flags.out, 'results.json'), JSON.stringify({ ...details, results: all }, null, 2));
   await writeFile(join(flags.out, 'chart.svg'), chart(medians(all)));
   await writeFile(join(flags.out, 'tables.md'), `${tables(medians(all))}\n`);
-  console.log(tables(medians(all)));
 }
 
 if (positionals[0] === 'merge') {
   const read = async (directory: string) =>
-    (JSON.parse(await readFile(join(directory, 'results.json'), 'utf8')) as { results: Result[] }).results;
-  await publish((await Promise.all(positionals.slice(1).map(read))).flat(), {});
+    JSON.parse(await readFile(join(directory, 'results.json'), 'utf8')) as { results: Result[] };
+  const parts = await Promise.all(positionals.slice(1).map(read));
+  const all = parts.flatMap(({ results }) => results);
+  await save(all, { merged: parts.map((part) => ({ ...part, results: undefined })) });
+  console.log(tables(medians(all)));
   process.exit();
 }
 
@@ -52,6 +55,7 @@ if (flags.help || unknown.length > 0) {
 npm run bench -- merge DIR ... [--out DIR]
 
 Each figure is the median of its runs, and each run takes the next seed. \`merge\` joins the results of earlier commands.
+Commands can run side by side, each with its own --out and with FAIRLEAD_RIGS unset or its own.
 
 Suites (a name also takes those below it; the default is ${DEFAULT_SUITES.join(' ')}):
   ${Object.keys(suites).join('\n  ')}
@@ -70,7 +74,9 @@ const settings = {
   runs: values.integer(1).parse(flags.runs),
   minutes: values.integer(1).parse(flags.minutes),
 };
+const machine = `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`;
 const results: Result[] = [];
+const wallSeconds: Record<string, number> = {};
 const stopRigs = await setUpRigs();
 const cluster = await openCluster();
 const cleanUp = async () => {
@@ -89,15 +95,18 @@ for (const [suite, run] of Object.entries(suites)) {
       JSON.stringify(results.at(-1), (_, value) => (typeof value === 'number' ? +value.toFixed(2) : value)),
     );
   };
+  const begunAt = performance.now();
   for (let seed = settings.seed; seed < settings.seed + settings.runs; seed++) {
     await run({ ...settings, seed, cluster, record }).catch((error: unknown) => {
       console.error(`${suite} failed:`, error);
       process.exitCode = 1;
     });
+    // A command that is stopped keeps the runs that it has finished.
+    wallSeconds[suite] = Math.round((performance.now() - begunAt) / 1000);
+    await save(results, { machine, ...settings, wallSeconds });
   }
 }
 await cleanUp();
 
-const machine = `${cpus().length} x ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}`;
-await publish(results, { machine, ...settings });
+console.log(tables(medians(results)));
 console.log(`\n${machine}. The clouds are simulated, except in real-octavia and real-cloudstack.`);

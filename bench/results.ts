@@ -1,3 +1,4 @@
+import { UPSTREAM_SETTINGS } from './contenders.ts';
 import type { Figures } from './measure.ts';
 
 export interface Result extends Figures {
@@ -5,6 +6,8 @@ export interface Result extends Figures {
   scenario: string;
   contender: string;
 }
+
+export const isUpstream = ({ contender }: Result) => contender in UPSTREAM_SETTINGS;
 
 const COLUMNS: [heading: string, field: keyof Figures, digits: number][] = [
   ['Seconds', 'seconds', 2],
@@ -30,9 +33,11 @@ export function median(values: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2;
 }
 
-/** One result for each scenario and contender. Each figure is the median of its runs. */
+/** One result for each scenario and contender, real servers first. Each figure is the median of its runs. */
 export function medians(results: readonly Result[]): Result[] {
-  const groups = Map.groupBy(results, ({ suite, scenario, contender }) =>
+  const rank = ({ suite }: Result) => Number(!suite.startsWith('real-'));
+  const ordered = results.toSorted((a, b) => rank(a) - rank(b));
+  const groups = Map.groupBy(ordered, ({ suite, scenario, contender }) =>
     [suite, scenario, contender].join(),
   );
   return [...groups.values()].map((runs) => {
@@ -62,39 +67,11 @@ function table(results: readonly Result[]): string {
       ...columns.map(([, field, digits]) => {
         const [value, base] = [result[field], ours?.[field]];
         if (value === undefined) return '';
-        const comparable =
-          base && ours !== result && result.contender !== 'library' && field !== 'floorSeconds';
+        const comparable = base && isUpstream(result) && field !== 'floorSeconds';
         return value.toFixed(digits) + (comparable ? ` (${(value / base).toFixed(1)}x)` : '');
       }),
     ]);
   });
   const headings = ['Scenario', 'Who', ...columns.map(([heading]) => heading)];
   return [headings, headings.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-}
-
-/** One bar a contender for each race that upstream ran. Each race has its own scale. */
-export function chart(results: readonly Result[]): string {
-  const timed = results.filter(({ seconds, contender }) => seconds !== undefined && contender !== 'library');
-  const races = [...Map.groupBy(timed, ({ suite, scenario }) => `${suite}: ${scenario}`)].filter(
-    ([, group]) => group.length > 1,
-  );
-  let y = 10;
-  const text = (x: number, content: string, style = '') =>
-    `<text x="${x}" y="${y + 12}"${style}>${content}</text>`;
-  const marks = races.flatMap(([title, group]) => {
-    const longest = Math.max(...group.map(({ seconds = 0 }) => seconds));
-    const heading = text(10, title, ' font-weight="bold"');
-    const bars = group.map(({ contender, seconds = 0 }) => {
-      y += 18;
-      const width = Math.max(1, Math.round((480 * seconds) / longest));
-      const fill = contender === 'fairlead' ? '#0b7285' : '#adb5bd';
-      const bar = `<rect x="160" y="${y}" width="${width}" height="14" fill="${fill}"/>`;
-      const label = contender === 'fairlead' ? 'Fairlead' : `upstream, ${contender}`;
-      return text(20, label) + bar + text(166 + width, `${seconds.toFixed(1)} s`);
-    });
-    y += 28;
-    return [heading, ...bars];
-  });
-  const open = `<svg xmlns="http://www.w3.org/2000/svg" width="720" height="${y}" font-family="sans-serif" font-size="12">`;
-  return [open, '<rect width="100%" height="100%" fill="white"/>', ...marks, '</svg>', ''].join('\n');
 }
