@@ -34,7 +34,6 @@ const OPTIONAL_COMMANDS = {
   deleteTags: WITHOUT_TAGS,
   listPortForwardingRules:
     'A port forwarding rule on an address of Fairlead is not seen, and is deleted when the address is released.',
-  listAsyncJobs: 'Each job is polled by itself, which takes more requests.',
 };
 
 async function checkRole({ session: { client } }: Readers, call: Call): Promise<Finding[]> {

@@ -18,12 +18,11 @@ test('the signature matches a known vector', () => {
   expect(sign(parameters, 'secret')).toBe('V2LKdm2eQN5UmGaSE+1L2BNnZLI=');
 });
 
-test('a user in a project works on a strict server, without listAsyncJobs and with awkward text in tags', async () => {
+test('a user in a project works on a strict server, with awkward text in tags', async () => {
   const { sim, lb, ensure, reach } = await start({
     role: 'user',
     project: true,
     enforcePost: true,
-    denied: ['listAsyncJobs'],
   });
   const services = await Promise.all(["it's (ü)! ~*&=+", 'plain'].map((name) => ensure(testService(name))));
   expect(services.map((service) => reach(addressOf(service)).length)).toEqual([3, 3]);
@@ -64,15 +63,6 @@ test('a throttled account gets its load balancers all the same', async () => {
   );
   const services = await Promise.all(['a', 'b', 'c', 'd'].map((name) => ensure(testService(name))));
   expect(services.map((service) => reach(addressOf(service)).length)).toEqual([3, 3, 3, 3]);
-});
-
-test('jobs that wait for the router share their polls', async () => {
-  const { sim, ensure } = await start({ delayMs: 10 });
-  await Promise.all(Array.from({ length: 20 }, (_, index) => ensure(testService(`web-${index}`))));
-  const { queryAsyncJobResult = 0, listAsyncJobs = 0 } = sim.requestCounts();
-  expect(listAsyncJobs).toBeGreaterThan(0);
-  // Only a job that is polled alone is asked for by id before it has ended.
-  expect(queryAsyncJobResult).toBeLessThan(sim.stats().writes * 4);
 });
 
 test('an unreachable API, or a proxy that quotes the request, shows neither key nor signature', async () => {

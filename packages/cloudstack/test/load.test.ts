@@ -79,3 +79,22 @@ test('the job of a pass that was aborted still holds the router', async () => {
   await next;
   expect(jobs()).toEqual(['assign 80', 'assign 80']);
 });
+
+test('a burst takes its addresses a few at a time, and a Service that stops waiting takes none', async () => {
+  const { sim, ensure, jobs, endJobs } = await startHeld();
+  const stop = new AbortController();
+  const allocations = () => sim.requestCounts().associateIpAddress;
+  const before = allocations();
+  const burst = [1, 2, 3].map((n) => ensure(testService(`new-${n}`)));
+  await vi.waitFor(() => expect(allocations()).toBe(before + 3), 30_000);
+  const dropped = ensure(testService('dropped'), sim.nodes(), { signal: stop.signal });
+  burst.push(ensure(testService('last')));
+  const polls = sim.requestCounts().queryAsyncJobResult;
+  await vi.waitFor(() => expect(sim.requestCounts().queryAsyncJobResult).toBeGreaterThan(polls + 15), 30_000);
+  expect(jobs()).toHaveLength(3);
+  stop.abort(new Error('deleted'));
+  await expect(dropped).rejects.toThrow('deleted');
+  endJobs();
+  expect(new Set((await Promise.all(burst)).map(addressOf)).size).toBe(4);
+  expect(allocations()).toBe(before + 4);
+});

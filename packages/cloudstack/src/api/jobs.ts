@@ -1,15 +1,11 @@
 import { allFinished, Poller, type Call, type Clock } from '@fairlead/core';
 import * as z from 'zod';
 import type { Client } from './client.ts';
-import { unlessDenied } from './failures.ts';
-import { lists } from './records.ts';
 
 /** A pass that has waited this long for a job looks again instead. */
 const JOB_TIMEOUT_MS = 15 * 60_000;
-/** A router has two lanes. With more jobs than that, one list is cheaper than a question for each. */
-const FEW_JOBS = 2;
 /** Each poll is a request for one job, and the other lane keeps the router busy meanwhile, so polls are sparse. */
-const POLLING = { minIntervalMs: 20, pauseShare: 1 / 4, pollsPerRange: 2.5, pollsApartUpTo: FEW_JOBS };
+const POLLING = { minIntervalMs: 20, pauseShare: 1 / 4, pollsPerRange: 2.5, pollsApartUpTo: Infinity };
 const DATABASE_ONLY = ['createTags', 'deleteTags'];
 
 const jobState = z.object({ jobstatus: z.number(), jobresult: z.unknown().optional() });
@@ -34,7 +30,7 @@ export class Jobs {
   async ended(command: string, jobid: string, call: Call): Promise<JobState | undefined> {
     if (DATABASE_ONLY.includes(command)) return wait(this.#inDatabase, command, jobid, call, 'tags');
     // The router runs one command at a time, so a job takes as long as those before it too.
-    const kind = ['alone', 'behind one'][this.#awaitedOnRouter.size];
+    const kind = this.#awaitedOnRouter.size === 0 ? 'alone' : 'queued';
     this.#awaitedOnRouter.add(jobid);
     try {
       return await wait(this.#onRouter, command, jobid, call, kind);
@@ -56,19 +52,10 @@ export class Jobs {
     }
   }
 
-  /** One list shows which jobs still run; only the others are asked for their results. */
   async #read(ids: string[], call: Call): Promise<Map<string, JobState>> {
-    const running = ids.length > FEW_JOBS ? await this.#running(call) : new Set();
     const query = async (jobid: string) =>
       [jobid, await this.#client().send('queryAsyncJobResult', { jobid }, jobState, call)] as const;
-    return new Map(await allFinished(ids.filter((id) => !running.has(id)).map(query)));
-  }
-
-  async #running(call: Call): Promise<Set<string>> {
-    const client = this.#client();
-    if (client.denies(lists.jobs.command)) return new Set();
-    const jobs = (await unlessDenied(client.list(lists.jobs, {}, call))) ?? [];
-    return new Set(jobs.filter(({ jobstatus }) => jobstatus === 0).map(({ jobid }) => jobid));
+    return new Map(await allFinished(ids.map(query)));
   }
 }
 

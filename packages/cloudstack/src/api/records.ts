@@ -126,5 +126,4 @@ export const lists = {
   accounts: listing('listAccounts', 'account', quota),
   projects: listing('listProjects', 'project', quota),
   apis: listing('listApis', 'api', z.object({ name: z.string() })),
-  jobs: listing('listAsyncJobs', 'asyncjobs', z.object({ jobid: id, jobstatus: z.number() })),
 };

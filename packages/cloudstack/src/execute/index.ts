@@ -38,7 +38,15 @@ export class Execution {
     this.#round = round;
   }
 
-  async run(steps: Step[]): Promise<Done | 'again'> {
+  run(steps: Step[]): Promise<Done | 'again'> {
+    const { seen, call } = this.#round;
+    const allocation = steps.map(({ op }) => op).find((op) => op.kind === 'allocate');
+    // A Service that changes its address may have a narrowing among its steps, which must not wait for others' builds.
+    if (!allocation || seen.shares.some(({ rules }) => rules.length > 0)) return this.#run(steps);
+    return this.#writers.lanes.build(routerOf(allocation.network), call, () => this.#run(steps));
+  }
+
+  async #run(steps: Step[]): Promise<Done | 'again'> {
     const { spec, seen } = this.#round;
     const { session, allocationJobs } = this.#writers;
     // The steps were planned with tags. Once the role has refused one, they are planned again without.

@@ -1,8 +1,12 @@
 import { KeyedLock, type Call } from '@fairlead/core';
+import { abortable } from '@fairlead/core/internal';
 import type { Jobs } from '../api/jobs.ts';
 
 /** The most pressing comes first. */
 const RANKS = ['narrowing', 'edit', 'node change', 'sweep'] as const;
+
+/** Enough that one has a job ready for each lane while the next gets its address. */
+const MOST_BUILDS = 3;
 
 export interface RankedCall extends Call {
   rank: (typeof RANKS)[number];
@@ -12,6 +16,8 @@ export interface RankedCall extends Call {
 export class Lanes {
   readonly #lock = new KeyedLock();
   readonly #jobs: Jobs;
+  /** By router. Each settles when its build ends. */
+  readonly #builds = new Map<string, Set<Promise<void>>>();
 
   constructor(jobs: Jobs) {
     this.#jobs = jobs;
@@ -30,6 +36,27 @@ export class Lanes {
   /** A request for an address locks the account, and each one that finds it locked sleeps for 5 seconds. */
   allocation<T>(call: Call, work: () => Promise<T>): Promise<T> {
     return this.#lock.run('allocations', work, call.signal);
+  }
+
+  /**
+   * Builds a few new load balancers at a time. Each router job goes through every address and rule of the network, so
+   * those that were made early, only to wait for their own jobs, would slow all the jobs before them.
+   */
+  async build<T>(router: string, { signal }: Call, work: () => Promise<T>): Promise<T> {
+    const running = this.#builds.get(router) ?? new Set();
+    this.#builds.set(router, running);
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const admit = async () => {
+      if (running.size >= MOST_BUILDS) await abortable(Promise.race(running), signal);
+      running.add(promise);
+    };
+    await this.#lock.run(`${router} builds`, admit, signal);
+    try {
+      return await work();
+    } finally {
+      running.delete(promise);
+      resolve();
+    }
   }
 
   /** Work passes the queue of its rank and then each one above. It waits for one job of a lower rank, and none starves. */
