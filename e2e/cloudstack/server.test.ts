@@ -275,9 +275,14 @@ function suite(open: () => Promise<Server>) {
       testService('web', { ports: [tcp(80), tcp(443)] }, { annotations });
     const old = await blue.ensure(web({ 'fairlead/move-to': 'green' }), blueNodes);
     const ids = (await portsOn(ipOf(old))).map(({ id }) => id);
-    const taken = await green.ensure(web({ 'fairlead/move-from': 'blue' }), greenNodes);
-    expect(await portsOn(ipOf(old))).toMatchObject(ids.map((id) => ({ id, members: 3 })));
-    const moved = await green.ensure(taken, greenNodes);
+    const moved = await green.ensure(web({ 'fairlead/move-from': 'blue' }), greenNodes);
+    const memberSteps = moved.outcome.applied.filter(({ resource }) => resource === 'members');
+    expect(memberSteps.map(({ summary }) => summary.split(' of ')[0])).toEqual([
+      'add 1',
+      'add 1',
+      'remove 2',
+      'remove 2',
+    ]);
     await blue.lb.ensureLoadBalancerDeleted(old);
     expect(await portsOn(ipOf(moved))).toMatchObject(ids.map((id) => ({ id, members: 1 })));
 
