@@ -246,6 +246,31 @@ describe('the budget', () => {
     expect(refused).toBeLessThan(50);
   });
 
+  test("a burst of 429s holds back the server's other clients until its allowance is renewed", async () => {
+    const { send, url, runtime, pauses } = await scripted(
+      [reply(200), reply(429), reply(429), reply(429), reply(200)],
+      {
+        retry: { attempts: 1, firstMs: 0, maxMs: 0 },
+        runtime: { clock: { now: () => 0, sleep: async (ms) => void pauses.push(ms) } },
+      },
+    );
+    for (let count = 0; count < 4; count++) await send().catch(() => {});
+    const other = new HttpClient({ api: 'other', runtime, readFailure: () => undefined, env: {} });
+    onTestFinished(() => other.close());
+    await other.request({ method: 'GET', url: `${url}/other`, operation: 'op' });
+    expect(pauses).toEqual([1000]);
+  });
+
+  test('it can start small, and grows', async () => {
+    const onRequest = vi.fn();
+    const { send } = await scripted([reply(200)], {
+      firstOpenRequests: 8,
+      runtime: { onRequest, clock: { now: () => 0 } },
+    });
+    for (let count = 0; count < 4; count++) await send();
+    expect(onRequest.mock.calls.map(([record]) => record.budget.limit)).toEqual([8, 8, 8, 9]);
+  });
+
   test('a fence stops writes and lets reads and logins through', async () => {
     const beforeWrite = () => {
       throw new FairleadError('fenced', 'not the leader');

@@ -6,7 +6,7 @@ import { explain, FairleadError, isKind, isTransient } from '../errors.ts';
 import type { Call, Runtime } from '../runtime.ts';
 import { createConnections, type Connections, type Environment, type TlsOptions } from './dispatcher.ts';
 import { Latencies } from './latencies.ts';
-import { Pace } from './pace.ts';
+import { paceOf } from './pace.ts';
 import { toHttpError, type FailureReader, type HttpReply } from './reply.ts';
 
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
@@ -35,6 +35,8 @@ export interface HttpClientOptions {
   userAgent?: string | undefined;
   timeoutMs?: number | undefined;
   maxOpenRequests?: number | undefined;
+  /** How many may be open at the start. The cap grows from there with each sound reply. The default is the most. */
+  firstOpenRequests?: number | undefined;
   retry?: RetryPolicy | undefined;
 }
 
@@ -75,7 +77,6 @@ export class HttpClient {
   readonly #options: HttpClientOptions;
   readonly #connections: Connections;
   readonly #budget: AdaptiveLimit;
-  readonly #pace: Pace;
   readonly #latencies = new Latencies();
   #hedgedAt = -Infinity;
   #hasAnswered = false;
@@ -85,8 +86,12 @@ export class HttpClient {
     this.#options = options;
     this.#connections = createConnections(options.tls ?? {}, options.env ?? process.env);
     const [{ clock }, most] = [options.runtime, options.maxOpenRequests ?? 32];
-    this.#budget = new AdaptiveLimit(clock, { first: most, fewest: 4, most, growth: 0.25 });
-    this.#pace = new Pace(clock);
+    this.#budget = new AdaptiveLimit(clock, {
+      first: Math.min(options.firstOpenRequests ?? most, most),
+      fewest: 4,
+      most,
+      growth: 0.25,
+    });
   }
 
   /** Rejects with an `HttpError` for a failing status, and a `FairleadError` when no reply came. */
@@ -133,7 +138,8 @@ export class HttpClient {
   /** Many callers can wait on one shared read, so one that seems to hang is sent a second time. */
   async #send(request: HttpRequest): Promise<HttpReply> {
     const { clock } = this.#options.runtime;
-    if (this.#pace.isLimited) await this.#pace.wait(request.signal);
+    const pace = paceOf(this.#options.runtime, request.url);
+    if (pace.isLimited) await pace.wait(request.signal);
     if (effectOf(request) !== 'read') return this.#attempt(request);
     const afterMs = this.#latencies.overdueMs(request.operation);
     const mayRepeat = () => {
@@ -182,7 +188,9 @@ export class HttpClient {
         const { host } = new URL(request.url);
         const struggled = isTransient(failure) || this.#latencies.noteReply(operation, durationMs).isSlow;
         this.#budget.record(begunAt, struggled);
-        this.#pace.noteReply(isKind(failure, 'throttled') && failure.retryAfterMs === undefined);
+        paceOf(runtime, request.url).noteReply(
+          isKind(failure, 'throttled') && failure.retryAfterMs === undefined,
+        );
         runtime.onRequest?.({ api, operation, method, host, status, durationMs, budget: this.#budget.state });
       }
     }

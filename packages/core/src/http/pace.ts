@@ -1,5 +1,6 @@
 import { KeyedLock } from '../async/keyed-lock.ts';
 import type { Clock } from '../clock.ts';
+import type { Runtime } from '../runtime.ts';
 
 const WINDOW_MS = 1000;
 /** One stray 429 says nothing about a rate. */
@@ -14,6 +15,7 @@ export class Pace {
   #replies: { at: number; throttled: boolean }[] = [];
   #learned: { perSecond: number; at: number } | undefined;
   #lastSentAt = -Infinity;
+  #heldUntil = -Infinity;
 
   constructor(clock: Clock) {
     this.#clock = clock;
@@ -25,7 +27,7 @@ export class Pace {
 
   wait(signal: AbortSignal | undefined): Promise<void> {
     const pause = async () => {
-      const dueAt = this.#lastSentAt + WINDOW_MS / this.#perSecond();
+      const dueAt = Math.max(this.#heldUntil, this.#lastSentAt + WINDOW_MS / this.#perSecond());
       if (dueAt > this.#clock.now()) await this.#clock.sleep(dueAt - this.#clock.now(), signal);
       this.#lastSentAt = this.#clock.now();
     };
@@ -37,9 +39,12 @@ export class Pace {
     this.#replies.push({ at, throttled });
     while (at - (this.#replies[0]?.at ?? at) > WINDOW_MS) this.#replies.shift();
     if (!throttled) return;
-    const taken = this.#replies.filter((reply) => !reply.throttled).length;
-    if (this.isLimited || this.#replies.length - taken >= REFUSALS_TO_LEARN)
-      this.#learned = { perSecond: Math.max(SLOWEST_PER_SECOND, taken), at };
+    const taken = this.#replies.filter((reply) => !reply.throttled);
+    const isBurst = this.#replies.length - taken.length >= REFUSALS_TO_LEARN;
+    if (!isBurst && !this.isLimited) return;
+    this.#learned = { perSecond: Math.max(SLOWEST_PER_SECOND, taken.length), at };
+    // The allowance is spent, so even spaced requests would be refused until the oldest of it has lapsed.
+    if (isBurst && taken[0]) this.#heldUntil = taken[0].at + WINDOW_MS;
   }
 
   /** It begins just under the learned rate and rises ever faster, since the limit may have been lifted. */
@@ -48,4 +53,15 @@ export class Pace {
     const seconds = (this.#clock.now() - this.#learned.at) / 1000;
     return this.#learned.perSecond * (0.9 + seconds ** 2 / 100);
   }
+}
+
+const paces = new WeakMap<Runtime, Map<string, Pace>>();
+
+/** APIs behind one gateway share its limit, so their clients share one pace. */
+export function paceOf(runtime: Runtime, url: string | URL): Pace {
+  const byOrigin = paces.get(runtime) ?? new Map<string, Pace>();
+  const { origin } = new URL(url);
+  const pace = byOrigin.get(origin) ?? new Pace(runtime.clock);
+  paces.set(runtime, byOrigin.set(origin, pace));
+  return pace;
 }
