@@ -50,6 +50,19 @@ test('a new Service takes a warm load balancer, and the pool refills', async () 
   expect((await poolOf(1))[0].id).not.toBe(warm.id);
 });
 
+test('list and gc show the waiting one, and doctor reads the quotas', async () => {
+  const [{ id }] = await waiting();
+  const [{ rows }, { warm }, { findings }] = await Promise.all([
+    estate.command('list'),
+    estate.command('gc'),
+    estate.command('doctor', '--warm-load-balancers=1'),
+  ]);
+  expect(rows).toContainEqual(expect.objectContaining({ id, standing: 'warm' }));
+  expect(warm).toMatchObject([{ id }]);
+  const quotas = findings.filter(({ check }: any) => check === 'quota').map(({ message }: any) => message);
+  expect(quotas.join()).toMatch(/load balancers: \d+ .*floating IPs: \d+ /);
+});
+
 test('an edit of the tag annotations removes only the tags that Fairlead added', async () => {
   const { loadBalancers, listeners, pools } = estate.cloud.octavia;
   const { balancer, ports } = await estate.treeOf('web');
