@@ -20,9 +20,13 @@ async function findBalancers(context: Context, spec: Spec, call: Call): Promise<
   if (!(await openstack.networkExtensions(call)).has('standard-attr-tag')) return balancers;
 
   const own = spec.goal === 'absent' ? serviceTag(cluster, spec) : clusterTag(cluster.id);
-  const ports = (await context.portsByTag.find([own, ...others.map(clusterTag)], call)).filter(
-    (port) => mayBeMarkedFor(port, spec) && !balancers.some(({ vip }) => vip?.portId === port.id),
-  );
+  const markedPorts = async () =>
+    (await context.portsByTag.find([own, ...others.map(clusterTag)], call)).filter(
+      (port) => mayBeMarkedFor(port, spec) && !balancers.some(({ vip }) => vip?.portId === port.id),
+    );
+  let ports = await markedPorts();
+  // Only this list shows a namesake's load balancer, and a stale one would cost a new Service that address.
+  if (ports.length + balancers.length === 0 && spec.goal === 'present') ports = await markedPorts();
   const marked = await Promise.all(ports.map(({ id }) => api.onPort(id, call)));
   return uniqueById([...balancers, ...marked.flat()]);
 }
