@@ -1,6 +1,6 @@
 import type { Endpoint, Node } from '@fairlead/core';
 import { describe, expect, test } from 'vitest';
-import { addressOf, edit, INSIDE, LOCAL, NEUTRON, service, setUp } from './support.ts';
+import { addressOf, edit, INSIDE, LOCAL, LBAAS, NEUTRON, service, setUp } from './support.ts';
 
 const pods = (...given: [node: number, state?: Endpoint['state']][]) => ({
   endpoints: () =>
@@ -97,6 +97,29 @@ test('a new node port is flagged as a break', async () => {
   expect((await backend.planLoadBalancer(web, sim.nodes())).steps).toMatchObject([
     { resource: 'members', breaksTraffic: true },
   ]);
+});
+
+describe('on OVN, a new node port', () => {
+  const MOVED = { ports: [{ port: 80, nodePort: 31000 }] };
+  const aboutMonitors = (steps: string[]) => steps.filter((step) => /monitor|members/.test(step));
+
+  test('is written while the pool has no monitor to slow it', async () => {
+    const { ensure, reach } = await setUp({ lbProvider: 'ovn' });
+    const web = await ensure(edit(await ensure(service('web')), MOVED));
+    expect(aboutMonitors(web.steps).join()).toMatch(/^delete monitor.*set the members.*create monitor/);
+    expect([reach(web), (await ensure(web)).steps]).toEqual([
+      Array(3).fill(expect.stringMatching(/:31000$/)),
+      [],
+    ]);
+  });
+
+  test('leaves a monitor that nothing would bring back after a crash', async () => {
+    const { ensure, sim } = await setUp({ lbProvider: 'ovn' });
+    const web = await ensure(service('web'));
+    const [{ id }] = sim.call('GET', `${LBAAS}/pools`).pools;
+    sim.call('PUT', `${LBAAS}/pools/${id}`, { pool: { tags: [] } });
+    expect(aboutMonitors((await ensure(edit(web, MOVED))).steps)).toEqual([expect.stringMatching(/members/)]);
+  });
 });
 
 test("an amphora's UDP flows to a leaving node last, and the node can come back", async () => {

@@ -9,7 +9,7 @@ import { awaitedPorts, keepsFormerMembers, poolOf, type Design } from './design.
 import { narrowListener, newListener, replaceListener, revivesMembers } from './listeners.ts';
 import { settingsOf, tryCertificate, updateListener } from './listeners.ts';
 import { deletePart, treeStep, type TreeStep } from './steps.ts';
-import { tagEdit, type WantedPort } from './wanted.ts';
+import { regainsMonitor, tagEdit, type WantedPort } from './wanted.ts';
 
 type Drafts = NonNullable<WantedPort['drafts']>;
 
@@ -140,7 +140,10 @@ function diffPool(design: Design, port: WantedPort): TreeStep[] {
   const settings = update(design, port, 'pool', pool, drafts.pool);
   const retargets =
     members.length > 0 && memberChanges(write).update.some((one) => movesMonitorPort(one.actual, one.wanted));
-  if (monitor && drafts.monitor?.type === monitor.type && !retargets)
+  // Under a monitor, OVN looks up every member again for each one that changes, while the old node port refuses clients.
+  const hurries =
+    design.features.ovn && members.some((step) => step.breaksTraffic) && regainsMonitor(design, port);
+  if (monitor && drafts.monitor?.type === monitor.type && !retargets && !hurries)
     return [
       ...settings,
       ...members,

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { diffFields } from '@fairlead/core';
 import { cutName } from '@fairlead/core/internal';
 import type { Node, Port } from '@fairlead/core';
@@ -127,6 +128,14 @@ function healthCheckPort({ spec, features }: Design, { protocol }: Port): number
 
 export const canMonitor = ({ features }: Design, { protocol }: Port) =>
   features.monitors && !(features.ovn && protocol === 'SCTP');
+
+/** Whether a pool that lost its monitor would get the same one again, even after a crash. */
+export const regainsMonitor = (design: Design, served: ServedPort) =>
+  served.pool?.monitor !== undefined &&
+  isDeepStrictEqual(
+    wantedMonitor(design, served),
+    wantedMonitor(design, { ...served, pool: { ...served.pool, monitor: undefined } }),
+  );
 
 function wantedMonitor(design: Design, { port, pool }: ServedPort): MonitorDraft | undefined {
   const { spec, features } = design;
