@@ -44,7 +44,7 @@ export class Inventory {
       const found = await allFinished(filters.map((one) => this.#session.list(lists.addresses, one, shared)));
       return [...new Map(found.flat().map((address) => [address.id, address])).values()];
     };
-    const read = (shared: Call) => this.#withRules(addresses(shared), byRule, byRule, shared);
+    const read = (shared: Call) => this.#withRules(() => addresses(shared), byRule, byRule, shared);
     return this.#shared(this.#sites, network?.id, read).get(call);
   }
 
@@ -56,7 +56,7 @@ export class Inventory {
       );
     const address = (await find()) ?? (await find('Allocating'));
     if (address?.state !== 'Allocated') return address && { address, rules: [], firewall: [] };
-    return (await this.#withRules([address], { publicipid: id }, { ipaddressid: id }, call))[0];
+    return (await this.#withRules(() => [address], { publicipid: id }, { ipaddressid: id }, call))[0];
   }
 
   /** Whether the account holds the address through `reserveIpAddress`. */
@@ -103,17 +103,20 @@ export class Inventory {
   }
 
   async #withRules(
-    listed: Address[] | Promise<Address[]>,
+    listAddresses: () => Address[] | Promise<Address[]>,
     byRule: Parameters,
     byFirewallRule: Parameters,
     call: Call,
   ): Promise<AddressWithRules[]> {
-    const [addresses, rules, firewall] = await Promise.all([
-      listed,
+    const [listed, rules, firewall] = await Promise.all([
+      listAddresses(),
       this.#session.list(lists.rules, byRule, call),
       this.#session.list(lists.firewall, byFirewallRule, call),
     ]);
     const rulesOn = Map.groupBy(rules, (rule) => rule.publicipid);
+    // A rule on an address that is not listed shows that one of the lists is stale.
+    const listsAll = new Set(listed.map(({ id }) => id)).isSupersetOf(rulesOn);
+    const addresses = listsAll ? listed : await listAddresses();
     const firewallOn = Map.groupBy(firewall, (rule) => rule.ipaddressid);
     return addresses
       .filter(({ state }) => state !== 'Free')

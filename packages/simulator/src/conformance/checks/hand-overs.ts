@@ -138,6 +138,19 @@ function inheritance(check: Check): void {
     },
   );
 
+  check('no single stale read costs a Service that is made again its address', async (world) => {
+    for (let number = 1, reads = Infinity; number <= reads; number++) {
+      const heir = world.makeAgain(await world.create({}, { name: 'web' }));
+      let count = 0;
+      await world.pass([heir], ({ kind }) =>
+        kind === 'read' && ++count === number ? { type: 'stale' } : undefined,
+      );
+      await world.converge([heir]);
+      await world.apply(heir.delete());
+      reads = count;
+    }
+  });
+
   check('a Service made again gets no traffic while its source ranges cannot be read', async (world) => {
     const old = await world.create({}, { name: 'web' });
     const heir = world.makeAgain(old, { ranges: ['198.51.100.0/33'] });
