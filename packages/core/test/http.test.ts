@@ -188,8 +188,8 @@ describe('the budget', () => {
     const runtime = { onRequest: ({ budget }) => limits.push(budget.limit) };
     const { send } = await scripted([reply(503), reply(503), reply(200)], { runtime });
     for (let n = 0; n < 8; n++) await send();
-    expect(limits.slice(0, 2)).toEqual([16, 8]);
-    expect(limits.at(-1)).toBe(10);
+    expect(limits.slice(0, 2)).toEqual([4, 4]);
+    expect(limits.at(-1)).toBe(6);
   });
 
   test('a refusal that comes as a 5xx does not shrink it', async () => {
@@ -199,7 +199,7 @@ describe('the budget', () => {
       readFailure: () => ({ kind: 'refused' }),
     });
     await expect(send()).rejects.toMatchObject({ kind: 'refused' });
-    expect(onRequest.mock.calls[0][0].budget.limit).toBe(32);
+    expect(onRequest.mock.calls[0][0].budget.limit).toBe(8);
   });
 
   test('it shrinks when replies slow down', async () => {
@@ -211,7 +211,7 @@ describe('the budget', () => {
     });
     await send();
     await send();
-    expect(onRequest.mock.calls.map(([record]) => record.budget.limit)).toEqual([32, 16]);
+    expect(onRequest.mock.calls.map(([record]) => record.budget.limit)).toEqual([8, 4]);
   });
 
   test('a read that hangs is sent once more, and a write is not', async () => {
@@ -261,10 +261,9 @@ describe('the budget', () => {
     expect(pauses).toEqual([1000]);
   });
 
-  test('it can start small, and grows', async () => {
+  test('it starts small, and grows', async () => {
     const onRequest = vi.fn();
     const { send } = await scripted([reply(200)], {
-      firstOpenRequests: 8,
       runtime: { onRequest, clock: { now: () => 0 } },
     });
     for (let count = 0; count < 4; count++) await send();

@@ -9,6 +9,8 @@ import { Latencies } from './latencies.ts';
 import { paceOf } from './pace.ts';
 import { toHttpError, type FailureReader, type HttpReply } from './reply.ts';
 
+/** Whatever is open when a server begins to throttle is refused, so the first burst is a small one. */
+const FIRST_OPEN_REQUESTS = 8;
 export const MAX_REPLY_BYTES = 64 * 2 ** 20;
 /** A longer Retry-After goes to the caller, in the error, instead of being waited out here. */
 const LONGEST_PAUSE_MS = 60_000;
@@ -35,8 +37,6 @@ export interface HttpClientOptions {
   userAgent?: string | undefined;
   timeoutMs?: number | undefined;
   maxOpenRequests?: number | undefined;
-  /** How many may be open at the start. The cap grows from there with each sound reply. The default is the most. */
-  firstOpenRequests?: number | undefined;
   retry?: RetryPolicy | undefined;
 }
 
@@ -87,7 +87,7 @@ export class HttpClient {
     this.#connections = createConnections(options.tls ?? {}, options.env ?? process.env);
     const [{ clock }, most] = [options.runtime, options.maxOpenRequests ?? 32];
     this.#budget = new AdaptiveLimit(clock, {
-      first: Math.min(options.firstOpenRequests ?? most, most),
+      first: Math.min(FIRST_OPEN_REQUESTS, most),
       fewest: 4,
       most,
       growth: 0.25,

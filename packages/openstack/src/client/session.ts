@@ -129,8 +129,6 @@ export class Session {
         ...this.#options,
         retry: this.#options.retry?.read,
         api: 'openstack',
-        // Whatever is open when a gateway begins to throttle is refused, so the first burst is a small one.
-        firstOpenRequests: 8,
         tls: this.#login.tls,
         readFailure: failureReader(service),
       });
