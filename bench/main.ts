@@ -110,3 +110,5 @@ await cleanUp();
 
 console.log(tables(medians(results)));
 console.log(`\n${machine}. The clouds are simulated, except in real-octavia and real-cloudstack.`);
+// A race that failed may have left a wait running.
+process.exit();
