@@ -15,5 +15,6 @@ export default defineConfig(
     rules: { '@typescript-eslint/no-non-null-assertion': 'error', eqeqeq: ['error', 'smart'] },
   },
   { files: ['**/test/**', '**/*.test.ts', 'e2e/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
+  { files: ['**/*.cjs'], rules: { '@typescript-eslint/no-require-imports': 'off' } },
   { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } },
 );

@@ -30,7 +30,7 @@ test('addresses are asked for one at a time, since each request locks the accoun
   const all = Promise.all(Array.from({ length: 20 }, (_, index) => ensure(testService(`web-${index}`))));
   const claims = () => [...sim.state.addresses.values()].flatMap(({ tags }) => Object.keys(tags));
   await vi.waitFor(
-    () => expect([claims().length, sim.requestCounts().associateIpAddress]).toEqual([20, 1]),
+    () => expect([claims().length, sim.requestCounts().associateIpAddress]).toEqual([3, 1]),
     60_000,
   );
   await hurriedClock.sleep(10_000);

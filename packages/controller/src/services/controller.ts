@@ -47,7 +47,6 @@ export class ServiceController {
   #behind = { keys: new Set<string>(), since: 0 };
 
   constructor(context: Context, options: ServiceControllerOptions) {
-    const { services } = options;
     this.#context = context;
     this.#options = options;
     this.#targets = new Targets(context, options, (due, nodesChangedAt) =>

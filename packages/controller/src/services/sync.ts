@@ -9,7 +9,7 @@ import { finalizerFor, hasFinalizer, hasOwnCondition, isOtherClass, wantsLoadBal
 import { isPaused, mayBePaused, PAUSED } from './pause.ts';
 import { Progress } from './progress.ts';
 import { ServiceReporter } from './reporter.ts';
-import { followsTargets, isRoutine, type Cause } from './state.ts';
+import { followsTargets, isRoutine } from './state.ts';
 import {
   annotationsPatch,
   conditionsPatch,

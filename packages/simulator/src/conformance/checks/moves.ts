@@ -6,7 +6,7 @@ import type { Controller } from '../controller.ts';
 import { expectNoMore } from '../ledger.ts';
 import { addressesOf, NodeWatch } from '../node-watch.ts';
 import { reasonsIn } from '../scenarios.ts';
-import { OFFICE, type Spec } from '../spec.ts';
+import { OFFICE } from '../spec.ts';
 import type { Subject } from '../subject.ts';
 import type { World } from '../world.ts';
 
@@ -19,7 +19,7 @@ const to = ({ cluster }: Controller) => ({ annotations: { [moveTo.key]: cluster.
 const from = ({ cluster }: Controller) => ({ annotations: { [moveFrom.key]: cluster.id } });
 
 /** Blue serves. Green has other nodes, and a Service of the same name that asks for blue's load balancer. */
-async function blueAndGreen(world: World, { spec = {} as Partial<Spec>, sameNodePorts = true } = {}) {
+async function blueAndGreen(world: World, { spec = {}, sameNodePorts = true } = {}) {
   const controller = await world.newController({ id: 'green' }).start();
   controller.ownNodes = new NodeWatch();
   controller.ownNodes.replace(world.machines.slice(2));
