@@ -53,11 +53,29 @@ rules:
     resourceNames: [extension-apiserver-authentication]
     verbs: [get]
 ---
+# To see a node fall silent before Kubernetes marks it NotReady.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fairlead
+  namespace: kube-node-lease
+rules:
+  - { apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch] }
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: fairlead
   namespace: kube-system
+roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: fairlead }
+subjects:
+  - { kind: ServiceAccount, name: fairlead, namespace: 'kube-system' }
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fairlead
+  namespace: kube-node-lease
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: fairlead }
 subjects:
   - { kind: ServiceAccount, name: fairlead, namespace: 'kube-system' }

@@ -1,9 +1,11 @@
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { readFile, writeFile } from 'node:fs/promises';
 import { createServer } from 'node:https';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
+import { promisify } from 'node:util';
 import { simulateAzure } from '@fairlead/simulator/azure';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { SIMULATOR_NAMES } from '../../apps/ccm/src/simulators.ts';
@@ -17,7 +19,9 @@ const proxy = await tripwire();
 const ALONE = { PATH: '', HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: '127.0.0.1' };
 
 beforeAll(async () => {
-  await run(ROOT, 'node', '--conditions=fairlead-source', 'scripts/binary.ts', '--out', file('fairlead'));
+  // The build is the checkout's business, and needs its micromamba.
+  const build = ['--conditions=fairlead-source', 'scripts/binary.ts', '--out', file('fairlead')];
+  await promisify(execFile)(process.execPath, build, { cwd: ROOT });
   const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=login -addext subjectAltName=IP:127.0.0.1';
   await run(scratch, 'openssl', ...request.split(' '), '-keyout', 'key.pem', '-out', 'cert.pem');
   const pair = await Promise.all(['cert.pem', 'key.pem'].map((name) => readFile(file(name), 'utf8')));
