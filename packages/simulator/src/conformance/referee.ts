@@ -181,7 +181,8 @@ export class Referee {
 
   /** Read from the cloud and not from any status, since an address can serve before it is published. */
   #watched(now: Map<string, string>): string[] {
-    return [...addressesIn(now.values()).difference(this.#unwatched)];
+    const unwatched = this.#unwatched.union(new Set(addressesOf(this.bystanders)));
+    return [...addressesIn(now.values()).difference(unwatched)];
   }
 
   #clientsOf(address: string): string[] {

@@ -75,7 +75,9 @@ export class Subject {
     // Removing a pin moves nothing.
     const stays = (spec: Spec) =>
       history[0] && [place(history[0]), restedAt, !history[0].internal && 'any'].includes(place(spec));
-    const lostWithItsPort = this.disturbed && this.spec.internal;
+    // A borrowed address has no mark. Once its load balancer and its pin are both gone, it looks like a stranger's.
+    const wasUnpinned = history[0]?.pinned !== undefined && this.spec.pinned === undefined;
+    const lostWithItsPort = this.disturbed && (this.spec.internal || wasUnpinned);
     return !this.deleting && !lostWithItsPort && history.every(stays) ? restedAt : undefined;
   }
 
