@@ -59,6 +59,8 @@ async function deployed(provider: (typeof PROVIDERS)[number], namespace: string,
       `--cloud-config=${folder}/cloud-config`,
       '--bind-address=127.0.0.1',
       `--secure-port=${port}`,
+      // A sweep counts the members.
+      '--drift-interval=2s',
     ];
     const env = { ...cloud.env, KUBECONFIG: join(folder, 'kubeconfig') };
     const replica = startProgram([...FAIRLEAD, ...container.args, ...local], env);
@@ -99,7 +101,6 @@ test.each(PROVIDERS)(
       protocol: 'TCP',
     } as const;
     await eventually('traffic', () => cloud.reach(packet).length === 1);
-    await kubernetes.deleteService('web');
 
     const queries = await shippedQueries();
     async function withoutData() {
@@ -112,6 +113,7 @@ test.each(PROVIDERS)(
     expect(await prometheus.query(provider, 'rest_client_requests_total{job="fairlead",code="403"}')).toEqual(
       [],
     );
+    await kubernetes.deleteService('web');
     expect(replica.output()).not.toMatch(/forbidden|ERROR/i);
   },
 );

@@ -75,9 +75,7 @@ export class Subject {
     // Removing a pin moves nothing.
     const stays = (spec: Spec) =>
       history[0] && [place(history[0]), restedAt, !history[0].internal && 'any'].includes(place(spec));
-    // A borrowed address has no mark. Once its load balancer and its pin are both gone, it looks like a stranger's.
-    const wasUnpinned = history[0]?.pinned !== undefined && this.spec.pinned === undefined;
-    const lostWithItsPort = this.disturbed && (this.spec.internal || wasUnpinned);
+    const lostWithItsPort = this.disturbed && this.spec.internal;
     return !this.deleting && !lostWithItsPort && history.every(stays) ? restedAt : undefined;
   }
 
