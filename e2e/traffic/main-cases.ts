@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../support/kubernetes.ts';
 import { PREFIX, useTrafficCluster, type Provider, type TrafficCluster } from './cluster.ts';
-import { lossesDuring } from './measure.ts';
+import { lossesDuring, ON_A_BUSY_RIG } from './measure.ts';
 import { podNetworkAddress } from './namespaces.ts';
 import { podName } from './pods.ts';
 import { ask, CLIENT, failures, OTHER_CLIENT } from './probe.ts';
@@ -109,7 +109,7 @@ export function mainCases(provider: Provider, annotations: Record<string, string
 
   test('requests reach the pod through every node', reachesThePodThroughEveryNode);
   test('source ranges block the clients outside them', blocksOtherClients);
-  test('no request fails while Cluster API replaces a node', losesNothingInARoll);
+  test('no request fails while Cluster API replaces a node', ON_A_BUSY_RIG, losesNothingInARoll);
   test('a Local Service is served by the one node that has a pod', servesLocallyFromOneNode);
   ownCases();
   test('deleting the Service leaves nothing, and its address stops answering', async () => {

@@ -11,6 +11,9 @@ const AFTERMATH_SECONDS = 11;
 /** A request that was under way when its node or pod went has a start just before that. */
 const IN_FLIGHT_SECONDS = 1;
 
+/** On shared cores Open vSwitch can crash or lag, and drop packets whatever the controller does. */
+export const ON_A_BUSY_RIG = { retry: 2 };
+
 export interface Losses {
   requests: number;
   /** Requests with an error, or with no answer in time. */

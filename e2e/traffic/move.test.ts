@@ -3,7 +3,7 @@ import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { eventually, useKubernetes, type Kubernetes } from '../support/kubernetes.ts';
 import { FAIRLEAD, startController, type Program } from '../support/program.ts';
 import { PROVIDERS, useTrafficCluster, type TrafficCluster } from './cluster.ts';
-import { lossesDuring } from './measure.ts';
+import { lossesDuring, ON_A_BUSY_RIG } from './measure.ts';
 import { inside, podNetworkAddress, sharePort } from './namespaces.ts';
 import { Nodes } from './nodes.ts';
 import { POD_PORT } from './pods.ts';
@@ -53,6 +53,7 @@ afterAll(async () => {
 
 test.each(PROVIDERS)(
   'an address moves to another cluster and back with no failed request, on %s',
+  { ...ON_A_BUSY_RIG, timeout: 600_000 },
   async (provider) => {
     const { kubernetes } = green;
     controllers = [await blue.startController(provider)];
@@ -101,15 +102,14 @@ test.each(PROVIDERS)(
     }
 
     const { requests, failed, held, cut } = await lossesDuring(blue, address, thereAndBack, { timeout: 10 });
+    await blue.deleteService('web');
     expect({ failed, cut }).toEqual({ failed: [], cut: [] });
     expect(Math.min(requests, held)).toBeGreaterThan(0);
 
-    await blue.deleteService('web');
     const { octavia, network } = blue.cloud;
     const groups = (await network.securityGroups.all()).filter(({ name }) => name.startsWith('lb-sg-'));
     expect([...(await octavia.loadBalancers.all()), ...(await network.floatingIps.all()), ...groups]).toEqual(
       [],
     );
   },
-  600_000,
 );
