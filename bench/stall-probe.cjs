@@ -6,6 +6,6 @@ const cpuMs = () => {
 let [at, cpu] = [performance.now(), cpuMs()];
 setInterval(() => {
   const [stallMs, busyMs] = [performance.now() - at, cpuMs() - cpu];
-  if (stallMs > 25) console.log(`stall ${stallMs} ${busyMs}`);
+  if (stallMs > 25) console.error(`stall ${stallMs} ${busyMs}`);
   [at, cpu] = [at + stallMs, cpu + busyMs];
 }, 10).unref();

@@ -84,7 +84,7 @@ function hasOtherUsers(state: NetworkState, ip: PublicIp, identity: ServiceResou
   );
 }
 
-function ipEvidence(spec: Spec, { state, found }: Findings, ip: PublicIp, isPinned: boolean): IpEvidence {
+function ipEvidence(spec: Spec, { state, found }: Findings, ip: PublicIp, isAskedFor: boolean): IpEvidence {
   const user = found.find(({ frontends }) => frontends.some((one) => one.ip === ip));
   const holder = found.find(({ ips }) => ips.includes(ip));
   const identity = (holder ?? user)?.identity ?? identityOf(spec);
@@ -103,7 +103,7 @@ function ipEvidence(spec: Spec, { state, found }: Findings, ip: PublicIp, isPinn
     pointedTo:
       (address !== undefined && spec.published.includes(address)) ||
       (user?.identity.uid === spec.uid && user === holder),
-    requested: isPinned || user !== undefined,
+    requested: isAskedFor || user !== undefined,
     takenFromUs:
       holder && holder.identity.uid !== spec.uid
         ? holder.identity.uids.includes(spec.uid)
@@ -118,6 +118,15 @@ function ipEvidence(spec: Spec, { state, found }: Findings, ip: PublicIp, isPinn
   };
 }
 
+/** Once its frontend is deleted by hand, only the status leads to a borrowed address that is no longer pinned. */
+function lostBorrowedIps(spec: Spec, { state, found }: Findings): PublicIp[] {
+  const own = found.find(({ identity }) => identity.uid === spec.uid);
+  if (!own?.marksBalancer) return [];
+  return spec.published
+    .flatMap((address) => publicIps.indexIps(state.ips).byAddress.get(address) ?? [])
+    .filter((ip) => marksOf(ip).length === 0 && !hasOtherUsers(state, ip, own.identity));
+}
+
 const PIN_KEYS = [annotations.IPv4, annotations.IPv6, annotations.ipName, annotations.ipNameV6].map(
   ({ key }) => key,
 );
@@ -125,15 +134,16 @@ const PIN_KEYS = [annotations.IPv4, annotations.IPv6, annotations.ipName, annota
 export function facts(spec: Spec, seen: Findings): Facts<BalancerEvidence, IpEvidence> {
   const { state, found, pools } = seen;
   const pinned = spec.byFamily.flatMap(({ pin }) => (pin && findPinned(spec, seen, pin)) ?? []);
+  const requested = [...pinned, ...lostBorrowedIps(spec, seen)];
   const ips = new Set([
     ...found.flatMap(({ frontends }) => frontends.flatMap(({ ip }) => ip ?? [])),
     ...found.flatMap((resources) => resources.ips),
     ...publicIps.indexIps(state.ips).keptFor(`${spec.namespace}/${spec.name}`),
-    ...pinned,
+    ...requested,
   ]);
   return {
     balancers: found.flatMap((resources) => balancerEvidence(spec, seen, resources)),
-    addresses: [...ips].map((ip) => ipEvidence(spec, seen, ip, pinned.includes(ip))),
+    addresses: [...ips].map((ip) => ipEvidence(spec, seen, ip, requested.includes(ip))),
     wish: { pinned: pinned.flatMap((ip) => publicIps.addressOf(ip) ?? []), keep: false, pinKeys: PIN_KEYS },
     adoption: adoptionFacts(spec, seen),
     members: pools.length === 1 ? pools[0]?.members : pools.flatMap(({ members }) => members),
