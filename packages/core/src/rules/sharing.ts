@@ -1,7 +1,14 @@
 import { commonAnnotations, parseAnnotations, sharesWith } from '../annotations.ts';
 import { familyOf } from '../ip.ts';
 import type { Service } from '../kubernetes.ts';
-import { isPublished, parseSpec, publishedAddresses, serviceKey, type ParsedService } from '../service.ts';
+import {
+  isPublished,
+  listenerKey,
+  parseSpec,
+  publishedAddresses,
+  serviceKey,
+  type ParsedService,
+} from '../service.ts';
 import { describeOwner, type Evidence, type Owner } from './ownership.ts';
 import { problems, type Problem } from './problems.ts';
 
@@ -95,12 +102,10 @@ export function readJoin(
   const address = addresses.find((one) => familyOf(one) === spec.families[0]);
   if (!isPublished(host)) {
     // Once the host is built, the cloud's own listeners decide.
-    const taken = parseSpec(host).ports;
-    const clash = spec.ports.find((own) =>
-      taken.some((one) => one.port === own.port && one.protocol === own.protocol),
-    );
+    const taken = parseSpec(host).ports.map(listenerKey);
+    const clash = spec.ports.map(listenerKey).find((port) => taken.includes(port));
     return clash
-      ? refuse(`Service ${key} has port ${clash.protocol}:${clash.port} too`, 'Choose another port.')
+      ? refuse(`Service ${key} has port ${clash} too`, 'Choose another port.')
       : { problems: [problems.joinPending(key)] };
   }
   if (joining === 'address' && !address)
