@@ -118,10 +118,13 @@ function ipEvidence(spec: Spec, { state, found }: Findings, ip: PublicIp, isAske
   };
 }
 
-/** Once its frontend is deleted by hand, only the status leads to a borrowed address that is no longer pinned. */
+/**
+ * Once its frontend is deleted by hand, only the status leads to a borrowed address that is no longer pinned. The
+ * Service's mark shows that it served here: on the load balancer, or in the security group if that is gone too.
+ */
 function lostBorrowedIps(spec: Spec, { state, found }: Findings): PublicIp[] {
   const own = found.find(({ identity }) => identity.uid === spec.uid);
-  if (!own?.marksBalancer) return [];
+  if (!own?.mark) return [];
   return spec.published
     .flatMap((address) => publicIps.indexIps(state.ips).byAddress.get(address) ?? [])
     .filter((ip) => marksOf(ip).length === 0 && !hasOtherUsers(state, ip, own.identity));

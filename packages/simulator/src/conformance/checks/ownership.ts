@@ -120,17 +120,18 @@ function pinnedAddresses(check: Check): void {
     await deleteAsGc(world, await world.create({ pinned: world.ledger.reserveAddress() }));
   });
 
-  check(
-    'a load balancer that is deleted by hand comes back on an address that was once pinned',
-    async (world) => {
-      // On Azure the record is on the load balancer that all Services share, which a neighbour keeps alive.
-      await world.create();
-      const web = await world.create({ pinned: world.ledger.reserveAddress() });
-      await world.apply(web.edit({ pinned: undefined }));
-      world.meddle('deleteLoadBalancer', web);
-      await world.converge();
-    },
-  );
+  // Where Services share one load balancer, a neighbour keeps it and its tags alive.
+  for (const company of ['alone', 'beside a neighbour'])
+    check(
+      `a load balancer deleted by hand, ${company}, returns to an address that was once pinned`,
+      async (world) => {
+        if (company !== 'alone') await world.create();
+        const web = await world.create({ pinned: world.ledger.reserveAddress() });
+        await world.apply(web.edit({ pinned: undefined }));
+        world.meddle('deleteLoadBalancer', web);
+        await world.converge();
+      },
+    );
 
   check('our own address, once pinned, outlives its Service and loses its mark', async (world) => {
     const web = await world.create();
