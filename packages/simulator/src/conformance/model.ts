@@ -83,7 +83,9 @@ const FINALE: Action = {
     for (const [slot, { spec, address = '', hasPredecessor }] of occupants) {
       // A Service stays on the user's address once its pin is removed, and a new one gets there only by a pin.
       const pinned = !spec.internal && world.ledger.isBorrowed(address) ? address : spec.pinned;
-      const fresh = world.declare({ ...spec, pinned }, placements[slot]);
+      // Under its old name it could take an address that was kept for an earlier Service.
+      const placement = { ...placements[slot], name: `${placements[slot].name}-afresh` };
+      const fresh = world.declare({ ...spec, pinned }, placement);
       if (hasPredecessor) heirs.push(fresh);
     }
     await world.converge();
