@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { hurriedClock, testNode, testService } from '@fairlead/simulator';
 import { expect, test, vi } from 'vitest';
 import { addressOf, annotated, edited, OFFICE, start, STRANGER, tcp } from './support.ts';
@@ -38,6 +39,20 @@ test('addresses are asked for one at a time, since each request locks the accoun
   lock.resolve();
   await all;
   expect(held()).toHaveLength(20);
+});
+
+test("an address's rules are asked for one at a time, since each request locks the address", async () => {
+  const { sim, ensure } = await start();
+  let open = 0;
+  const overlaps: number[] = [];
+  sim.intercept(async ({ label }) => {
+    if (label !== 'createLoadBalancerRule' && label !== 'createFirewallRule') return;
+    overlaps.push(open++);
+    await sleep(30);
+    open--;
+  });
+  await ensure(testService('web', { ports: [tcp(80), tcp(81), tcp(82)] }));
+  expect(overlaps).toEqual([0, 0, 0, 0, 0, 0]);
 });
 
 /** A gateway gives up on the first request for an address, which the server carries out once `finish` is called. */

@@ -7,6 +7,7 @@ export { AdaptiveLimit } from './async/adaptive-limit.ts';
 export type { LimitOptions } from './async/adaptive-limit.ts';
 export { inSlice } from './async/time-slices.ts';
 export { backoffMs } from './async/backoff.ts';
+export { cached } from './cached.ts';
 export { MAX_CONFIG_BYTES, configReader, decodeConfig } from './config/files.ts';
 export { declaredEntries, writeIni } from './config/ini-writer.ts';
 export type { IniInput } from './config/ini-writer.ts';

@@ -90,7 +90,7 @@ export class Execution {
   }
 
   async #write(op: Write, call: RankedCall): Promise<unknown> {
-    const { session, lanes, newMarks } = this.#writers;
+    const { session, lanes } = this.#writers;
     const { spec } = this.#round;
     const run = (command: string, parameters: Parameters) => () => session.run(command, parameters, call);
     switch (op.kind) {
@@ -110,17 +110,23 @@ export class Execution {
       case 'members':
         return lanes.balancer(op.router, call, () => this.#followTargets(op));
       case 'open':
-        return lanes.other(op.networkId, call, async () => {
-          const fields = { ...op.fields, ipaddressid: this.#id(op.addressId) };
-          const job = await session.submit('createFirewallRule', fields, call);
-          this.#ids.set(op.name, job.id);
-          await newMarks.addDuring(job, 'FirewallRule', markTags(spec.cluster, spec), call);
-        });
+        return lanes.other(op.networkId, call, () => this.#open(op, call));
       case 'close':
         return unlessMissing(
           lanes.other(op.networkId, call, run('deleteFirewallRule', { id: this.#id(op.id) })),
         );
     }
+  }
+
+  #open({ name, addressId, fields }: Write & { kind: 'open' }, call: RankedCall): Promise<void> {
+    const { session, lanes, newMarks } = this.#writers;
+    const { spec } = this.#round;
+    const ipaddressid = this.#id(addressId);
+    return lanes.address(ipaddressid, call, async () => {
+      const job = await session.submit('createFirewallRule', { ...fields, ipaddressid }, call);
+      this.#ids.set(name, job.id);
+      await newMarks.addDuring(job, 'FirewallRule', markTags(spec.cluster, spec), call);
+    });
   }
 
   async #deleteRule({ id, router }: Write & { kind: 'deleteRule' }, call: RankedCall): Promise<void> {
@@ -139,11 +145,12 @@ export class Execution {
 
   async #create({ name, addressId, network, fields, tags }: NewRule, call: RankedCall): Promise<void> {
     const { session, lanes, newMarks } = this.#writers;
-    const request = ['createLoadBalancerRule', { ...fields, publicipid: this.#id(addressId) }, call] as const;
+    const publicipid = this.#id(addressId);
+    const request = ['createLoadBalancerRule', { ...fields, publicipid }, call] as const;
     // The request stores the rule. Its job has work to do only in a VPC, where it takes the address to the router.
     const creation = network.vpcid
       ? lanes.other(network.id, call, () => session.run(...request))
-      : session.submit(...request).then(({ id }) => id);
+      : lanes.address(publicipid, call, () => session.submit(...request)).then(({ id }) => id);
     this.#creations.push(creation);
     const id = await creation;
     this.#ids.set(name, id);

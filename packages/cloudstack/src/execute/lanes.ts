@@ -1,5 +1,5 @@
 import { KeyedLock, type Call } from '@fairlead/core';
-import { abortable } from '@fairlead/core/internal';
+import { abortable, cached } from '@fairlead/core/internal';
 import type { Jobs } from '../api/jobs.ts';
 
 /** The most pressing comes first. */
@@ -38,13 +38,17 @@ export class Lanes {
     return this.#lock.run('allocations', work, call.signal);
   }
 
+  /** A new rule's request and a new firewall rule's job lock their address, with the same sleep. Take this lock last. */
+  address<T>(id: string, call: Call, work: () => Promise<T>): Promise<T> {
+    return this.#lock.run(`address ${id}`, work, call.signal);
+  }
+
   /**
    * Builds a few new load balancers at a time. Each router job goes through every address and rule of the network, so
    * those that were made early, only to wait for their own jobs, would slow all the jobs before them.
    */
   async build<T>(router: string, { signal }: Call, work: () => Promise<T>): Promise<T> {
-    const running = this.#builds.get(router) ?? new Set();
-    this.#builds.set(router, running);
+    const running = cached(this.#builds, router, () => new Set<Promise<void>>());
     const { promise, resolve } = Promise.withResolvers<void>();
     const admit = async () => {
       if (running.size >= MOST_BUILDS) await abortable(Promise.race(running), signal);
