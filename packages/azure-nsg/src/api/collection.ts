@@ -1,6 +1,6 @@
 import { Poller, SharedRead, type Call, type Query } from '@fairlead/core';
+import { cached } from '@fairlead/core/internal';
 import type * as z from 'zod';
-import { cached } from '../memo.ts';
 import { OPERATION_TIMEOUT_MS, type Arm } from './client.ts';
 import { commit, type Target } from './commit.ts';
 import { collectionOf, lower } from './ids.ts';

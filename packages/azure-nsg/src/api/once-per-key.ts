@@ -1,5 +1,5 @@
 import { Batcher, type Call, type Clock } from '@fairlead/core';
-import { cached } from '../memo.ts';
+import { cached } from '@fairlead/core/internal';
 
 /** Callers that ask for the same key at about the same time share one run of the work, which begins after they ask. */
 export function oncePerKey<T>(

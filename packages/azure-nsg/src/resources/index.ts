@@ -1,5 +1,6 @@
 import { SharedRead, uidName } from '@fairlead/core';
 import type { Call, Cluster, ServiceRef } from '@fairlead/core';
+import { cached } from '@fairlead/core/internal';
 import * as z from 'zod';
 import { isAddressFree } from '../api/address-check.ts';
 import type { Arm } from '../api/client.ts';
@@ -22,7 +23,7 @@ import { Membership } from '../compute/membership.ts';
 import type { AzureConfig } from '../config/parse.ts';
 import { networkSubscription, type Connection } from '../connection.ts';
 import { balancerId, ipsPath, networkId, subnetId, type Layout, type Side } from '../layout.ts';
-import { cached, memo } from '../memo.ts';
+import { memo } from '../memo.ts';
 import { mergeLists } from '../observe/public-ips.ts';
 import type { NetworkState } from '../observe/state.ts';
 import { disableLinkPolicies } from '../private-link/execute.ts';

@@ -1,6 +1,5 @@
 import { type Mark, type Tags } from '@fairlead/core';
-import { isLibraryOwned } from '@fairlead/core/internal';
-import { cached } from '../memo.ts';
+import { cached, isLibraryOwned } from '@fairlead/core/internal';
 import { marksOf, untag } from '../tags.ts';
 import type { Destination } from './access.ts';
 

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { canonicalIp, FairleadError, familyOf, isIp, type IpFamily } from '@fairlead/core';
+import { cached } from '@fairlead/core/internal';
 import { lower, same } from '../api/ids.ts';
 import { withProperties, type SecurityRule } from '../api/resources.ts';
-import { cached } from '../memo.ts';
 
 const FIRST_PRIORITY = 500;
 const LAST_PRIORITY = 4095;

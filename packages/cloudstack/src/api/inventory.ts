@@ -1,4 +1,5 @@
 import { allFinished, Batcher, FairleadError, SharedRead, type Call } from '@fairlead/core';
+import { cached } from '@fairlead/core/internal';
 import type { Parameters } from './client.ts';
 import { lists, type Address, type Machine, type Network, type FirewallRule, type Rule } from './records.ts';
 import type { Session } from './session.ts';
@@ -97,9 +98,7 @@ export class Inventory {
   }
 
   #shared<Key, T>(reads: Map<Key, SharedRead<T>>, key: Key, read: (call: Call) => Promise<T>): SharedRead<T> {
-    const shared = reads.get(key) ?? new SharedRead({ clock: this.#session.runtime.clock, read });
-    reads.set(key, shared);
-    return shared;
+    return cached(reads, key, () => new SharedRead({ clock: this.#session.runtime.clock, read }));
   }
 
   async #withRules(

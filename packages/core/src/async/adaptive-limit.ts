@@ -4,12 +4,12 @@ import type { Call } from '../runtime.ts';
 import { PRIORITIES } from './abort.ts';
 
 export interface LimitOptions {
-  /** How many run at once at the start, at least and at most. */
+  /** How many run at once at the start, at least and at most. With `first` alone, the limit is fixed. */
   first: number;
-  fewest: number;
-  most: number;
+  fewest?: number;
+  most?: number;
   /** What each sound reply adds to the limit. */
-  growth: number;
+  growth?: number;
 }
 
 /** Caps what runs at once. The cap halves when the server struggles, and creeps back. Edits go before resyncs. */
@@ -42,7 +42,7 @@ export class AdaptiveLimit {
   }
 
   record(begunAt: number, struggled: boolean): void {
-    const { fewest, most, growth } = this.#options;
+    const { first, fewest = first, most = first, growth = 0 } = this.#options;
     if (!struggled) {
       this.#limit = Math.min(most, this.#limit + growth);
     } else if (begunAt > this.#loweredAt) {

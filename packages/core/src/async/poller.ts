@@ -1,3 +1,4 @@
+import { cached } from '../cached.ts';
 import type { Clock } from '../clock.ts';
 import { explain, FairleadError, isTransient } from '../errors.ts';
 import type { Call } from '../runtime.ts';
@@ -80,9 +81,7 @@ export class Poller<Key, State> {
 
   #durationsOf(kind: string | undefined): Durations {
     if (kind === undefined) return new Durations(this.#intervals);
-    const durations = this.#kinds.get(kind) ?? new Durations(this.#intervals);
-    this.#kinds.set(kind, durations);
-    return durations;
+    return cached(this.#kinds, kind, () => new Durations(this.#intervals));
   }
 
   async #run(): Promise<void> {

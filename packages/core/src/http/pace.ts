@@ -1,4 +1,5 @@
 import { KeyedLock } from '../async/keyed-lock.ts';
+import { cached } from '../cached.ts';
 import type { Clock } from '../clock.ts';
 import type { Runtime } from '../runtime.ts';
 
@@ -43,8 +44,9 @@ export class Pace {
     const isBurst = this.#replies.length - taken.length >= REFUSALS_TO_LEARN;
     if (!isBurst && !this.isLimited) return;
     this.#learned = { perSecond: Math.max(SLOWEST_PER_SECOND, taken.length), at };
-    // The allowance is spent, so even spaced requests would be refused until the oldest of it has lapsed.
-    if (isBurst && taken[0]) this.#heldUntil = taken[0].at + WINDOW_MS;
+    // The allowance is spent, so even spaced requests would be refused until much of it has lapsed.
+    const middle = taken[Math.floor(taken.length / 2)];
+    if (isBurst && middle) this.#heldUntil = middle.at + WINDOW_MS;
   }
 
   /** It begins just under the learned rate and rises ever faster, since the limit may have been lifted. */
@@ -59,9 +61,6 @@ const paces = new WeakMap<Runtime, Map<string, Pace>>();
 
 /** APIs behind one gateway share its limit, so their clients share one pace. */
 export function paceOf(runtime: Runtime, url: string | URL): Pace {
-  const byOrigin = paces.get(runtime) ?? new Map<string, Pace>();
-  const { origin } = new URL(url);
-  const pace = byOrigin.get(origin) ?? new Pace(runtime.clock);
-  paces.set(runtime, byOrigin.set(origin, pace));
-  return pace;
+  const byOrigin = cached(paces, runtime, () => new Map<string, Pace>());
+  return cached(byOrigin, new URL(url).origin, () => new Pace(runtime.clock));
 }

@@ -40,6 +40,11 @@ export function createContext(openstack: OpenStack, cluster: Cluster) {
     groups: new SecurityGroups(openstack, cluster),
     /** Octavia locks the project for each create, and answers 503 to one that waits 50 s for the lock. */
     creates: new AdaptiveLimit(openstack.runtime.clock, { first: 4, fewest: 2, most: 32, growth: 1 }),
+    /**
+     * A node change makes every Service read its members. If those reads filled the client's queue, the writes that
+     * follow would wait behind them, and all the pools would be in memory at once.
+     */
+    memberReads: new AdaptiveLimit(openstack.runtime.clock, { first: 12 }),
     /** What a create that names no provider and no flavor was seen to get. */
     defaults: {} as { provider?: string },
     warm: {

@@ -54,8 +54,10 @@ export function wantedMembers(design: Design, served: ServedPort, circumstances:
         { ...draft, ...ours, protocol_port: isPod(member) ? protocol_port : (nodePort ?? protocol_port) },
       ];
     });
-    const targets = [...wanted, ...leaving].flatMap((target) => draftFor(design, served.port, target) ?? []);
-    return [...targets.map((member): MemberDraft => ({ ...member, ...ours })), ...staying];
+    const targets = [...wanted, ...leaving].flatMap(
+      (target) => draftFor(design, served.port, target, ours) ?? [],
+    );
+    return [...targets, ...staying];
   });
   return { members, keptMembers: plans.flatMap(({ kept }) => kept) };
 }
@@ -100,6 +102,7 @@ function draftFor(
   { spec, features }: Design,
   { protocol }: Port,
   { node, key, port, state }: Target,
+  { subnet_id, monitor_port }: Pick<MemberDraft, 'subnet_id' | 'monitor_port'>,
 ): MemberDraft | undefined {
   const onKeepalived = features.amphora && protocol !== 'TCP';
   if (state === 'leaving') {
@@ -116,5 +119,5 @@ function draftFor(
     cutName(node && nodeName ? nodeName : POD_PREFIX + key, LONGEST_NAME) + (role ? `_${role}` : '');
   return port === undefined
     ? undefined
-    : { name, address: key, protocol_port: port, ...(role && ROLES[role]) };
+    : { name, address: key, protocol_port: port, subnet_id, monitor_port, ...(role && ROLES[role]) };
 }

@@ -77,8 +77,9 @@ export async function observeTree(
   const monitorIds = parts.pools.flatMap((pool) => pool.healthmonitor_id ?? []);
   const known = context.memories.get(wanting.uid)?.members;
   const learnt: KnownMembers = new Map();
+  const inTurn = <T>(read: () => Promise<T>) => context.memberReads.run(read, call);
   let tree: Promise<StatusTree | undefined> | undefined;
-  const readTree = () => (tree ??= unlessForbidden(octavia.statusTree(balancer.id, call)));
+  const readTree = () => (tree ??= inTurn(() => unlessForbidden(octavia.statusTree(balancer.id, call))));
   // A pool of ours has a monitor that records its port, so the status tree will do, and need not wait for it.
   const needsTree = (pool: Pool) =>
     pool.healthmonitor_id && pool.tags.length > 0 && !sameIds(known?.get(pool.id) ?? [], pool.members);
@@ -105,15 +106,18 @@ export async function observeTree(
       // The status tree is many times faster than the list, and has fewer fields.
       const brief = !needsList && !wanting.subnets && (await readTree());
       const read = brief
-        ? membersIn(brief, pool)
-        : await octavia
-            .members(pool.id)
-            .select(...MEMBER_FIELDS)
-            .all({}, call);
+        ? membersIn(brief, pool, port)
+        : await inTurn(() =>
+            octavia
+              .members(pool.id)
+              .select(...MEMBER_FIELDS)
+              .all({}, call),
+          );
       members = sameIds(read, pool.members) ? read : changedMeanwhile(balancer);
     }
     if (!members.some(isUnfinished)) learnt.set(pool.id, members);
-    return port === undefined ? members : members.map((member) => ({ ...member, monitor_port: port }));
+    const hasPort = port === undefined || members.every((member) => member.monitor_port === port);
+    return hasPort ? members : members.map((member) => ({ ...member, monitor_port: port }));
   }
 
   const pools = await Promise.all(
@@ -138,9 +142,21 @@ export function monitorPortOf(monitor: Monitor | undefined): number | null | und
   return tag === undefined ? undefined : Number(tag.slice(MONITOR_PORT_TAG.length));
 }
 
-function membersIn(tree: StatusTree, { id: poolId }: Pool): ActualMember[] {
+/** Each field is named, since V8 stores such an object in half the space of a copy that is spread. */
+function membersIn(
+  tree: StatusTree,
+  { id: poolId }: Pool,
+  monitor_port: ActualMember['monitor_port'],
+): ActualMember[] {
   const pool = tree.listeners.flatMap(({ pools }) => pools).find(({ id }) => id === poolId);
-  return (pool?.members ?? []).map(({ operating_status, ...member }) => member);
+  return (pool?.members ?? []).map(({ id, name, address, protocol_port, provisioning_status }) => ({
+    id,
+    name,
+    address,
+    protocol_port,
+    provisioning_status,
+    monitor_port,
+  }));
 }
 
 function sameIds(some: readonly { id: string }[], others: readonly { id: string }[]): boolean {

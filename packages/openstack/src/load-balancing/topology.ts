@@ -7,6 +7,7 @@ import {
   printable,
   SharedRead,
 } from '@fairlead/core';
+import { cached } from '@fairlead/core/internal';
 import type { Call, IpFamily, Node } from '@fairlead/core';
 import { parseProviderId } from '../compute/provider-id.ts';
 import type { OpenStack } from '../connection.ts';
@@ -186,8 +187,7 @@ export class Topology {
 
   #cached<T>(key: string, call: Call, read: (call: Call) => Promise<T>, fresh = false): Promise<T> {
     const { clock } = this.#openstack.runtime;
-    const shared = this.#reads.get(key) ?? new SharedRead<unknown>({ clock, read });
-    this.#reads.set(key, shared);
+    const shared = cached(this.#reads, key, () => new SharedRead<unknown>({ clock, read }));
     const value = shared.get(call, clock.now() - (fresh ? 0 : FRESH_MS)) as Promise<T>;
     // Ids come from Services, so those that lead nowhere must not pile up.
     value.catch(() => this.#reads.delete(key));
