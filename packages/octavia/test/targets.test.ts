@@ -63,6 +63,18 @@ describe('externalTrafficPolicy Local', () => {
     expect(backups()).toEqual([false, false, false]);
   });
 
+  test('leaving it moves the monitor port, also when the pass ends with the old monitor deleted', async () => {
+    const { ensure, connect, state, sim } = await setUp();
+    const web = edit(await ensure(service('web', LOCAL)), { externalTrafficPolicy: 'Cluster' });
+    sim.intercept(({ method }) => (method === 'PUT' ? { type: 'fail', status: 401 } : undefined));
+    await expect(ensure(web)).rejects.toThrow();
+    expect(state.monitors.size).toBe(0);
+    sim.intercept(undefined);
+    await (await connect()).ensure(web);
+    expect(state.monitors.all()).toMatchObject([{ type: 'TCP' }]);
+    expect(state.members.all().map(({ monitor_port }) => monitor_port)).toEqual([null, null, null]);
+  });
+
   test('an edit is flagged as a break only while no backups cover the reload', async () => {
     const { ensure, backend, sim } = await setUp();
     const web = edit(

@@ -5,13 +5,11 @@ import type { Node, Port } from '@fairlead/core';
 import type { ListenerDraft, MemberDraft, MonitorDraft, PoolDraft } from '@fairlead/openstack';
 import type { TreePart } from '../api/tree.ts';
 import { withCustomTags } from '../custom-tags.ts';
-import { MONITOR_PORT_TAG, monitorPortOf } from '../observe/tree.ts';
+import { MONITOR_PORT_TAG, MONITORED_TAG, monitorPortOf } from '../observe/tree.ts';
 import { monitorAsked, type Spec } from '../parse.ts';
 import type { Design, ServedPort } from './design.ts';
 import { wantedMembers } from './members.ts';
 
-/** On a pool that gets a monitor unless the Service or the config says otherwise. Older pools stay as they are. */
-const MONITORED_TAG = 'fairlead-monitor=default';
 /** A dead node is out within about five seconds. docs/traffic.md has the measurements. */
 const QUICK_TIMINGS = { delay: 2, timeout: 1, max_retries: 1, max_retries_down: 2 };
 /** The least delay that Octavia takes for a UDP or SCTP monitor. */

@@ -2,6 +2,7 @@ import { ADDRESS_PART, problemFrom, cidrContains, familyOf, isKind } from '@fair
 import { heldFields } from '@fairlead/core/internal';
 import { problems, type Call, type Problem } from '@fairlead/core';
 import { tagsFromStrings } from '@fairlead/core/internal';
+import type { Pool } from '@fairlead/openstack';
 import { attachedAddress, findFloatingSource } from '@fairlead/openstack/internal';
 import type { FloatingSource, MemberSubnet } from '@fairlead/openstack/internal';
 import { checkCertificate } from '../api/certificates.ts';
@@ -20,7 +21,7 @@ import {
   providerFor,
   type Placement,
 } from './placement.ts';
-import { observeParts, observeTree, type ActualTree } from './tree.ts';
+import { MONITORED_TAG, observeParts, observeTree, type ActualTree } from './tree.ts';
 
 /** What serving a Service depends on, beyond whose everything is. */
 export interface Layout {
@@ -84,7 +85,9 @@ export async function observeLayout(
     (chosen?.ownMarks.some(({ move }) => move) ?? false);
   const wanting = {
     uid: spec.uid,
-    monitored: monitorAsked(spec) ?? spec.local,
+    mayGetMonitor: ({ tags }: Pool) =>
+      monitorAsked(spec) ??
+      (spec.local || (features.monitorsByDefault && (!features.tags || tags.includes(MONITORED_TAG)))),
     subnets: !sameMemberSubnet,
     moving,
   };

@@ -9,6 +9,9 @@ import { ownsListener, ownsStrayPool, vipsOf, type BalancerUse } from '../balanc
 /** On an HTTP monitor: the members' monitor port, which otherwise only the slow member list shows. */
 export const MONITOR_PORT_TAG = 'fairlead-port=';
 
+/** On a pool that gets a monitor unless the Service or the config says otherwise. Older pools stay as they are. */
+export const MONITORED_TAG = 'fairlead-monitor=default';
+
 export interface ActualPool extends Omit<Pool, 'members'> {
   members: readonly ActualMember[];
   monitor: Monitor | undefined;
@@ -58,7 +61,7 @@ export async function observeParts({ inventory }: Context, use: BalancerUse, cal
 interface Wanting {
   uid: string;
   /** Whether a pool that has no monitor may be about to get one. */
-  monitored: boolean;
+  mayGetMonitor: (pool: Pool) => boolean;
   /** Whether to read the members' subnets. */
   subnets: boolean;
   /** Two clusters' members may be in a pool. Each has its own monitor port, and their health decides the next step. */
@@ -95,7 +98,7 @@ export async function observeTree(
       return sameIds(all, pool.members) ? all : changedMeanwhile(balancer);
     }
     const port = monitorPortOf(monitor);
-    const needsList = port === undefined && (monitor !== undefined || wanting.monitored);
+    const needsList = port === undefined && (monitor !== undefined || wanting.mayGetMonitor(pool));
     let members = known?.get(pool.id);
     if (
       !members ||
