@@ -4,7 +4,7 @@ import { systemClock } from '@fairlead/core';
 import { testService } from '@fairlead/simulator';
 import { expect, test, vi } from 'vitest';
 import { sign } from '../src/api/signing.ts';
-import { addressOf, start } from './support.ts';
+import { addressOf, start, tcp } from './support.ts';
 
 test('the signature matches a known vector', () => {
   const parameters = {
@@ -54,6 +54,21 @@ test('a list that shrinks between its pages hides nothing', async () => {
   let pages = 0;
   sim.intercept(() => void (++pages === 2 && sim.removeNode('node-0')));
   expect(await instances.instanceExists({ metadata: { name: 'node-2' } })).toBe(true);
+});
+
+test('a rule that two pages show is not taken for a duplicate of itself', async () => {
+  const { sim, ensure, reach, writesOf } = await start({ pageSize: 2 });
+  await ensure(testService('api', { ports: [tcp(81)] }));
+  const web = await ensure(testService('web', { ports: [tcp(80), tcp(443)] }));
+  const rules = sim.call('listLoadBalancerRules', { page: 1, pagesize: 2 }) as any;
+  const repeated = { count: 3, loadbalancerrule: rules.loadbalancerrule.slice(1) };
+  const body = JSON.stringify({ listloadbalancerrulesresponse: repeated });
+  let pages = 0;
+  sim.intercept(({ label }) =>
+    label === 'listLoadBalancerRules' && ++pages === 2 ? { type: 'reply', status: 200, body } : undefined,
+  );
+  expect(await writesOf(() => ensure(web))).toEqual([]);
+  expect([reach(addressOf(web)).length, reach(addressOf(web), 443).length]).toEqual([3, 3]);
 });
 
 test('a throttled account gets its load balancers all the same', async () => {

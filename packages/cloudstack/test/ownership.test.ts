@@ -207,6 +207,19 @@ describe("other people's things", () => {
     expect(addressOf(await ensure(testService('web')))).toBe(addressOf(web));
     expect(JSON.stringify(sim.resources())).not.toContain('old');
   });
+
+  test('on 4.17.0 the marks that a cut-off release leaves do not make the next holder’s address ours', async () => {
+    const { sim, lb, ensure, record, held } = await start({ version: '4.17' });
+    const web = await ensure(testService('web'));
+    const isFree = () => record(addressOf(web)).state === 'Free';
+    sim.intercept(({ kind }) => (kind === 'write' && isFree() ? { type: 'fail', status: 431 } : undefined));
+    await lb.ensureLoadBalancerDeleted(web).catch(() => {});
+    sim.intercept(undefined);
+    expect(sim.meddle.reserveAddress()).toBe(addressOf(web));
+    await lb.ensureLoadBalancerDeleted(web);
+    expect(held()).toEqual([addressOf(web)]);
+    expect(await lb.listOwned()).toMatchObject([{ marks: [], standing: 'suspect' }]);
+  });
 });
 
 describe('shared addresses', () => {

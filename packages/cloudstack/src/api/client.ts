@@ -140,20 +140,25 @@ export class Client {
   }
 
   /** Every page. Without paging parameters the server would cut the list and not say so. */
-  async list<T>(source: Listing<T>, parameters: Parameters, call: Call): Promise<T[]> {
+  async list<T extends { id: string }>(source: Listing<T>, parameters: Parameters, call: Call): Promise<T[]> {
     const read = (paging: Parameters) =>
       this.send(source.command, { ...parameters, ...paging }, source.page, call);
     const all: T[] = [];
+    const ids = new Set<string>();
     const pagesize = this.#pageSize;
     let total: number | undefined;
     try {
       for (let page = 1; all.length <= MAX_LIST_LENGTH; page++) {
         const { items, count } = await read({ page, pagesize });
-        // Pages go by offset, so a list that shrinks between two of them would hide an item.
-        if (total !== undefined && count !== total) return (await read({ pagesize: -1 })).items;
+        // Pages go by offset, so a list that changes between two of them would hide an item, or show one twice.
+        const repeats = items.some((item) => ids.has(item.id));
+        if (repeats || (total !== undefined && count !== total)) return (await read({ pagesize: -1 })).items;
         // Some lists count only their page.
         if (count > items.length) total = count;
-        for (const item of items) all.push(item);
+        for (const item of items) {
+          all.push(item);
+          ids.add(item.id);
+        }
         if (items.length < pagesize || all.length === total) return all;
       }
     } catch (error) {

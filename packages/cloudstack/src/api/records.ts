@@ -28,10 +28,21 @@ const cidrs = optional.transform((text = '') => {
 
 const protocol = z.string().toLowerCase().default('tcp');
 
-const address = z.object({
+const storedAddress = z.object({
   ...{ id, ipaddress: z.string(), state: z.string(), allocated: optional, tags },
   ...{ associatednetworkid: optional, vpcid: optional, issourcenat: flag, isstaticnat: flag, issystem: flag },
   ...{ account: optional, domainid: optional },
+});
+
+/**
+ * On an address that is about to be released by a server that leaves its tags to the next holder. The value is the time
+ * of the allocation that the tags speak of, so they count for no later one.
+ */
+export const RELEASING_TAG = 'fairlead-releasing';
+
+const address = storedAddress.transform((one) => {
+  const isOutdated = RELEASING_TAG in one.tags && one.tags[RELEASING_TAG] !== one.allocated;
+  return { ...one, tags: isOutdated ? {} : one.tags, storedTags: one.tags };
 });
 
 /**
@@ -112,7 +123,7 @@ export type Machine = z.infer<typeof machine>;
 export type Network = z.infer<typeof network>;
 
 const onlyId = z.object({ id });
-const quota = z.object({ ipavailable: optional });
+const quota = z.object({ id, ipavailable: optional });
 
 export const lists = {
   addresses: listing('listPublicIpAddresses', 'publicipaddress', address),

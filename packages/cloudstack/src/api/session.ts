@@ -35,12 +35,16 @@ export class Session {
     return { projectid: this.client.config.projectId };
   }
 
-  list<T>(source: Listing<T>, filters: Parameters, call: Call): Promise<T[]> {
+  list<T extends { id: string }>(source: Listing<T>, filters: Parameters, call: Call): Promise<T[]> {
     return this.client.list(source, { ...this.scope, listall: true, ...filters }, call);
   }
 
   /** For a list that upstream does without. Undefined where the role denies it. */
-  async listIfAllowed<T>(source: Listing<T>, filters: Parameters, call: Call): Promise<T[] | undefined> {
+  async listIfAllowed<T extends { id: string }>(
+    source: Listing<T>,
+    filters: Parameters,
+    call: Call,
+  ): Promise<T[] | undefined> {
     return this.client.denies(source.command) ? undefined : unlessDenied(this.list(source, filters, call));
   }
 

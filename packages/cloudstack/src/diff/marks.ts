@@ -101,7 +101,7 @@ export function tagsAfterLeaving(spec: Spec, address: OwnShare['address']): Tags
 
 /** The address comes before the rules: once a rule is marked, upstream's rule for releasing is never applied again. */
 export function markShare(spec: Spec, share: OwnShare, inUse: boolean): Unplaced[] {
-  const { id, ipaddress, tags: from } = share.site.address;
+  const { id, ipaddress, storedTags: from } = share.site.address;
   const address = { type: 'PublicIpAddress', id, from, to: addressTags(spec, share.address, inUse) } as const;
   const markFirewall = (one: FirewallRule) =>
     tagSteps(

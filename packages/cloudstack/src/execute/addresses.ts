@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { diffFields, FairleadError, HttpError, isKind, waitFor, type Call, type Tags } from '@fairlead/core';
 import * as z from 'zod';
+import { RELEASING_TAG } from '../api/records.ts';
 import type { Job } from '../api/session.ts';
 import { claimKey, REQUEST_LIFE_MS } from '../claims.ts';
 import type { Allocation, Release } from '../diff/ops.ts';
@@ -72,7 +73,7 @@ async function markWhileRunning(writers: Writers, job: Job, tags: Tags, call: Ca
       throw cause;
     });
     // An earlier holder's tags may still be there, and a key cannot be written twice.
-    const left = isKind(error, 'failed') && (await writers.inventory.site(job.id, call))?.address.tags;
+    const left = isKind(error, 'failed') && (await writers.inventory.site(job.id, call))?.address.storedTags;
     if (!left) throw error;
     await retagAddress(writers, job.id, left, tags, call);
   }
@@ -120,9 +121,11 @@ export async function release(
   const isRetagged = diffFields({ tags: fairleadTags(address.tags) }, { tags }).length > 0;
   if (isRetagged || address.isstaticnat || parts.some((part) => !withRules.includes(part.id)))
     throw new FairleadError('conflict', `${address.ipaddress} has changed since it was read`);
+  // Before 4.17.1 the tags would pass to the address's next holder.
+  const leavesTags = session.client.version && !session.client.atLeast('4.17.1');
+  const last = { ...tags, ...(address.allocated && { [RELEASING_TAG]: address.allocated }) };
+  if (leavesTags) await retagAddress(writers, id, address.storedTags, last, call);
   const run = () => session.run('disassociateIpAddress', { id }, call);
   await (site.rules.length > 0 ? lanes.balancer(router, call, run) : run());
-  // Before 4.17.1 the tags would pass to the address's next holder.
-  if (session.client.version && !session.client.atLeast('4.17.1'))
-    await retagAddress(writers, id, tags, {}, call);
+  if (leavesTags) await retagAddress(writers, id, last, {}, call);
 }

@@ -1,4 +1,4 @@
-import { fail, timestamp, type Parameters } from './wire.ts';
+import { fail, type Parameters } from './wire.ts';
 import type { Address, Network } from './records.ts';
 import { matches, rulesOn, SYSTEM_ACCOUNT, type Commands, type World } from './world.ts';
 
@@ -12,7 +12,7 @@ export function addSystemAddresses(world: World): void {
     world.add(world.addresses, {
       ipaddress,
       state: 'Allocated',
-      allocated: timestamp(),
+      allocated: world.timestamp(),
       owner: SYSTEM_ACCOUNT,
       issystem: true,
     });
@@ -33,7 +33,7 @@ function freeAddresses(world: World): Address[] {
 function take(world: World, owner: string, wanted: string | undefined): Address {
   const address = freeAddresses(world).find(({ ipaddress }) => matches(wanted, ipaddress));
   if (!address) fail(533, 'Insufficient address capacity');
-  return Object.assign(address, { owner, state: 'Allocating', allocated: timestamp() });
+  return Object.assign(address, { owner, state: 'Allocating', allocated: world.timestamp() });
 }
 
 /** The job's part. */
@@ -52,6 +52,8 @@ function free(world: World, address: Address): void {
   // Until 4.17.1 the next holder of an address gets its tags too.
   const tags = world.atLeast('4.18') ? {} : address.tags;
   world.addresses.set(id, { id, ipaddress, tags, owner: '', state: 'Free' });
+  // Times are in whole seconds, and a real release does not fit in the second of its allocation.
+  world.skippedMs += 1000;
 }
 
 /** Releases an address, which a system VM then takes. */

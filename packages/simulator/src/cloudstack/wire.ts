@@ -24,7 +24,7 @@ export function errorReply(command: string, { code, message }: ApiError): Respon
   return envelope(command, { uuidList: [], errorcode: code, cserrorcode: 9999, errortext: message }, code);
 }
 
-export const timestamp = () => new Date().toISOString().replace(/\.\d+Z$/, '+0000');
+export const timestamp = (ms: number) => new Date(ms).toISOString().replace(/\.\d+Z$/, '+0000');
 
 /** The database layer cuts a longer text, and says nothing. */
 export const stored = (text: string) => text.slice(0, 255);

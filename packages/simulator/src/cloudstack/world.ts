@@ -86,6 +86,8 @@ export class World {
   readonly projectId: string;
   /** Whose the cluster's things are. */
   readonly owner: string;
+  /** Time that has passed in the cloud, and that nobody has waited for. */
+  skippedMs = 0;
   readonly networks = new Map<string, Network>();
   readonly machines = new Map<string, Machine>();
   readonly addresses = new Map<string, Address>();
@@ -195,13 +197,17 @@ export class World {
     return { count: records.length || undefined, [key]: shown.length > 0 ? shown : undefined };
   }
 
+  timestamp(): string {
+    return timestamp(Date.now() + this.skippedMs);
+  }
+
   /** A job that sends the router nothing only writes to the database, and ends at once. */
   job(cmd: string, parameters: Parameters, work: Work): { id: string | undefined; jobid: string } {
     const jobid = this.#jobId(parameters);
     const job: Job = {
       jobid,
       cmd,
-      created: timestamp(),
+      created: this.timestamp(),
       jobstatus: 0,
       jobresultcode: 0,
       jobinstanceid: work.id,
