@@ -95,7 +95,7 @@ async function checkNetwork(
 }
 
 const amount = z.union([z.string(), z.number()]).optional();
-const holder = z.object({ ipavailable: amount, iptotal: amount });
+const holder = z.object({ id: z.string(), ipavailable: amount, iptotal: amount });
 const quotaLists = {
   accounts: listing('listAccounts', 'account', holder),
   projects: listing('listProjects', 'project', holder),

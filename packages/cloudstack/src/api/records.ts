@@ -123,7 +123,6 @@ export type Machine = z.infer<typeof machine>;
 export type Network = z.infer<typeof network>;
 
 const onlyId = z.object({ id });
-const quota = z.object({ id, ipavailable: optional });
 
 export const lists = {
   addresses: listing('listPublicIpAddresses', 'publicipaddress', address),
@@ -134,7 +133,5 @@ export const lists = {
   forwardings: listing('listPortForwardingRules', 'portforwardingrule', forwarding),
   machines: listing('listVirtualMachines', 'virtualmachine', machine),
   networks: listing('listNetworks', 'network', network),
-  accounts: listing('listAccounts', 'account', quota),
-  projects: listing('listProjects', 'project', quota),
   apis: listing('listApis', 'api', z.object({ name: z.string() })),
 };
