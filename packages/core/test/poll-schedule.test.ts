@@ -54,6 +54,11 @@ test('each kind is learned apart', async () => {
   }
 });
 
+test('a kind that ends within the least pause is noticed sooner, with no more polls', async () => {
+  const [learned, plain] = [await waits(steady(20, 10)), await waits(steady(20, 10), () => undefined)];
+  expect(learned.slice(4)).toEqual(plain.slice(4).map(({ tookMs }) => ({ polls: 1, tookMs: tookMs / 4 })));
+});
+
 test('a long operation that fails at once is noticed within half a minute', async () => {
   const results = await waits([...steady(5, 600_000), 1000]);
   expect(results.at(-1).tookMs).toBeLessThanOrEqual(30_100);

@@ -13,6 +13,8 @@ export interface Intervals {
 
 /** When one wait polls. Every time is an age: milliseconds since the wait began. */
 export interface PollSchedule {
+  /** The shortest pause between two polls. */
+  leastMs: number;
   /** The age at which to poll, given the age at the last poll. */
   next(lastPollMs: number): number;
   /** The operation still ran at the first age, and had ended at the second. */
@@ -35,20 +37,27 @@ export class Durations {
   }
 
   schedule(): PollSchedule {
-    if (this.#samples.length < FEWEST_SAMPLES) {
-      return { next: (ageMs) => ageMs + plainPauseMs(ageMs, this.#intervals), ended: (ms) => this.#add(ms) };
-    }
     const { minIntervalMs, maxIntervalMs, pollsPerRange } = this.#intervals;
+    if (this.#samples.length < FEWEST_SAMPLES) {
+      return {
+        leastMs: minIntervalMs,
+        next: (ageMs) => ageMs + plainPauseMs(ageMs, this.#intervals),
+        ended: (ms) => this.#add(ms),
+      };
+    }
     const sorted = this.#samples.toSorted((a, b) => a - b);
     // Twice the middle half is the whole range of an even spread, and one outlier does not stretch it.
     const rangeMs = 2 * (quantile(sorted, 0.75) - quantile(sorted, 0.25));
-    const pauseMs = (ageMs: number) =>
-      Math.max(minIntervalMs, plainPauseMs(ageMs, this.#intervals), Math.min(rangeMs / pollsPerRange, ageMs));
     const shortestMs = quantile(sorted, 0);
+    // The shortest pause spares a slow cloud. A kind that ends within it is polled sooner, at no more cost.
+    const leastMs = Math.min(minIntervalMs, Math.max(minIntervalMs / 4, quantile(sorted, 0.5)));
+    const pauseMs = (ageMs: number) =>
+      Math.max(leastMs, plainPauseMs(ageMs, this.#intervals), Math.min(rangeMs / pollsPerRange, ageMs));
     const stepMs = pauseMs(shortestMs);
     const isCheck = this.#overAtOnceInARow >= WAITS_BEFORE_CHECK;
     const firstMs = isCheck ? Math.max(shortestMs - stepMs, shortestMs / 2) : shortestMs + stepMs;
     return {
+      leastMs,
       // An operation can fail long before it would have ended, so no pause is endless.
       next: (ageMs) =>
         Math.min(ageMs < firstMs ? firstMs : ageMs + pauseMs(ageMs), ageMs + 10 * maxIntervalMs),

@@ -11,7 +11,7 @@ export interface PollerOptions<Key, State> {
   read(keys: Key[], call: Call): Promise<ReadonlyMap<Key, State>>;
   /** Until a wait's `kind` is learned, the pause between polls is this share of its age. The default is 1/20. */
   pauseShare?: number;
-  /** The bounds of that pause. */
+  /** The bounds of that pause. A kind that proves quicker than the lower one gets down to a quarter of it. */
   minIntervalMs?: number;
   maxIntervalMs?: number;
   /** How many polls cover the range of a learned kind's durations. More notice the end sooner. The default is 8. */
@@ -86,17 +86,18 @@ export class Poller<Key, State> {
 
   async #run(): Promise<void> {
     const { clock, pollsApartUpTo = 0 } = this.#options;
-    const { minIntervalMs } = this.#intervals;
     this.#running = true;
     let lastPollAt = -Infinity;
-    let napMs = minIntervalMs;
+    let dueInMs = 0;
     while (this.#waiters.size > 0) {
-      await clock.sleep(napMs);
+      // Short naps, so that a newcomer never waits out the long pause of an older wait.
+      const napMs = this.#waiters
+        .values()
+        .reduce((ms, { schedule }) => Math.min(ms, schedule.leastMs), Infinity);
+      await clock.sleep(dueInMs > 0 ? Math.min(Math.ceil(dueInMs), napMs) : napMs);
       const now = clock.now();
       const apart = this.#waiters.size <= pollsApartUpTo;
-      const dueInMs = this.#nextPollAt(apart ? -Infinity : lastPollAt) - now;
-      // Short naps, so that a newcomer never waits out the long pause of an older wait.
-      napMs = dueInMs > 0 ? Math.min(Math.ceil(dueInMs), minIntervalMs) : minIntervalMs;
+      dueInMs = this.#nextPollAt(apart ? -Infinity : lastPollAt) - now;
       if (dueInMs > 0) continue;
       lastPollAt = now;
       const waiters = [...this.#waiters].filter((waiter) => !apart || dueAt(waiter) <= now);
