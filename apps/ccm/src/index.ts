@@ -26,6 +26,7 @@ export async function main({ providers = [] }: MainOptions = {}): Promise<void> 
   // V8's defaults spend about 60 MiB on a speed that a program which mostly waits does not need:
   // a heap that grows before it is collected, and an optimising compile of the HTTP parser.
   setFlagsFromString('--optimize-for-size');
+  setFlagsFromString('--heap-growing-percent=15');
   setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--no-wasm-tier-up');
   setFlagsFromString('--no-wasm-dynamic-tiering');

@@ -59,7 +59,8 @@ export class CapacityReservations {
   /** Only a read that began after this shows all of that growth. */
   settledAt = -Infinity;
   #begun = this.settled;
-  readonly #running = new Set<Promise<unknown>>();
+  /** Resolves when all the work that has begun so far has ended. */
+  #ended: Promise<void> = Promise.resolve();
   readonly #clock: Clock;
 
   constructor(clock: Clock) {
@@ -81,16 +82,15 @@ export class CapacityReservations {
       return growth[name] > 0 && unseen > 0 && needed[name] + unseen > LIMITS[name];
     };
     if (NAMES.some(isInDoubt)) {
-      await abortable(Promise.allSettled(this.#running), call.signal);
+      await abortable(this.#ended, call.signal);
       return 'again';
     }
     this.#begun = tabulate((name) => this.#begun[name] + growth[name]);
     const running = work().finally(() => {
       this.settled = tabulate((name) => this.settled[name] + growth[name]);
       this.settledAt = this.#clock.now();
-      this.#running.delete(running);
     });
-    this.#running.add(running);
+    this.#ended = Promise.allSettled([this.#ended, running]).then(() => undefined);
     return running;
   }
 }

@@ -71,8 +71,8 @@ export function movesMonitorPort({ monitor_port: from }: ActualMember, { monitor
 /** For people: the members that come, go and change. */
 export function listMemberChanges({ add, remove, update }: MemberChanges) {
   return [
-    ...add.map((member) => ({ field: 'member', to: memberKey(member) })),
-    ...remove.map((member) => ({ field: 'member', from: memberKey(member) })),
+    ...(add.length > 0 ? [{ field: 'new members', to: add.map(memberKey) }] : []),
+    ...(remove.length > 0 ? [{ field: 'old members', from: remove.map(memberKey) }] : []),
     ...update.map(({ actual, wanted }) => ({
       field: `${memberKey(actual)} monitor_port`,
       from: actual.monitor_port,
