@@ -37,7 +37,7 @@ function tour({ services, nodes, strangers, perSecond }: Shape): Race {
       await arena.quiet(500);
       report('create', { ...(await arena.create(services)), peakMiB: memoryOf(controller).peakMiB });
       await controller.stop();
-      for (const command of ['plan', 'status', 'gc', 'doctor']) {
+      for (const command of ['plan', 'status', 'list', 'gc', 'doctor']) {
         report(command, await arena.measure(() => arena.command(command)));
       }
       report('start-up', await arena.measureUntilQuiet(() => arena.start(), 1500));
