@@ -5,7 +5,7 @@ import type { Client } from './client.ts';
 /** A pass that has waited this long for a job looks again instead. */
 const JOB_TIMEOUT_MS = 15 * 60_000;
 /** Each poll is a request for one job, and the other lane keeps the router busy meanwhile, so polls are sparse. */
-const POLLING = { minIntervalMs: 20, pauseShare: 1 / 4, pollsPerRange: 2.5, pollsApartUpTo: Infinity };
+const POLLING = { minIntervalMs: 20, pauseShare: 1 / 4, pollsPerRange: 1.5, pollsApartUpTo: Infinity };
 const DATABASE_ONLY = ['createTags', 'deleteTags'];
 
 const jobState = z.object({ jobstatus: z.number(), jobresult: z.unknown().optional() });
