@@ -146,8 +146,10 @@ describe('a list without end is refused', { timeout: 120_000 }, () => {
       onTestFinished(() => opened.close());
       return opened;
     });
-    const virtualmachine = Array(50_001).fill({ id: 'a', name: 'a', state: 'Running' });
-    cloud.intercept(() => reply({ listvirtualmachinesresponse: { count: 300_000, virtualmachine } }));
+    let made = 0;
+    const page = () =>
+      Array.from({ length: 50_001 }, () => ({ id: `${made++}`, name: 'a', state: 'Running' }));
+    cloud.intercept(() => reply({ listvirtualmachinesresponse: { count: 300_000, virtualmachine: page() } }));
     await expect(instances!.instanceExists(cloud.nodes()[0]!)).rejects.toThrow('more than 200000 items');
   });
 });
