@@ -103,12 +103,16 @@ describe('externalTrafficPolicy Local', () => {
   });
 });
 
-test('a new node port is flagged as a break', async () => {
+test.for([
+  { edit: 'a new node port', nodePort: 31000, node: 0, breaksTraffic: true },
+  { edit: 'a new node port on other nodes', nodePort: 31000, node: 1, breaksTraffic: true },
+  { edit: 'other nodes alone', nodePort: 30080, node: 1, breaksTraffic: false },
+])('the plan says whether $edit is a break', async ({ nodePort, node, breaksTraffic }) => {
   const { ensure, backend, sim } = await setUp();
-  const web = edit(await ensure(service('web')), { ports: [{ port: 80, nodePort: 31000 }] });
-  expect((await backend.planLoadBalancer(web, sim.nodes())).steps).toMatchObject([
-    { resource: 'members', breaksTraffic: true },
-  ]);
+  const before = await ensure(service('web', { ports: [{ port: 80, nodePort: 30080 }] }), [sim.nodes()[0]]);
+  const web = edit(before, { ports: [{ port: 80, nodePort }] });
+  const { steps } = await backend.planLoadBalancer(web, [sim.nodes()[node]]);
+  expect(steps).toMatchObject([{ resource: 'members', breaksTraffic }]);
 });
 
 describe('on OVN, a new node port', () => {

@@ -1,7 +1,7 @@
 import { diffFields } from '@fairlead/core';
 import type { Monitor } from '@fairlead/openstack';
 import { isUnfinished, listMemberChanges, movesMonitorPort, portKey } from '@fairlead/openstack/internal';
-import { memberChanges, type MemberWrite } from '../api/members.ts';
+import { isPod, memberChanges, type MemberWrite } from '../api/members.ts';
 
 import { MONITOR_PORT_TAG, type ActualPool } from '../observe/tree.ts';
 import { monitorAsked } from '../parse.ts';
@@ -130,11 +130,26 @@ function monitorTagEdit({ spec }: Design, monitor: Monitor, { drafts }: WantedPo
 export const isInert = ({ features }: Design, monitor: Monitor | undefined) =>
   features.ovn && monitor?.provisioning_status === 'ERROR';
 
+/** kube-proxy closes the old node port at once, so nothing serves until the members have moved. */
+function leavesNodePort({ spec, decided }: Design, { pool, members }: WantedPort): boolean {
+  const ports = new Set(members.map(({ protocol_port }) => protocol_port));
+  const left = pool?.members.filter(({ protocol_port }) => !ports.has(protocol_port)) ?? [];
+  const addresses = new Set(left.map(({ address }) => address));
+  if (members.some(({ address }) => addresses.has(address))) return true;
+  // The nodes may all be replaced in the same pass. Pods and another cluster's nodes have ports of their own.
+  const isOurs = decided.balancer?.ownership === 'ours' && !spec.cluster.recordedMove;
+  const leavesAll = left.length > 0 && left.length === pool?.members.length && members.length > 0;
+  return isOurs && leavesAll && !left.some(isPod) && !members.some(isPod);
+}
+
 function diffPool(design: Design, port: WantedPort): TreeStep[] {
   const { key, pool, drafts } = port;
   if (!pool) return [];
   const write = { actual: pool.members, wanted: port.members };
-  const members = setMembers(key, 'members', { ...write, poolId: pool.id });
+  const members = setMembers(key, 'members', { ...write, poolId: pool.id }).map((step) => ({
+    ...step,
+    breaksTraffic: leavesNodePort(design, port),
+  }));
   if (!drafts) return members;
   const { monitor } = pool;
   const settings = update(design, port, 'pool', pool, drafts.pool);
@@ -170,14 +185,11 @@ function setMembers(
     length > 0 ? `${verb} ${length}` : [],
   );
   if (counts.length === 0) return [];
-  // kube-proxy closes the old node port at once, so nothing serves until the members have moved.
-  const added = new Set(difference.add.map(({ address }) => address));
-  const breaksTraffic = difference.remove.some(({ address }) => added.has(address));
   const step = treeStep(key, effect, 'members', `set the members of ${key} (${counts.join(', ')})`, {
     do: 'members',
     ...write,
   });
-  return [{ ...step, changes: listMemberChanges(difference), breaksTraffic }];
+  return [{ ...step, changes: listMemberChanges(difference) }];
 }
 
 function createMonitor(
