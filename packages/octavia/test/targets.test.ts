@@ -115,6 +115,15 @@ test.for([
   expect(steps).toMatchObject([{ resource: 'members', breaksTraffic }]);
 });
 
+test('a new node port is a break too when the pool is replaced with it', async () => {
+  const { ensure, backend, sim } = await setUp();
+  const ports = [{ port: 80, nodePort: 31000 }];
+  const web = edit(await ensure(service('web')), { ports }, { 'proxy-protocol': 'true' });
+  const { steps } = await backend.planLoadBalancer(web, sim.nodes());
+  expect(steps.filter((step) => step.breaksTraffic)).toMatchObject([{ resource: 'members' }]);
+  expect(steps).toContainEqual(expect.objectContaining({ action: 'create', resource: 'pool' }));
+});
+
 describe('on OVN, a new node port', () => {
   const MOVED = { ports: [{ port: 80, nodePort: 31000 }] };
   const aboutMonitors = (steps: string[]) => steps.filter((step) => /monitor|members/.test(step));

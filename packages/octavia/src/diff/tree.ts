@@ -146,10 +146,7 @@ function diffPool(design: Design, port: WantedPort): TreeStep[] {
   const { key, pool, drafts } = port;
   if (!pool) return [];
   const write = { actual: pool.members, wanted: port.members };
-  const members = setMembers(key, 'members', { ...write, poolId: pool.id }).map((step) => ({
-    ...step,
-    breaksTraffic: leavesNodePort(design, port),
-  }));
+  const members = setMembers(design, port, 'members', { ...write, poolId: pool.id });
   if (!drafts) return members;
   const { monitor } = pool;
   const settings = update(design, port, 'pool', pool, drafts.pool);
@@ -176,7 +173,8 @@ const breakingAMove = (design: Design, step: TreeStep): TreeStep =>
   keepsFormerMembers(design) ? { ...step, breaksTraffic: true } : step;
 
 function setMembers(
-  key: string,
+  design: Design,
+  port: WantedPort,
   effect: 'members' | 'widen',
   write: MemberWrite & { poolId?: string },
 ): TreeStep[] {
@@ -185,11 +183,17 @@ function setMembers(
     length > 0 ? `${verb} ${length}` : [],
   );
   if (counts.length === 0) return [];
-  const step = treeStep(key, effect, 'members', `set the members of ${key} (${counts.join(', ')})`, {
-    do: 'members',
-    ...write,
-  });
-  return [{ ...step, changes: listMemberChanges(difference) }];
+  const step = treeStep(
+    port.key,
+    effect,
+    'members',
+    `set the members of ${port.key} (${counts.join(', ')})`,
+    {
+      do: 'members',
+      ...write,
+    },
+  );
+  return [{ ...step, changes: listMemberChanges(difference), breaksTraffic: leavesNodePort(design, port) }];
 }
 
 function createMonitor(
@@ -229,7 +233,7 @@ function build(design: Design, port: WantedPort, drafts: Drafts, all: WantedPort
       draft: poolDraft,
       listenerId: listener?.id,
     }),
-    ...setMembers(key, 'widen', { formerPoolId: former?.id, actual: [], wanted: port.members }),
+    ...setMembers(design, port, 'widen', { formerPoolId: former?.id, actual: [], wanted: port.members }),
   ];
   const monitor = createMonitor(design, key, drafts);
   if (!listener)
