@@ -132,14 +132,15 @@ export const isInert = ({ features }: Design, monitor: Monitor | undefined) =>
 
 /** kube-proxy closes the old node port at once, so nothing serves until the members have moved. */
 function leavesNodePort({ spec, decided }: Design, { pool, members }: WantedPort): boolean {
+  const present = pool?.members ?? [];
   const ports = new Set(members.map(({ protocol_port }) => protocol_port));
-  const left = pool?.members.filter(({ protocol_port }) => !ports.has(protocol_port)) ?? [];
-  const addresses = new Set(left.map(({ address }) => address));
+  if (present.length === 0 || ports.size === 0 || present.some((one) => ports.has(one.protocol_port)))
+    return false;
+  const addresses = new Set(present.map(({ address }) => address));
   if (members.some(({ address }) => addresses.has(address))) return true;
   // The nodes may all be replaced in the same pass. Pods and another cluster's nodes have ports of their own.
   const isOurs = decided.balancer?.ownership === 'ours' && !spec.cluster.recordedMove;
-  const leavesAll = left.length > 0 && left.length === pool?.members.length && members.length > 0;
-  return isOurs && leavesAll && !left.some(isPod) && !members.some(isPod);
+  return isOurs && !present.some(isPod) && !members.some(isPod);
 }
 
 function diffPool(design: Design, port: WantedPort): TreeStep[] {
