@@ -1,6 +1,6 @@
 import { readdirSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { FAIRLEAD, type Program } from '../e2e/support/program.ts';
+import { SCRIPT, type Program } from '../e2e/support/program.ts';
 import { memoryOf } from './arena.ts';
 import { fairlead, type Contender } from './contenders.ts';
 import { until } from './measure.ts';
@@ -8,9 +8,10 @@ import { replaceNodes, type Race } from './races.ts';
 
 const SAMPLES = 4;
 
+/** It runs on Node, since the single executable takes none of Node's flags. */
 export const probed: Contender = {
   ...fairlead,
-  command: FAIRLEAD.toSpliced(1, 0, '--expose-gc', '--import', join(import.meta.dirname, 'probe.mjs')),
+  command: [process.execPath, '--expose-gc', '--import', join(import.meta.dirname, 'probe.mjs'), ...SCRIPT],
 };
 
 async function probe(controller: Program) {

@@ -5,12 +5,13 @@ import { join } from 'node:path';
 const app = join(import.meta.dirname, '../../apps/ccm');
 
 const { FAIRLEAD_EXECUTABLE, FAIRLEAD_FROM_SOURCE } = process.env;
-const script = FAIRLEAD_FROM_SOURCE
+/** What Node is given to run the program. */
+export const SCRIPT = FAIRLEAD_FROM_SOURCE
   ? ['--conditions=fairlead-source', join(app, 'src/main.ts')]
   : [join(app, 'dist/fairlead.js')];
 
 /** The built program, unless one of those variables asks for an executable or for the source. */
-export const FAIRLEAD = FAIRLEAD_EXECUTABLE ? [FAIRLEAD_EXECUTABLE] : [process.execPath, ...script];
+export const FAIRLEAD = FAIRLEAD_EXECUTABLE ? [FAIRLEAD_EXECUTABLE] : [process.execPath, ...SCRIPT];
 
 export type Program = ReturnType<typeof startProgram>;
 
