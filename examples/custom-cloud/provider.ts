@@ -61,20 +61,27 @@ function listenerSteps(spec: Spec, decided: Decided, actual: Listener): PlannedS
   const port = spec.listeners.find((one) => core.listenerKey(one) === key);
   const removal = step('remove', 'listener', key, { method: 'DELETE', path }, { parts: [key] });
   if (!port && !core.isFrozen(decided.freezes, removal)) return [removal];
-  const patch = (effect: Effect, from: object, json: object) => {
+  const patch = (effect: Effect, from: object, json: object, breaksTraffic = false) => {
     const changes = core.diffFields(from, json);
     return changes.length > 0
-      ? [step(effect, 'listener', key, { method: 'PATCH', path, json }, { parts: [key], changes })]
+      ? [
+          step(
+            effect,
+            'listener',
+            key,
+            { method: 'PATCH', path, json },
+            { parts: [key], changes, breaksTraffic },
+          ),
+        ]
       : [];
   };
   const allow = core.rangesIn(spec, 'IPv4');
   const narrowed = { ...actual, allow: core.intersectRanges(actual.allow, allow) };
+  const members = { targets: targetsOf(spec, decided, port, actual.targets), targetPort: port?.nodePort };
+  const nodePorts = { from: [actual.targetPort], to: [port?.nodePort ?? actual.targetPort] };
   return [
     ...patch('narrow', actual, { allow: narrowed.allow }),
-    ...patch('members', actual, {
-      targets: targetsOf(spec, decided, port, actual.targets),
-      targetPort: port?.nodePort,
-    }),
+    ...patch('members', actual, members, core.leavesNodePort(spec, decided, nodePorts)),
     ...patch('widen', narrowed, { allow, idleSeconds: spec.settings.idleSeconds }),
   ];
 }

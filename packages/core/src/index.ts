@@ -117,6 +117,8 @@ export { inSafeOrder, isFrozen } from './rules/gate.ts';
 export type { Effect, Freeze, PlannedStep } from './rules/gate.ts';
 export { planMembers } from './rules/members.ts';
 export type { MemberEvidence, MemberPlan, PoolFacts, Target, TargetSource } from './rules/members.ts';
+export { leavesNodePort } from './rules/node-ports.ts';
+export type { NodePortChange } from './rules/node-ports.ts';
 export type { NodeStanding, TargetState } from './rules/nodes.ts';
 export { notices } from './rules/notices.ts';
 export { decideOwnership, isOwned } from './rules/ownership.ts';

@@ -338,3 +338,20 @@ test('a typed config reads back as it was given', () => {
   expect([sections.Global, sections.Class.get('one')]).toEqual([Global, Global]);
   expect(() => internal.writeIni(schema, { Global: { nane: 'x' } } as any)).toThrow('has no "nane"');
 });
+
+test.for<[string, number[], number[], object, boolean]>([
+  ['a new port', [1], [2], {}, true],
+  ['the same port', [1], [1], {}, false],
+  ['a pool that has some members on the new port', [1, 2], [2], {}, false],
+  ['an empty pool', [], [2], {}, false],
+  ['a pool that is emptied', [1], [], {}, false],
+  ["a namesake's port", [1], [2], { ownership: 'inherited' }, true],
+  ["another cluster's port", [1], [2], { ownership: 'takenOver' }, false],
+  ['a restore onto the same nodes', [1], [2], { ownership: 'takenOver', sharesNodes: true }, true],
+  ['a move', [1], [2], { recordedMove: { direction: 'from', clusterId: 'blue' } }, false],
+])('leaving a node port: %s', ([, from, to, { ownership = 'ours', recordedMove, sharesNodes }, isBreak]) => {
+  const change = { from, to, sharesNodes };
+  expect(core.leavesNodePort({ cluster: { recordedMove } }, { balancer: { ownership } }, change)).toBe(
+    isBreak,
+  );
+});

@@ -1,4 +1,4 @@
-import { problemFrom, FairleadError, isOwned, type Diff, type Problem, type Step } from '@fairlead/core';
+import { problemFrom, FairleadError, isOwned, type Diff, type Problem } from '@fairlead/core';
 import { frozenBy } from '@fairlead/core/internal';
 import { same } from '../api/ids.ts';
 import type { Operation } from '../edits/operations.ts';
@@ -10,6 +10,7 @@ import type { Spec } from '../parse/index.ts';
 import { diffLinks } from '../private-link/diff.ts';
 import { usageOf } from '../resources/capacity.ts';
 import { placeFrontends, type FrontendPlan } from './addresses.ts';
+import { flagAddressBreak, movesNodePort } from './breaks.ts';
 import { entriesAt, narrowSources, servedNow, whileServing } from './entries.ts';
 import { dropNodeEntries, followNodes, planPool, type PoolPlan } from './members.ts';
 import { dropAbandoned, leaveBalancer, releaseSpares, removeRest } from './remove.ts';
@@ -116,12 +117,6 @@ function establish(list: StepList): FrontendPlan[] {
   return placements;
 }
 
-function flagBreak(step: Step): void {
-  const takesDown = step.action === 'delete' && step.resource === 'load balancer';
-  step.breaksTraffic ||=
-    takesDown || (step.action !== 'create' && ['frontend', 'rule'].includes(step.resource));
-}
-
 function listSteps(spec: Spec, seen: Observed, decided: AzureDecisions, identity: Identity) {
   const list = new StepList(spec, seen, decided, identity);
   const unread = list.frontends.find(({ side, ip }) => side === 'public' && !ip);
@@ -170,7 +165,8 @@ export function diff(spec: Spec, seen: Observed, decided: AzureDecisions): Diff<
   const isLeft = (address: string | undefined) =>
     placements.every(({ desired }) => desired.address !== address);
   if (spec.goal === 'present' && frontends.some(({ address, rules }) => rules.length > 0 && isLeft(address)))
-    steps.forEach(flagBreak);
+    steps.forEach(flagAddressBreak);
+  for (const step of steps) if (movesNodePort(list, step)) step.breaksTraffic = true;
   const had = [...frontends, ...decided.addresses.filter(isOwned).map(({ evidence }) => evidence)].map(
     ({ address }) => address,
   );

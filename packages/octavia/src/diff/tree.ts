@@ -1,4 +1,4 @@
-import { diffFields } from '@fairlead/core';
+import { diffFields, leavesNodePort } from '@fairlead/core';
 import type { Monitor } from '@fairlead/openstack';
 import { isUnfinished, listMemberChanges, movesMonitorPort, portKey } from '@fairlead/openstack/internal';
 import { isPod, memberChanges, type MemberWrite } from '../api/members.ts';
@@ -130,17 +130,15 @@ function monitorTagEdit({ spec }: Design, monitor: Monitor, { drafts }: WantedPo
 export const isInert = ({ features }: Design, monitor: Monitor | undefined) =>
   features.ovn && monitor?.provisioning_status === 'ERROR';
 
-/** kube-proxy closes the old node port at once, so nothing serves until the members have moved. */
-function leavesNodePort({ spec, decided }: Design, { pool, members }: WantedPort): boolean {
+function movesNodePort({ spec, decided }: Design, { pool, members }: WantedPort): boolean {
   const present = pool?.members ?? [];
-  const ports = new Set(members.map(({ protocol_port }) => protocol_port));
-  if (present.length === 0 || ports.size === 0 || present.some((one) => ports.has(one.protocol_port)))
-    return false;
+  const portOf = ({ protocol_port }: { protocol_port: number }) => protocol_port;
+  const change = { from: present.map(portOf), to: members.map(portOf) };
   const addresses = new Set(present.map(({ address }) => address));
-  if (members.some(({ address }) => addresses.has(address))) return true;
-  // The nodes may all be replaced in the same pass. Pods and another cluster's nodes have ports of their own.
-  const isOurs = decided.balancer?.ownership === 'ours' && !spec.cluster.recordedMove;
-  return isOurs && !present.some(isPod) && !members.some(isPod);
+  const sharesNodes = members.some(({ address }) => addresses.has(address));
+  // A pod that is replaced keeps its own port open.
+  if (!sharesNodes && (present.some(isPod) || members.some(isPod))) return false;
+  return leavesNodePort(spec, decided, { ...change, sharesNodes });
 }
 
 function diffPool(design: Design, port: WantedPort): TreeStep[] {
@@ -194,7 +192,7 @@ function setMembers(
       ...write,
     },
   );
-  return [{ ...step, changes: listMemberChanges(difference), breaksTraffic: leavesNodePort(design, port) }];
+  return [{ ...step, changes: listMemberChanges(difference), breaksTraffic: movesNodePort(design, port) }];
 }
 
 function createMonitor(

@@ -1,4 +1,4 @@
-import { familyOf, isFrozen, planMembers, type Intent, type Port } from '@fairlead/core';
+import { familyOf, isFrozen, leavesNodePort, planMembers, type Intent, type Port } from '@fairlead/core';
 import type { Subnet } from '@fairlead/openstack';
 import { addressOn } from '@fairlead/openstack/internal';
 import type { Listener, Parts, Pool } from '../api/model.ts';
@@ -17,6 +17,8 @@ export interface PortPlan {
   goes: boolean;
   tuning: Tuning;
   members: MembersOp;
+  /** Its members are on a node port that has closed. */
+  breaksTraffic: boolean;
   /** Those that its members use afterwards. */
   nodePorts: number[];
   widen: Purpose;
@@ -31,6 +33,8 @@ export const tuningOf = ({ method, affinity, monitors }: Pool): Tuning => ({
 
 export const endpointText = ({ address, protocol_port }: MemberAddress) =>
   `${address.includes(':') ? `[${address}]` : address}:${protocol_port}`;
+
+const portsOf = (members: MemberAddress[]) => members.map(({ protocol_port }) => protocol_port);
 
 /** HAProxy lets open connections finish when it reloads, so a leaving member is simply removed. */
 export function wantedMembers(
@@ -98,6 +102,7 @@ export function planPorts(spec: Spec, seen: Seen, decided: Decided, parts: Parts
     const target = { name: asked?.name, nodePort: asked?.nodePort ?? pool?.members[0]?.protocol_port };
     const subnet = seen.placement?.memberSubnet;
     const wanted = wantedMembers(spec, { listener: target, pool, subnet }, decided.keptMembers);
+    const [from, to] = [portsOf(pool?.members ?? []), portsOf(wanted)];
     const actual = pool && tuningOf(pool);
     const isLeft = ([field]: [string, unknown]) => !asked || decided.deferred.fields.includes(field);
     return [
@@ -109,7 +114,8 @@ export function planPorts(spec: Spec, seen: Seen, decided: Decided, parts: Parts
         goes: !asked && !isFrozen(decided.freezes, remove),
         tuning: { ...spec.tuning, ...Object.fromEntries(Object.entries(actual ?? {}).filter(isLeft)) },
         members: diffMembers(target, pool, wanted),
-        nodePorts: [...new Set([target.nodePort ?? [], wanted.map((one) => one.protocol_port)].flat())],
+        breaksTraffic: leavesNodePort(spec, decided, { from, to }),
+        nodePorts: [...new Set([target.nodePort ?? [], to].flat())],
         widen,
         remove,
       },
@@ -117,7 +123,11 @@ export function planPorts(spec: Spec, seen: Seen, decided: Decided, parts: Parts
   });
 }
 
-export function membersStep(on: 'v1' | 'v2', { port, members }: PortPlan, purpose: Purpose): Step[] {
+export function membersStep(
+  on: 'v1' | 'v2',
+  { port, members, breaksTraffic }: PortPlan,
+  purpose: Purpose,
+): Step[] {
   const changes = [
     ...members.add.map((member) => ({ field: 'member', to: endpointText(member) })),
     ...members.rewrite.map((member) => ({ field: endpointText(member), from: 'ERROR', to: 'ACTIVE' })),
@@ -125,6 +135,6 @@ export function membersStep(on: 'v1' | 'v2', { port, members }: PortPlan, purpos
   ];
   const op = { on, ...members };
   return changes.length > 0
-    ? [step('update members', `of ${portKey(port)}`, { ...purpose, changes }, op)]
+    ? [step('update members', `of ${portKey(port)}`, { ...purpose, changes, breaksTraffic }, op)]
     : [];
 }

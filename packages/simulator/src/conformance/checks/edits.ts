@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { has, type Capability } from '../backend.ts';
-import { expectRefusal, type Checks } from '../check.ts';
+import { expectRefusal, planOf, type Checks } from '../check.ts';
 import { snapshot } from '../referee.ts';
-import { HTTP, HTTPS, SYSLOG, type Spec } from '../spec.ts';
+import { HTTP, HTTPS, MOVED_HTTP, SYSLOG, type Spec } from '../spec.ts';
 import type { World } from '../world.ts';
 
 const ASKING_FOR: [Capability, (world: World) => Partial<Spec>][] = [
@@ -22,6 +22,20 @@ export const edits: Checks = (check, backend) => {
         assert.notDeepEqual(snapshot(world.simulator.resources()), before, 'the edit changed nothing');
       }
     });
+
+  check('a plan flags a new node port as a break, and other nodes as none', async (world) => {
+    const all = world.nodes;
+    world.nodes = all.slice(0, 1);
+    const web = await world.create();
+    const breaksOn = async (nodes: World['nodes']) => {
+      world.nodes = nodes;
+      return (await planOf(world, web)).steps.some(({ breaksTraffic }) => breaksTraffic);
+    };
+    assert.equal(await breaksOn(all.slice(1)), false, 'other nodes are flagged as a break');
+    web.edit({ ports: [MOVED_HTTP] });
+    for (const nodes of [all.slice(1), all.slice(0, 1)])
+      assert.ok(await breaksOn(nodes), 'promise 3: no step flags the new node port as a break');
+  });
 
   check('an unknown annotation gets a warning that names it', async (world) => {
     const keys = [`${backend.annotations.prefix}no-such-thing`, 'fairlead/no-such-thing'];

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { commonAnnotations } from '@fairlead/core/internal';
 import { has } from '../backend.ts';
-import { deleteAsGc, expectRefusal, onWrite, type Check, type Checks } from '../check.ts';
+import { deleteAsGc, expectRefusal, onWrite, planOf, type Check, type Checks } from '../check.ts';
 import { expectNoMore } from '../ledger.ts';
 import { withLabel } from '../node-watch.ts';
 import { reasonsIn } from '../scenarios.ts';
@@ -19,9 +19,6 @@ const MISTYPED = { [commonAnnotations.targets.key]: 'noeds' };
 
 const adopter = (world: World) =>
   world.newController({ id: 'green', adoptFrom: [world.main.cluster.id] }).start();
-
-const planOf = (world: World, { controller, service }: Subject) =>
-  controller.loadBalancer.planLoadBalancer(service, world.nodes, world.callFor(controller));
 
 function takeovers(check: Check): void {
   check(
