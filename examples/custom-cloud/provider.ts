@@ -63,17 +63,8 @@ function listenerSteps(spec: Spec, decided: Decided, actual: Listener): PlannedS
   if (!port && !core.isFrozen(decided.freezes, removal)) return [removal];
   const patch = (effect: Effect, from: object, json: object, breaksTraffic = false) => {
     const changes = core.diffFields(from, json);
-    return changes.length > 0
-      ? [
-          step(
-            effect,
-            'listener',
-            key,
-            { method: 'PATCH', path, json },
-            { parts: [key], changes, breaksTraffic },
-          ),
-        ]
-      : [];
+    const more = { parts: [key], changes, breaksTraffic };
+    return changes.length > 0 ? [step(effect, 'listener', key, { method: 'PATCH', path, json }, more)] : [];
   };
   const allow = core.rangesIn(spec, 'IPv4');
   const narrowed = { ...actual, allow: core.intersectRanges(actual.allow, allow) };

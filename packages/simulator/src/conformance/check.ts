@@ -15,9 +15,6 @@ export function bareService({ uid, namespace, name }: ServiceRef): Service {
   return { metadata: { uid, namespace, name }, spec: {} };
 }
 
-export const planOf = (world: World, { controller, service }: Subject) =>
-  controller.loadBalancer.planLoadBalancer(service, world.nodes, world.callFor(controller));
-
 export async function deleteAsGc(world: World, subject: Subject, mark = subject.ref): Promise<void> {
   const { controller } = subject.delete();
   const { signal, services } = world.callFor(controller);

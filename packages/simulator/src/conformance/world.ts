@@ -193,6 +193,13 @@ export class World {
     };
   }
 
+  /** A dry run of the Service's next pass. */
+  planOf(subject: Subject) {
+    const { controller, service } = subject;
+    const call = this.callFor(controller, subject);
+    return controller.loadBalancer.planLoadBalancer(service, this.nodesOf(subject), call);
+  }
+
   /** One call for each Service, all at once. They may fail. */
   async pass(subjects: Subject[], saboteur?: Saboteur): Promise<Result[]> {
     await Promise.all(subjects.map((subject) => this.#noteDeclaredBreak(subject)));
@@ -299,13 +306,7 @@ export class World {
 
   async #noteDeclaredBreak(subject: Subject): Promise<void> {
     if (!subject.fixedAddress || !subject.mayNeedBreak || subject.breakDeclared) return;
-    const { controller, service } = subject;
-    const planning = controller.loadBalancer.planLoadBalancer(
-      service,
-      this.nodesOf(subject),
-      this.callFor(controller, subject),
-    );
-    const { value: plan } = await this.attempt(planning);
+    const { value: plan } = await this.attempt(this.planOf(subject));
     subject.breakDeclared = plan?.steps.some(({ breaksTraffic }) => breaksTraffic) ?? false;
   }
 

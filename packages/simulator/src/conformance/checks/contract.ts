@@ -115,9 +115,7 @@ function readOnlyMethods(check: Check): void {
 
 async function expectTruePlan(world: World, subject: Subject): Promise<void> {
   const outline = (steps: Step[] = []) => steps.map(({ action, resource }) => `${action} ${resource}`).sort();
-  const plan = await world.expectNoWrite('a dry run', () =>
-    world.main.loadBalancer.planLoadBalancer(subject.service, world.nodes, world.callFor()),
-  );
+  const plan = await world.expectNoWrite('a dry run', () => world.planOf(subject));
   const { writes } = world.simulator.stats();
   const [result] = await world.apply(subject);
   assert.deepEqual(outline(result?.outcome?.applied), outline(plan.steps));

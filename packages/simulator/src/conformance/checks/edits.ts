@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { has, type Capability } from '../backend.ts';
-import { expectRefusal, planOf, type Checks } from '../check.ts';
+import { expectRefusal, type Checks } from '../check.ts';
 import { snapshot } from '../referee.ts';
 import { HTTP, HTTPS, MOVED_HTTP, SYSLOG, type Spec } from '../spec.ts';
 import type { World } from '../world.ts';
@@ -29,7 +29,7 @@ export const edits: Checks = (check, backend) => {
     const web = await world.create();
     const breaksOn = async (nodes: World['nodes']) => {
       world.nodes = nodes;
-      return (await planOf(world, web)).steps.some(({ breaksTraffic }) => breaksTraffic);
+      return (await world.planOf(web)).steps.some(({ breaksTraffic }) => breaksTraffic);
     };
     assert.equal(await breaksOn(all.slice(1)), false, 'other nodes are flagged as a break');
     web.edit({ ports: [MOVED_HTTP] });

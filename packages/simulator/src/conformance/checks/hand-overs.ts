@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { commonAnnotations } from '@fairlead/core/internal';
 import { has } from '../backend.ts';
-import { deleteAsGc, expectRefusal, onWrite, planOf, type Check, type Checks } from '../check.ts';
+import { deleteAsGc, expectRefusal, onWrite, type Check, type Checks } from '../check.ts';
 import { expectNoMore } from '../ledger.ts';
 import { withLabel } from '../node-watch.ts';
 import { reasonsIn } from '../scenarios.ts';
@@ -52,10 +52,10 @@ function takeovers(check: Check): void {
   check('a plan shows each takeover with its owner, and each release', async (world) => {
     const blue = await world.create({}, { name: 'dns' });
     const green = world.declare({}, { name: 'dns', controller: await adopter(world) });
-    const owners = (await planOf(world, green)).steps.flatMap(({ takesOverFrom }) => takesOverFrom ?? []);
+    const owners = (await world.planOf(green)).steps.flatMap(({ takesOverFrom }) => takesOverFrom ?? []);
     assert.deepEqual([...new Set(owners)], [`Service default/dns of cluster ${world.main.cluster.id}`]);
     if (!world.has('pinnedAddress')) return;
-    const { steps } = await planOf(world, blue.edit({ pinned: world.ledger.reserveAddress() }));
+    const { steps } = await world.planOf(blue.edit({ pinned: world.ledger.reserveAddress() }));
     assert.ok(
       steps.some(({ releases, breaksTraffic }) => releases === blue.address && breaksTraffic),
       `no step releases ${blue.address} and flags the break`,

@@ -98,12 +98,7 @@ function movesBetweenClusters(check: Check): void {
   check('a move to other node ports loses nothing, or waits for consent to the break', async (world) => {
     const { blue, green } = await blueAndGreen(world, { sameNodePorts: false });
     await world.apply(blue.edit(to(green.controller)));
-    const call = world.callFor(green.controller, green);
-    const plan = await green.controller.loadBalancer.planLoadBalancer(
-      green.service,
-      world.nodesOf(green),
-      call,
-    );
+    const plan = await world.planOf(green);
     if (plan.steps.length === 0) {
       await expectWaiting(world, green, /interrupts traffic/);
       green.edit({ annotations: { ...green.spec.annotations, [moveWithBreak.key]: 'true' } });
